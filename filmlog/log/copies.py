@@ -10,7 +10,7 @@ from typing import Any, overload
 from filmlog.errors import FilmlogError
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, write_whole
-from filmlog.log.events import YOU
+from filmlog.log.events import YOU, line_of
 from filmlog.log.history import History
 from filmlog.log.limits import IMPORT_BYTES, size
 from filmlog.log.log import Log, moment
@@ -57,7 +57,7 @@ def export(log: Log, path: StrPath | None = None) -> str | Path:
     log = moment(log)
     assets = {name: b64encode(data).decode() for name, data in log.assets.named_by(log).items()}
     data = b'{"format": "filmlog", "version": 1, "events": [\n%b\n], "assets": %b}\n' % (
-        b",\n".join(log.history.lines[: len(log)]),
+        b",\n".join(map(line_of, log)),
         json.dumps(assets, indent=0).encode(),
     )
     if len(data) > IMPORT_BYTES:
@@ -112,9 +112,9 @@ class Verified:
 def verify(log: Log, head: str | None = None) -> Verified:
     """Check every seal, and that the log still holds the event `head`, if one is given."""
     log, previous, sealed = moment(log), "", 0
-    for n, (event, line) in enumerate(zip(log, log.history.lines, strict=False), 1):
+    for n, event in enumerate(log, 1):
         if SEALED.fullmatch(event.id):
-            if seal(previous, line) != event.id:
+            if seal(previous, line_of(event)) != event.id:
                 raise FilmlogError(
                     f"{log.name}: the seal of event {n} ({event.id}) is broken. It was edited, or "
                     "what came before it was removed or moved. Restore the log from a copy; "

@@ -20,11 +20,17 @@ if sys.platform == "win32":
         os.lseek(fd, 2**40, os.SEEK_SET)
         msvcrt.locking(fd, msvcrt.LK_LOCK, 1)
 
+    def read_at(fd: int, length: int, offset: int, /) -> bytes:
+        os.lseek(fd, offset, os.SEEK_SET)
+        return os.read(fd, length)
+
     def _sync_folder(folder: Path) -> None:
         """Windows can't open a folder to sync it."""
 
 else:
     import fcntl
+
+    read_at = os.pread
 
     def lock(fd: int) -> None:
         """Wait for the file's write lock, which closing the file releases."""

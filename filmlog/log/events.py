@@ -1,7 +1,7 @@
 """The envelope that every event shares, and the 27 types."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
@@ -24,7 +24,7 @@ def _time(value: object) -> object:
     # Read here, because pydantic would take text such as "20260302" for seconds since 1970.
     if isinstance(value, str):
         value = datetime.fromisoformat(value.upper())
-    return in_utc(value) if isinstance(value, datetime) else value
+    return in_utc(value) if isinstance(value, datetime) and value.tzinfo is not UTC else value
 
 
 class Actor(Record):
@@ -36,6 +36,10 @@ class Actor(Record):
 
 class Event(Record):
     """One change: who made it, what caused it, and what it cost."""
+
+    __slots__ = ("_line",)
+    if TYPE_CHECKING:
+        _line: bytes  # The JSON that it was read from, which copies of the log repeat exactly.
 
     v: Literal[1] = 1
     id: str
@@ -205,6 +209,10 @@ class DailiesRecorded(Event):
 TYPES: dict[str, type[Event]] = {
     get_args(kind.__annotations__["type"])[0]: kind for kind in Event.__subclasses__()
 }
+
+
+def line_of(event: Event) -> bytes:
+    return event._line
 
 
 def is_note(event: Event, *kinds: str) -> bool:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from msgspec import Struct
 from pydantic_core import from_json
 
 from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors
-from filmlog.log.disk import lock, write_whole
+from filmlog.log.disk import lock, read_at, write_whole
 from filmlog.log.history import History
 from filmlog.log.limits import LINE_BYTES
 from filmlog.log.parsing import too_long
@@ -22,7 +23,7 @@ _APPENDING = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _LONGEST = LINE_BYTES + len(b"\r\n")
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True):
     """How far a file has been read."""
 
     events: int = 0
@@ -33,7 +34,7 @@ class Mark(NamedTuple):
 
     @property
     def mid_line(self) -> bool:
-        return not (self.tail.endswith(b"\n") or self.tail in (b"", BOM_UTF8))
+        return self.tail[-1:] != b"\n" and self.tail not in (b"", BOM_UTF8)
 
 
 def read_lines(history: History, file: BinaryIO, source: object, mark: Mark) -> Mark:
@@ -119,43 +120,39 @@ class LogFile:
 
     def append(self, line: bytes) -> None:
         """Write and sync one line, or leave the file as it was."""
-        # A bare descriptor and no context managers: with them, an append takes a seventh longer.
+        # A bare descriptor, and few calls: each runs on a processor that the last sync left cold.
+        was = self.mark
+        data, lines = (b"\n%b\n" % line, 2) if was.mid_line else (line + b"\n", 1)
+        after = Mark(was.events + 1, was.size + len(data), was.line + lines, data[-TAIL:])
         try:
             fd = os.open(self._name, _APPENDING)
             try:
                 lock(fd)
-                self._claim_end(fd)
-                self._write(fd, b"\n%b\n" % line if self.mark.mid_line else line + b"\n")
+                if read_at(fd, len(was.tail) + 1, was.size - len(was.tail)) != was.tail:
+                    self._set_fragment_aside(fd)
+                try:
+                    while data:
+                        data = data[os.write(fd, data) :]
+                    os.fsync(fd)
+                    self.mark = after
+                except BaseException:
+                    os.ftruncate(fd, self.mark.size)
+                    raise
             finally:
                 os.close(fd)
         except OSError:
             with disk_errors("append to", self.path):
                 raise
 
-    def _claim_end(self, fd: int) -> None:
-        """Make sure that the file ends where the mark is, setting aside any fragment."""
-        _, size, _, tail, fragment = self.mark
-        os.lseek(fd, size - len(tail), os.SEEK_SET)
-        found = os.read(fd, len(tail) + len(fragment) + 1)
-        if found == tail:
-            return
-        if found != tail + fragment:
+    def _set_fragment_aside(self, fd: int) -> None:
+        """Make the file end at the mark, if all that follows it is the fragment that was read."""
+        mark = self.mark
+        known = mark.tail + mark.fragment
+        if read_at(fd, len(known) + 1, mark.size - len(mark.tail)) != known:
             raise FilmlogError(
                 f"{self.path} has changed since this log last read it, so nothing was appended. "
                 "Call log.refresh(), then try again."
             )
-        aside = f"{self.path}.{sha256(fragment).hexdigest()[:8]}.fragment"
-        write_whole(aside, [fragment], replace=True)
-        os.ftruncate(fd, size)
-
-    def _write(self, fd: int, data: bytes) -> None:
-        events, size, line, tail, _ = self.mark
-        after = Mark(events + 1, size + len(data), line + data.count(b"\n"), (tail + data)[-TAIL:])
-        try:
-            while data:
-                data = data[os.write(fd, data) :]
-            os.fsync(fd)
-            self.mark = after
-        except BaseException:
-            os.ftruncate(fd, self.mark.size)
-            raise
+        aside = f"{self.path}.{sha256(mark.fragment).hexdigest()[:8]}.fragment"
+        write_whole(aside, [mark.fragment], replace=True)
+        os.ftruncate(fd, mark.size)

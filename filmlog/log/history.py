@@ -1,17 +1,15 @@
 """The events in memory, and the rules that hold between them."""
 
-import gc
 from bisect import bisect_left
 from collections.abc import Iterable
 from threading import RLock
 from typing import Any, Protocol, Self
 
 from filmlog.errors import FilmlogError
-from filmlog.log.events import ArtifactCommitted, Event, LockChanged
+from filmlog.log.bulk import in_bulk
+from filmlog.log.events import ArtifactCommitted, Event, LockChanged, line_of
 from filmlog.log.parsing import Breach, parse
 from filmlog.log.record import Record
-
-_BULK = 5_000
 
 # For each type that points back: the payload's key, and the type that it must point at.
 REFERENCES = {
@@ -34,11 +32,10 @@ class Memo(Protocol):
 
 
 class History:
-    """Every event beside the line that it came from, shared by a log and its slices."""
+    """Every event, shared by a log and its slices."""
 
     def __init__(self) -> None:
         self.events: list[Event] = []
-        self.lines: list[bytes] = []
         self.memos: dict[object, Any] = {}
         self.lock = RLock()
         # Forks share this dict, so that forking needn't copy it, until two of them put one id in
@@ -51,7 +48,7 @@ class History:
         self._lock_versions: set[str] = set()  # Those that `against` was found to name rightly.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return History, (), self.lines[:]
+        return History, (), list(map(line_of, self.events))
 
     def __setstate__(self, lines: list[bytes]) -> None:
         self.extend(lines, "Event")
@@ -83,41 +80,34 @@ class History:
         elif type(event) is LockChanged:
             for i, lock in enumerate(event.payload.locks):
                 _count_version(self.locks, lock.name, lock.version, n, f"payload.locks.{i}.version")
-        self.lines.append(line)
         self.events.append(event)
         return event
 
     def extend(self, lines: Iterable[bytes], where: str, first: int = 1) -> None:
         """Take in every line or none. A fault is reported as `where` and the line's number."""
-        with self.lock:
-            collecting, n, number = gc.isenabled(), len(self.events), first
+        with self.lock, in_bulk():
+            n, number = len(self.events), first
             try:
-                gc.disable()  # Events hold no cycles, and looking for some doubles the time.
                 for line in lines:
                     if line := line.strip():
                         self.add(line)
                     number += 1
-                if len(self.events) - n > _BULK:
-                    _age_all_objects()
             except BaseException as error:
                 self.cut(n)
                 if isinstance(error, Breach):
                     raise FilmlogError(f"{where} {number}: {error}") from None
                 raise
-            finally:
-                if collecting:
-                    gc.enable()
 
     def cut(self, n: int) -> None:
         """Take back all but the first n events, and any part of one that was being added."""
-        del self.events[n:], self.lines[n:]
+        del self.events[n:]
         self._inherit(self, n)
 
     def upto(self, n: int) -> "History":
         """A history that starts with the first n events of this one, and goes its own way."""
         copy = History()
         with self.lock:
-            copy.events, copy.lines, copy.index = self.events[:n], self.lines[:n], self.index
+            copy.events, copy.index = self.events[:n], self.index
             copy._inherit(self, n)
         return copy
 
@@ -143,12 +133,6 @@ class History:
             i = self.position(id)
             if i is None or self.events[i].type != wanted:
                 raise Breach(f"payload.{key}", _dangling(id, wanted))
-
-
-def _age_all_objects() -> None:
-    """Move them to the collector's oldest generation, sparing three searches on the way there."""
-    gc.freeze()
-    gc.unfreeze()
 
 
 def _before(positions: dict[str, list[int]], n: int) -> dict[str, list[int]]:

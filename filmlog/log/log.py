@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, refuse_existing
-from filmlog.log.events import Actor, Event, in_utc
+from filmlog.log.events import Actor, Event, in_utc, line_of
 from filmlog.log.file import LogFile, warn_of_fragment
 from filmlog.log.history import History, Memo
 from filmlog.log.parsing import Breach
@@ -21,6 +21,7 @@ from filmlog.log.record import Record
 from filmlog.log.seals import sealed_line
 
 M = TypeVar("M", bound=Memo)
+_START: dict[str, Any] = {"id": "", "type": "", "gate": None, "round": 0}
 
 
 class NoSuchEvent(FilmlogError, IndexError):
@@ -121,17 +122,19 @@ class Log(Sequence[Event]):
                 "This log is read-only. Open its file with fl.load(path, append=True), "
                 "or go on in a copy with fl.fork(log, len(log))."
             )
-        with self.history.lock:
-            n = len(self.history.events)
-            last = self.history.events[-1] if n else None
-            now = (last.gate, last.round) if last and last.type != "dailies.recorded" else (None, 0)
+        with (history := self.history).lock:
+            n = len(history.events)
+            last = history.events[-1].__dict__ if n else _START
+            now = _START if last["type"] == "dailies.recorded" else last
             at = datetime.now(UTC) if at is ... else in_utc(at) if isinstance(at, datetime) else at
+            if isinstance(caused_by, str) and caused_by not in history.index:
+                caused_by = self._in_full(caused_by)
             fields = {
                 "at": at,
-                "gate": now[0] if gate is ... else gate,
-                "round": now[1] if round is ... else round,
+                "gate": now["gate"] if gate is ... else gate,
+                "round": now["round"] if round is ... else round,
                 "actor": actor,
-                "caused_by": self._in_full(caused_by),
+                "caused_by": caused_by,
                 "type": type,
                 "target": target,
                 "against": against,
@@ -139,12 +142,12 @@ class Log(Sequence[Event]):
                 "cost": cost,
             }
             try:
-                line = sealed_line(fields, last.id if last else "")
-                event = self.history.add(line)
+                line = sealed_line(fields, last["id"])
+                event = history.add(line)
                 if self._file:
                     self._file.append(line)
             except BaseException as error:
-                self.history.cut(self._file.mark.events if self._file else n)
+                history.cut(self._file.mark.events if self._file else n)
                 if isinstance(error, Breach):
                     where = f"{self.path or self.name} as event {n + 1}"
                     raise FilmlogError(f"Can't append {type} to {where}: {error}") from None
@@ -185,17 +188,15 @@ class Log(Sequence[Event]):
         log = self[:]
         for asset in self.assets.named_by(log).values():
             _assets_beside(file).add(asset)
-        file.create(self.history.lines[: len(log)])
+        file.create(list(map(line_of, log)))
         return file
 
     def _starting(self, prefix: str) -> list[int]:
         return [i for i, event in enumerate(self) if event.id.startswith(prefix)]
 
-    def _in_full(self, id: str | None) -> str | None:
+    def _in_full(self, id: str) -> str:
         """The id that a prefix stands for. Anything else is left for the rules to judge."""
-        if not isinstance(id, str) or not id or self.history.position(id) is not None:
-            return id
-        found = self._starting(id)
+        found = self._starting(id) if id else []
         return self[found[0]].id if len(found) == 1 else id
 
     def __repr__(self) -> str:

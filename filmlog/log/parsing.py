@@ -14,6 +14,8 @@ from filmlog.log.events import TYPES, Event
 from filmlog.log.limits import LINE_BYTES, NESTING, size
 from filmlog.words import clip
 
+_keep_line = vars(Event)["_line"].__set__
+
 
 class Breach(Exception):
     """A rule of the format is broken. Whoever catches it knows the file and line to name."""
@@ -45,9 +47,11 @@ def parse(line: bytes) -> Event:
     if len(line) > LINE_BYTES:
         raise too_long()
     try:
-        return _validator()(line)
+        event = _validator()(line)
     except ValidationError as error:
         raise _breach(error, line) from None
+    _keep_line(event, line)
+    return event
 
 
 def as_line(value: object) -> bytes:

@@ -1,6 +1,7 @@
 """What events are made of: records and JSON values that nothing can change, however deep."""
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -44,6 +45,12 @@ Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
+# Pydantic gives each record its own set of the keys that it has. Sharing equal sets saves a third
+# of a log's memory, and most of the garbage collector's time.
+_shared = lru_cache(1024)(set)
+_set_keys = vars(BaseModel)["__pydantic_fields_set__"].__set__
+
+
 class Record(BaseModel):
     """A frozen object that keeps unknown keys. Read it by attribute or by key."""
 
@@ -52,6 +59,9 @@ class Record(BaseModel):
         __pydantic_extra__: dict[str, Json] = Field(init=False)
     else:  # A default would hide pydantic's slot, and make every record larger and slower.
         __pydantic_extra__: dict[str, Json]
+
+    def model_post_init(self, _: object, /) -> None:
+        _set_keys(self, _shared(frozenset(self.__pydantic_fields_set__)))
 
     def __getitem__(self, key: str) -> Any:
         return self.__dict__[key] if key in self.__dict__ else self.__pydantic_extra__[key]

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from filmlog.log import Event, Log, moment
+from filmlog.log.bulk import in_bulk
 from filmlog.log.payloads import Cost
 from filmlog.projections.summary import summary
 
@@ -85,7 +86,8 @@ def _rows(log: Log, schema: Schema, row: Callable[[int, Event], Row]) -> pl.Data
     with log.history.lock:
         memo = log.memo(row, lambda: _Rows(table(schema, [])))
         if (have := memo.frame.height) < len(log):
-            new = table(schema, (row(n, e) for n, e in enumerate(log.since(have), have + 1)))
+            with in_bulk():
+                new = table(schema, (row(n, e) for n, e in enumerate(log.since(have), have + 1)))
             grown = memo.frame.vstack(new)
             memo.frame = grown.rechunk() if not have or grown.n_chunks() > 32 else grown
         return memo.frame.head(len(log))

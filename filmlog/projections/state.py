@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Self
 
 from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log.bulk import in_bulk
 from filmlog.log.payloads import Lock, Part
 
 RENDER_SHEET = "render_sheet"
@@ -250,9 +251,11 @@ class _Snapshots:
         return _Snapshots(self.states[: self._after(n)])
 
     def at(self, events: list[Event], n: int) -> State:
-        while self.due <= n:
-            self.states.append(_fold(self.states[-1], events, self.due))
-            self.due = self._next()
+        if self.due <= n:
+            with in_bulk():
+                while self.due <= n:
+                    self.states.append(_fold(self.states[-1], events, self.due))
+                    self.due = self._next()
         return _fold(self.states[self._after(n) - 1], events, n)
 
     def _next(self) -> int:

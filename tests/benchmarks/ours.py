@@ -4,6 +4,7 @@ import gc
 from functools import partial
 
 import filmlog as fl
+from filmlog.log.events import line_of
 from tests.benchmarks import floors, workload as film
 from tests.benchmarks.timing import REPEATS, Timer, set_aside
 
@@ -54,7 +55,7 @@ def time_appends(timer, rows, path):
     log, ids = fl.create(path), []
     for start in range(0, len(rows), BLOCK):
         timer.run("append", partial(append, log, rows[start : start + BLOCK], ids))
-        lines = [line + b"\n" for line in log.history.lines[start:]]
+        lines = [line_of(event) + b"\n" for event in log.since(start)]
         timer.run("bare_append", partial(floors.write_synced, path.with_name("bare"), lines))
     return ids
 

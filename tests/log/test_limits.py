@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import filmlog as fl
+from filmlog.log.events import line_of
 from filmlog.log import copies, limits
 from tests.log.support import ROOT, line, note, output, start
 
@@ -28,7 +29,7 @@ def test_the_docs_state_the_limits_that_hold():
 
 def test_the_longest_line_is_written_and_read_and_a_longer_one_is_neither(path):
     note(log := fl.create(), "", at=None)
-    room = limits.LINE_BYTES - len(log.history.lines[0])
+    room = limits.LINE_BYTES - len(line_of(log[0]))
     log = fl.create(path)
     with pytest.raises(fl.FilmlogError, match="32 MiB at most"):
         note(log, "x" * (room + 1), at=None)
