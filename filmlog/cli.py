@@ -12,9 +12,9 @@ import typer
 from typer import Argument, Option
 
 import filmlog as fl
-from filmlog.errors import FilmlogError, disk_errors
-from filmlog.shipped import DATA, NOTEBOOKS
-from filmlog.words import clip, count
+from filmlog.errors import FilmlogError, disk_errors, unknown
+from filmlog.shipped import DATA, NOTEBOOKS, films
+from filmlog.words import clip, count, spend
 
 app = typer.Typer(
     help="Ask an agent system why, what it cost, and what if.",
@@ -30,8 +30,7 @@ Out = Annotated[Path, Argument(help="Where to write. Nothing is overwritten.")]
 
 
 def _path(source: str) -> Path:
-    shipped = {path.stem: path for path in DATA.glob("*.jsonl")}
-    return Path(source) if Path(source).exists() else shipped.get(source, Path(source))
+    return Path(source) if Path(source).exists() else films().get(source, Path(source))
 
 
 def _open(source: str, at: int | None = None) -> "fl.Log":
@@ -142,7 +141,6 @@ def why(
     ] = False,
 ) -> None:
     """Tell why an event happened, or why a part is as it is."""
-    from filmlog.errors import unknown
     from filmlog.projections.lineage import authors
     from filmlog.views import text
 
@@ -156,12 +154,12 @@ def why(
         if part not in (made_by := authors(log, name)):
             raise unknown("part", part, made_by)
         id = made_by[part].id
-    elif name in artifacts or not any(event.id.startswith(what) for event in log):
-        if name not in artifacts:
-            raise unknown("event or artifact", what, artifacts)
+    elif name in artifacts:
         id = artifacts[name].id
-    else:
+    elif any(event.id.startswith(what) for event in log):
         id = what
+    else:
+        raise unknown("event or artifact", what, artifacts)
     _say(text.why(log, id, part or None, bundle))
 
 
@@ -176,7 +174,6 @@ def ledger(
     """Print what was spent, by department unless --by says otherwise."""
     from filmlog.formats.spreadsheet import as_csv
     from filmlog.views import text
-    from filmlog.words import spend
 
     keys = [key for names in by or ["department"] for key in names.split(",")]
     paths = list(map(_path, sources))

@@ -17,7 +17,7 @@ from filmlog.log.copies import from_export
 from filmlog.log.file import Mark, read_lines, warn_of_fragment
 from filmlog.log.limits import IMPORT_BYTES, NESTING, size
 from filmlog.log.log import open_file
-from filmlog.shipped import DATA
+from filmlog.shipped import films
 
 _HEAD = 65_536
 _SEALED_START = b'{"id":"evt_'
@@ -62,10 +62,9 @@ def loads(text: str | bytes) -> Log:
 
 def example(name: str = "the-fitting") -> Log:
     """An in-memory copy of a shipped film."""
-    films = {path.stem: path for path in sorted(DATA.glob("*.jsonl"))}
-    if name not in films:
-        raise unknown("example", name, films)
-    film = open_file(films[name])
+    if name not in (shipped := films()):
+        raise unknown("example", name, shipped)
+    film = open_file(shipped[name])
     return Log(film.history, Assets(parent=film.assets), name)
 
 

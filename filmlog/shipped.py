@@ -7,3 +7,7 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 
 DATA = _ROOT / "data"
 NOTEBOOKS = _ROOT / "notebooks"
+
+
+def films() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(DATA.glob("*.jsonl"))}

@@ -6,7 +6,6 @@ from codecs import BOM_UTF8
 import pytest
 
 import filmlog as fl
-from filmlog import loading
 from tests.log.support import V1_EXPORT, V1_LOG, line, note, v1_lines
 
 AS_SAVED = {
@@ -143,7 +142,7 @@ def test_text_in_no_known_format_is_refused(text):
 
 
 def test_an_example_is_a_copy_that_never_touches_the_shipped_film(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "DATA", tmp_path)
+    monkeypatch.setattr("filmlog.shipped.DATA", tmp_path)
     shipped = fl.load(V1_LOG).save(tmp_path / "the-film.jsonl")
     example = fl.example("the-film")
     assert fl.export(example) == fl.export(fl.load(V1_LOG))

@@ -10,10 +10,10 @@ from filmlog.council.cast import Cast
 from filmlog.council.minutes import Minutes
 from filmlog.council.players import Outcome
 from filmlog.council.reuse import Recordings
-from filmlog.council.status import Spend
 from filmlog.council.steps import Draft, Stop
 from filmlog.errors import FilmlogWarning
 from filmlog.log import Log, events as ev
+from filmlog.projections.index import new_spend
 from filmlog.words import count, money
 
 
@@ -57,7 +57,7 @@ class Caller:
         return True
 
     def _refuses(self, wake: ev.DeptWoke, budget: float | None) -> bool:
-        if budget is None or (spent := Spend.of(self._log).usd or 0) < budget:
+        if budget is None or (spent := new_spend(self._log).usd or 0) < budget:
             return False
         if not refusal(self._log, wake, budget):
             why = f"The budget of {money(budget)} is spent ({money(spent)}). Raise it to go on."
@@ -68,7 +68,7 @@ class Caller:
         return True
 
     def _warn_if_unpriced(self, budget: float | None) -> None:
-        if budget is not None and not self._warned and (unpriced := Spend.of(self._log).unpriced):
+        if budget is not None and not self._warned and (unpriced := new_spend(self._log).unpriced):
             self._warned = True
             warnings.warn(
                 f"The budget can't be enforced: {count(unpriced, 'call')} unpriced. "

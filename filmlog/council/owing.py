@@ -11,9 +11,6 @@ class _Owing:
         self.minutes = Minutes()
         self.after: list[tuple[Job, ...]] = [()]
 
-    def upto(self, n: int) -> "_Owing":
-        return _Owing()
-
 
 def owing(log: Log) -> tuple[Job, ...] | None:
     """The jobs that the schedule has yet to finish; None if no council made the log."""

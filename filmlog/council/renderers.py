@@ -5,10 +5,7 @@ import os
 from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import replace
-from io import BytesIO
 from typing import Any
-
-from PIL import Image
 
 from filmlog.council.players import Outcome, Player, cost
 from filmlog.council.remote import failure, public_url, wait_for, without_keys
@@ -17,21 +14,18 @@ from filmlog.council.storyboard import storyboard
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
+from filmlog.pictures import picture
 from filmlog.words import clip
 
 Shot = dict[str, Any]
 
 
 def _take(data: bytes, log: Log) -> Outcome:
-    try:
-        with Image.open(BytesIO(data), formats=("PNG", "JPEG", "WEBP", "GIF")) as image:
-            image.load()
-            media_type = image.get_format_mimetype()
-    except (OSError, ValueError, TypeError, Image.DecompressionBombError):
+    if not (image := picture(data)):
         return Outcome(
             error="The renderer's bytes aren't a PNG, JPEG, WebP or GIF.", retryable=True
         )
-    return Outcome({"sha256": log.assets.add(data), "media_type": media_type})
+    return Outcome({"sha256": log.assets.add(data), "media_type": image.get_format_mimetype()})
 
 
 class Drawing(Player):

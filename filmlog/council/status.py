@@ -3,40 +3,18 @@
 from dataclasses import dataclass
 
 from filmlog.council.steps import Stop
-from filmlog.log import Log, events as ev
+from filmlog.log import Log
+from filmlog.projections.index import Totals, new_spend
 from filmlog.projections.state import project
-from filmlog.words import clip, count, spend
-
-
-@dataclass
-class Spend:
-    """New spend: what was paid for after the log's last fork."""
-
-    usd: float | None = None
-    unpriced: int = 0
-    scripted: int = 0
-
-    def __str__(self) -> str:
-        return spend(self.usd, self.unpriced, self.scripted)
-
-    @classmethod
-    def of(cls, log: Log) -> "Spend":
-        total = cls()
-        for event in log:
-            if cost := event.cost:
-                total.usd = total.usd if cost.usd is None else (total.usd or 0) + cost.usd
-                total.unpriced += cost.usd is None
-                total.scripted += cost.scripted
-            elif event.type == "note.recorded" and ev.is_note(event, "fork"):
-                total = cls()
-        return total
+from filmlog.words import clip, count
 
 
 @dataclass(frozen=True)
 class Status:
     """`state` is `waiting`, `failed`, `over_budget` or `wrapped`; or `ready`, with more to do.
 
-    `event` is the ask, the failure or the refusal that the council stopped at.
+    `event` is the ask, the failure or the refusal that the council stopped at. `spent` is the new
+    spend: what was paid for after the log's last fork.
     """
 
     state: str
@@ -46,7 +24,7 @@ class Status:
     gate: str | None
     round: int
     events: int
-    spent: Spend
+    spent: Totals
 
     @classmethod
     def of(cls, log: Log, stop: Stop) -> "Status":
@@ -54,7 +32,7 @@ class Status:
         ask, gate = state.asks.get(stop.event or ""), state.gate
         options = tuple((o.key, o.label) for o in ask.payload.options) if ask else ()
         where = (gate.opened.gate, gate.round) if gate else (None, 0)
-        return cls(stop.state, stop.reason, stop.event, options, *where, len(log), Spend.of(log))
+        return cls(stop.state, stop.reason, stop.event, options, *where, len(log), new_spend(log))
 
     @property
     def where(self) -> str:

@@ -6,6 +6,7 @@ import av
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from filmlog.log import Log
+from filmlog.pictures import picture
 from filmlog.projections.cut import Clip, running_order
 from filmlog.projections.state import State
 from filmlog.words import clip as shortened
@@ -23,7 +24,7 @@ def mp4(log: Log, state: State, comment: str) -> bytes:
         stream.pix_fmt = "yuv420p"
         frames, seconds = 0, 0.0
         for clip in running_order(state):
-            still = av.VideoFrame.from_image(_picture(log, state, clip))  # type: ignore[no-untyped-call]
+            still = av.VideoFrame.from_image(_still(log, state, clip))  # type: ignore[no-untyped-call]
             still = still.reformat(format=stream.pix_fmt)
             seconds += clip.seconds  # Each cut is rounded by itself, so that errors don't add up.
             for _ in range(max(1, round(seconds * RATE) - frames)):
@@ -33,18 +34,16 @@ def mp4(log: Log, state: State, comment: str) -> bytes:
     return out.getvalue()
 
 
-def _picture(log: Log, state: State, clip: Clip) -> Image.Image:
+def _still(log: Log, state: State, clip: Clip) -> Image.Image:
     if not clip.take:
         item = state.items.get(clip.item)
         return slate(clip.item, "skipped" if item and item.skipped else "no take yet")
     data = log.assets.get(clip.take.payload.sha256)
     if data is None:
         return slate(clip.item, "the take's file is missing")
-    try:
-        with Image.open(BytesIO(data), formats=("PNG", "JPEG", "WEBP", "GIF")) as image:
-            return ImageOps.pad(image.convert("RGB"), SIZE)
-    except (OSError, ValueError, Image.DecompressionBombError):
+    if not (image := picture(data)):
         return slate(clip.item, "the take isn't a picture")
+    return ImageOps.pad(image.convert("RGB"), SIZE)
 
 
 def slate(item: str, why: str) -> Image.Image:

@@ -12,6 +12,7 @@ from filmlog.log import Log, StrPath, moment
 from filmlog.log.disk import refuse_existing, write_whole
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.cut import running_order
+from filmlog.projections.index import totals
 from filmlog.projections.lineage import authors, commit
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.words import clip, title
@@ -33,7 +34,7 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     """
     state = project(log := moment(log))
     name = commit(log, "treatment", 1).payload.summary if "treatment" in state.artifacts else ""
-    name, notice = name.strip() or log.name, _SCRIPTED * _is_scripted(log)
+    name, notice = name.strip() or log.name, _SCRIPTED * totals(log).scripted
     files = {
         "script": _script(state, name, notice).encode(),
         "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs the mark.
@@ -48,11 +49,6 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     if "animatic" in paths and (video := _animatic(log, state, notice)):
         written["animatic"] = write_whole(paths["animatic"], [video])
     return written
-
-
-def _is_scripted(log: Log) -> bool:
-    costs = (event.cost or event.payload.get("reused") for event in log)
-    return any(getattr(cost, "scripted", False) for cost in costs)
 
 
 def _script(state: State, name: str, notice: str) -> str:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from threading import RLock
-from typing import Any, Protocol, Self
+from typing import Any
 
 from filmlog.errors import FilmlogError
 from filmlog.log.bulk import in_bulk
@@ -23,12 +23,6 @@ REFERENCES = {
     "offer.dismissed": ("offer", "offer.made"),
     "asset.rejected": ("asset", "asset.rendered"),
 }
-
-
-class Memo(Protocol):
-    """Disposable work that a projection keeps beside a log, and that a fork can inherit."""
-
-    def upto(self, n: int) -> Self: ...
 
 
 class History:
@@ -115,7 +109,7 @@ class History:
         self.departments = {name: i for name, i in source.departments.items() if i < n}
         self.commits, self.locks = _before(source.commits, n), _before(source.locks, n)
         self._lock_versions = set()
-        self.memos = {key: memo.upto(n) for key, memo in source.memos.items()}
+        self.memos = {key: it.upto(n) for key, it in source.memos.items() if hasattr(it, "upto")}
 
     def _check_against(self, against: str) -> None:
         name, _, version = against.rpartition("@v")

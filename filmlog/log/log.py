@@ -14,13 +14,13 @@ from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, refuse_existing
 from filmlog.log.events import Actor, Event, in_utc, line_of
 from filmlog.log.file import LogFile, warn_of_fragment
-from filmlog.log.history import History, Memo
+from filmlog.log.history import History
 from filmlog.log.parsing import Breach
 from filmlog.log.payloads import Cost
 from filmlog.log.record import Record
 from filmlog.log.seals import sealed_line
 
-M = TypeVar("M", bound=Memo)
+M = TypeVar("M")
 _START: dict[str, Any] = {"id": "", "type": "", "gate": None, "round": 0}
 
 
@@ -174,7 +174,10 @@ class Log(Sequence[Event]):
         return Log(history, _assets_beside(file), file.path.stem, file=file)
 
     def memo(self, key: object, make: Callable[[], M]) -> M:
-        """What a projection keeps under `key`, for this log and all its slices."""
+        """Disposable work that a projection keeps under `key`, for this log and all its slices.
+
+        A fork of the first n events inherits `memo.upto(n)`, if the memo has that method.
+        """
         with self.history.lock:
             if key not in self.history.memos:
                 self.history.memos[key] = make()

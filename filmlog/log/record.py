@@ -1,6 +1,7 @@
 """What events are made of: records and JSON values that nothing can change, however deep."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -47,7 +48,7 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 # Pydantic gives each record its own set of the keys that it has. Sharing equal sets saves a third
 # of a log's memory, and most of the garbage collector's time.
-_shared = lru_cache(1024)(set)
+_shared: Callable[[frozenset[str]], set[str]] = lru_cache(1024)(set)
 _set_keys = vars(BaseModel)["__pydantic_fields_set__"].__set__
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from filmlog.errors import FilmlogError, unknown
-from filmlog.log import Log, moment
+from filmlog.log import Log
 from filmlog.prices import listed, price
-from filmlog.projections.rows import FLOAT, INT, MARKS, WORDS, events, facts
+from filmlog.projections.rows import FLOAT, INT, MARKS, WORDS, facts
 
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 PAID = pl.col("input_tokens").is_not_null()
@@ -77,10 +77,7 @@ def ledger(
 
 
 def _rows_of(log: Log, keys: list[str]) -> pl.LazyFrame:
-    log = moment(log)
-    rows = facts(log)
-    if not WORDS.keys().isdisjoint(keys):
-        rows = rows.hstack(events(log).select(*WORDS))
+    rows = facts(log, words=not WORDS.keys().isdisjoint(keys))
     if "origin" in keys:
         rows = rows.with_columns(origin(pl.col("n").filter("forks").max()))
     return rows.lazy()

@@ -3,9 +3,11 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from filmlog.log import Event, Log, moment
+from filmlog.log.bulk import in_bulk
 from filmlog.log.history import REFERENCES
 from filmlog.projections.rows import reused
 from filmlog.words import spend
@@ -23,13 +25,18 @@ class Totals(NamedTuple):
     scripted_calls: int = 0
     reused_calls: int = 0
     reused_usd: float = 0
+    reused_scripted: int = 0
 
     @property
     def usd(self) -> float | None:
-        return self.priced_usd if self.calls > self.unpriced else None
+        return round(self.priced_usd, 10) if self.calls > self.unpriced else None
 
     @property
-    def spend(self) -> str:
+    def scripted(self) -> bool:
+        """Whether any reply was the rehearsal's, be it played here or reused."""
+        return bool(self.scripted_calls or self.reused_scripted)
+
+    def __str__(self) -> str:
         return spend(self.usd, self.unpriced, self.scripted_calls)
 
     def plus(self, event: Event) -> "Totals":
@@ -46,7 +53,11 @@ class Totals(NamedTuple):
                 scripted_calls=t.scripted_calls + c.scripted,
             )
         if r:
-            t = t._replace(reused_calls=t.reused_calls + 1, reused_usd=t.reused_usd + (r.usd or 0))
+            t = t._replace(
+                reused_calls=t.reused_calls + 1,
+                reused_usd=t.reused_usd + (r.usd or 0),
+                reused_scripted=t.reused_scripted + r.scripted,
+            )
         return t
 
 
@@ -80,9 +91,6 @@ class _Index:
         # By (department, role), and under None for the whole film: positions, and totals so far.
         self.running: dict[tuple[str, str] | None, tuple[list[int], list[Totals]]] = {}
 
-    def upto(self, n: int) -> "_Index":
-        return _Index()
-
     def take(self, event: Event) -> None:
         for key in _keys(event):
             self.at[key].append(self.n)
@@ -95,7 +103,7 @@ class _Index:
 
 
 def _index(log: Log) -> _Index:
-    with moment(log).history.lock:
+    with moment(log).history.lock, in_bulk():
         index = log.memo(_Index, _Index)
         for event in log.history.events[index.n :]:
             index.take(event)
@@ -112,6 +120,12 @@ def latest(log: Log, key: Hashable, limit: int) -> Window:
 def totals(log: Log) -> Totals:
     positions, sums = _index(log).running.get(None, ([], [Totals()]))
     return sums[bisect_left(positions, len(log))]
+
+
+def new_spend(log: Log) -> Totals:
+    """What this run paid for: the events after the log's last fork."""
+    forks = latest(log, ("note", "fork"), 1).events
+    return reduce(Totals.plus, log.since(log.position(forks[0].id) if forks else 0), Totals())
 
 
 def totals_by_role(log: Log) -> dict[tuple[str, str], tuple[Totals, Event]]:

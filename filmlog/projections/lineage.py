@@ -8,6 +8,7 @@ from typing import Literal, cast
 from filmlog.errors import unknown
 from filmlog.log import Log
 from filmlog.log.events import ArtifactCommitted
+from filmlog.log.payloads import Part
 
 Change = tuple[Literal["same", "removed", "added"], str]
 
@@ -20,11 +21,10 @@ def commit(log: Log, artifact: str, version: int) -> ArtifactCommitted:
     return cast(ArtifactCommitted, log[log.history.commits[artifact][version - 1]])
 
 
-class _Authors(dict[str, list[dict[str, ArtifactCommitted]]]):
-    """For each artifact, the authors of each version so far."""
-
-    def upto(self, n: int) -> "_Authors":
-        return _Authors()
+def parts_before(log: Log, of: ArtifactCommitted) -> dict[str, Part]:
+    """The parts of the version that a commit replaced, by id."""
+    version = of.payload.version - 1
+    return {p.id: p for p in commit(log, of.target, version).payload.parts} if version else {}
 
 
 def authors(log: Log, artifact: str) -> dict[str, ArtifactCommitted]:
@@ -34,10 +34,10 @@ def authors(log: Log, artifact: str) -> dict[str, ArtifactCommitted]:
         written = (name for name in log.history.commits if version_count(log, name))
         raise unknown("artifact", artifact, written)
     with log.history.lock:
-        known = log.memo(_Authors, _Authors).setdefault(artifact, [])
+        known: list[dict[str, ArtifactCommitted]] = log.memo((authors, artifact), list)
         while (have := len(known)) < newest:
             new = commit(log, artifact, have + 1)
-            old = {p.id: p for p in commit(log, artifact, have).payload.parts} if have else {}
+            old = parts_before(log, new)
             known.append(
                 {p.id: known[-1][p.id] if old.get(p.id) == p else new for p in new.payload.parts}
             )

@@ -9,8 +9,12 @@ from filmlog.log import Event, Log, events as ev, moment
 from filmlog.log.payloads import Cost
 from filmlog.projections.causes import FRESH_STARTS
 from filmlog.projections.costs import PAID, at_first_cost, priced_sum
+from filmlog.projections.rounds import rounds
 from filmlog.projections.rows import BOOL, FLOAT, INT, TEXT, facts, reused, table
 from filmlog.projections.state import project
+
+# For each flag, the calls that it led to and its share of each.
+Shares = dict[str, list[tuple[Event, Cost, float]]]
 
 _UNPRICED = pl.col("usd").is_null()
 
@@ -29,17 +33,18 @@ def cap_cost(log: Log, cap: int = 1) -> pl.DataFrame:
     if not isinstance(cap, int) or cap < 1:
         raise FilmlogError(f"A round cap is a whole number from 1 up, not {cap!r}.")
     log = moment(log)
-    calls, state, rows = _calls(log), project(log), []
+    calls, tallies, rows = _calls(log), rounds(log), []
     past = pl.col("round") > cap
-    for name, gate in state.gates.items():
+    for name, gate in project(log).gates.items():
         here = pl.col("gate").eq_missing(name)
         spent, end = calls.filter(here), log.position(gate.closed.id) if gate.closed else len(log)
+        closed = {n: tally.closed for (at, n), tally in tallies.items() if at == name}
         rows.append(
             (
-                *(name, gate.round_cap, sum(key[0] == name for key in state.rounds)),
+                *(name, gate.round_cap, len(closed)),
                 bool(gate.closed and gate.closed.payload.reason == "round_cap"),
                 *(_spend(spent), len(project(log[:end]).flags), _spend(spent.filter(past))),
-                sum(r.closed for (at, n), r in state.rounds.items() if at == name and n > cap),
+                sum(flags for n, flags in closed.items() if n > cap),
                 *(spent.filter(_UNPRICED).height, spent["scripted"].sum()),
             )
         )
@@ -53,8 +58,7 @@ def cap_cost(log: Log, cap: int = 1) -> pl.DataFrame:
     )
 
 
-def _follow_ups(log: Log) -> dict[str, list[tuple[Event, Cost, float]]]:
-    """For each flag, the calls that it led to and its share of each."""
+def _follow_ups(log: Log) -> Shares:
     behind: dict[str | None, tuple[str, ...]] = {}  # The flags that an event's effects are owed to.
     shares = defaultdict(list)
     for event in log:
@@ -71,11 +75,19 @@ def _follow_ups(log: Log) -> dict[str, list[tuple[Event, Cost, float]]]:
     return shares
 
 
+def _flags(log: Log) -> list[Event]:
+    return [event for event in log if isinstance(event, ev.FlagRaised)]
+
+
 def flag_cost(log: Log, flag: str | None = None) -> pl.DataFrame:
     """A row for each flag, or for one: how it was ruled, how it ended, and what it led to."""
     log = moment(log)
-    flags = [e for e in log if isinstance(e, ev.FlagRaised)] if flag is None else [log[flag]]
-    rulings, endings, shares, rows = {}, dict[str, str](), _follow_ups(log), []
+    flags = _flags(log) if flag is None else [log[flag]]
+    return _flag_rows(log, flags, _follow_ups(log))
+
+
+def _flag_rows(log: Log, flags: list[Event], shares: Shares) -> pl.DataFrame:
+    rulings, endings, rows = {}, dict[str, str](), []
     for event in log:
         if isinstance(event, ev.RulingIssued):
             rulings[event.payload.flag] = event.payload.decision
@@ -105,7 +117,7 @@ def flag_cost(log: Log, flag: str | None = None) -> pl.DataFrame:
 def critics(log: Log) -> pl.DataFrame:
     """A row for each department that reviewed or flagged: what it cost against what it caught."""
     log = moment(log)
-    flags, shares = flag_cost(log), _follow_ups(log)
+    flags = _flag_rows(log, _flags(log), shares := _follow_ups(log))
     reviews, rows = _calls(log).filter(role="critic"), []
     names = (e.actor.department for e in log if e.actor.role == "critic" or e.type == "flag.raised")
     for name in dict.fromkeys(names):

@@ -93,14 +93,12 @@ def _rows(log: Log, schema: Schema, row: Callable[[int, Event], Row]) -> pl.Data
         return memo.frame.head(len(log))
 
 
-def facts(log: Log) -> pl.DataFrame:
-    """Every column that sums and charts need: all but the wordy ones, and the marks."""
-    return _rows(moment(log), {**ENVELOPE, **COST, **MARKS}, _facts)
+def facts(log: Log, words: bool = False) -> pl.DataFrame:
+    """Every column that sums and charts need, marks included. The wordy ones are slow to make."""
+    rows = _rows(log := moment(log), {**ENVELOPE, **COST, **MARKS}, _facts)
+    return rows.hstack(_rows(log, WORDS, _words)) if words else rows
 
 
 def events(log: Log) -> pl.DataFrame:
     """A row for each event. `log[:n]` ends with the row numbered `n`."""
-    log = moment(log)
-    known, words = facts(log).get_columns(), _rows(log, WORDS, _words).get_columns()
-    split = len(ENVELOPE)
-    return pl.DataFrame([*known[:split], *words, *known[split : split + len(COST)]])
+    return facts(log, words=True)[[*ENVELOPE, *WORDS, *COST]]

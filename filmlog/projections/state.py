@@ -41,18 +41,6 @@ class Item:
         return "accepted" if self.accepted else "skipped" if self.skipped else "pending"
 
 
-@dataclass(slots=True)
-class Round:
-    first: Event
-    commits: int = 0
-    raised: int = 0
-    closed: int = 0
-    open: int = 0
-    usd: float | None = None
-    unpriced: int = 0
-    scripted: int = 0
-
-
 @dataclass(repr=False)
 class State:
     """Current things only, each as the event that made it so. Histories stay in the log."""
@@ -75,8 +63,6 @@ class State:
     seen: dict[tuple[str, str], int] = field(default_factory=dict)  # By department and lock.
     items: dict[str, Item] = field(default_factory=dict)
     dailies: tuple[ev.DailiesRecorded, ...] = ()
-    rounds: dict[tuple[str | None, int], Round] = field(default_factory=dict)
-    round: Round | None = None  # The only one that is changed in place.
 
     def __repr__(self) -> str:
         return f"<State after {self.n:,} events: {', '.join(self.artifacts) or 'no artifacts'}>"
@@ -90,36 +76,17 @@ class State:
 
     def copy(self) -> Self:
         values: list[Any] = [v.copy() if type(v) is dict else v for v in vars(self).values()]
-        twin = type(self)(*values)
-        if self.round:
-            twin._enter_round(self.round.first)
-        return twin
+        return type(self)(*values)
 
     def size(self) -> int:
         return sum(len(value) for value in vars(self).values() if type(value) is dict)
 
     def apply(self, event: Event) -> None:
         self.n += 1
-        tally = self.round
-        if not tally or tally.first.round != event.round or tally.first.gate != event.gate:
-            tally = self._enter_round(event)
         if self.failures and event.caused_by:
             self.failures.pop(event.caused_by, None)
         if step := _STEPS.get(event.type):
-            step(self, event, tally)
-        tally.open = len(self.flags)
-        if cost := event.cost:
-            tally.scripted += cost.scripted
-            if cost.usd is None:
-                tally.unpriced += 1
-            else:
-                tally.usd = (tally.usd or 0) + cost.usd
-
-    def _enter_round(self, event: Event) -> Round:
-        key = (event.gate, event.round)
-        before = self.rounds.get(key)
-        self.round = self.rounds[key] = replace(before) if before else Round(event)
-        return self.round
+            step(self, event)
 
     def _holds(self, need: str) -> bool:
         name, _, part = need.partition("/")
@@ -134,106 +101,103 @@ class State:
         if name in self.items:
             self.items[name] = replace(self.items[name], **changes)
 
-    def _close_flag(self, flag: str, tally: Round) -> None:
-        if self.flags.pop(flag, None) is not None:
-            self.rulings.pop(flag, None)
-            tally.closed += 1
+    def _close_flag(self, flag: str) -> None:
+        self.flags.pop(flag, None)
+        self.rulings.pop(flag, None)
 
     # One step for each type of event that changes anything, named after it.
 
-    def _gate_opened(self, event: ev.GateOpened, _: Round) -> None:
+    def _gate_opened(self, event: ev.GateOpened) -> None:
         self.gate = self.gates[event.gate] = Gate(event, event.round, event.payload.round_cap)
         if event.payload.brief is not None:
             self.brief = event
 
-    def _round_advanced(self, event: ev.RoundAdvanced, _: Round) -> None:
+    def _round_advanced(self, event: ev.RoundAdvanced) -> None:
         self._change_gate(round=event.round)
 
-    def _gate_closed(self, event: ev.GateClosed, _: Round) -> None:
+    def _gate_closed(self, event: ev.GateClosed) -> None:
         self._change_gate(closed=event)
 
-    def _parts_waived(self, event: ev.PartsWaived, _: Round) -> None:
+    def _parts_waived(self, event: ev.PartsWaived) -> None:
         if self.gate:
             self._change_gate(waived=self.gate.waived.union(event.payload.parts))
 
-    def _note_recorded(self, event: ev.NoteRecorded, _: Round) -> None:
+    def _note_recorded(self, event: ev.NoteRecorded) -> None:
         if event.payload.kind == "settings" and event.payload.round_cap is not None:
             self._change_gate(round_cap=event.payload.round_cap)
 
-    def _dailies_recorded(self, event: ev.DailiesRecorded, _: Round) -> None:
+    def _dailies_recorded(self, event: ev.DailiesRecorded) -> None:
         self.dailies += (event,)
 
-    def _dept_woke(self, event: ev.DeptWoke, _: Round) -> None:
+    def _dept_woke(self, event: ev.DeptWoke) -> None:
         self.wakes[event.actor.department] = event
         for lock, version in event.payload.locks.items():
             self.seen[event.actor.department, lock] = version
 
-    def _artifact_proposed(self, event: ev.ArtifactProposed, _: Round) -> None:
+    def _artifact_proposed(self, event: ev.ArtifactProposed) -> None:
         self.proposals[event.target, event.payload.option] = event
 
-    def _artifact_committed(self, event: ev.ArtifactCommitted, tally: Round) -> None:
+    def _artifact_committed(self, event: ev.ArtifactCommitted) -> None:
         self.artifacts[event.target] = event
         self.requests.pop(event.target, None)
-        tally.commits += 1
         for flag in event.payload.resolves or ():
-            self._close_flag(flag, tally)
+            self._close_flag(flag)
         if event.target == RENDER_SHEET:
             before, self.items = self.items, {}
             for part in event.payload.parts:
                 item = before.get(part.id)
                 self.items[part.id] = item if item and item.part == part else Item(part, event)
 
-    def _lock_changed(self, event: ev.LockChanged, _: Round) -> None:
+    def _lock_changed(self, event: ev.LockChanged) -> None:
         for lock in event.payload.locks:
             self.locks[lock.name] = (lock, event)
 
-    def _flag_raised(self, event: ev.FlagRaised, tally: Round) -> None:
+    def _flag_raised(self, event: ev.FlagRaised) -> None:
         self.flags[event.id] = event
-        tally.raised += 1
 
-    def _flag_resolved(self, event: ev.FlagResolved, tally: Round) -> None:
-        self._close_flag(event.payload.flag, tally)
+    def _flag_resolved(self, event: ev.FlagResolved) -> None:
+        self._close_flag(event.payload.flag)
 
-    def _ruling_issued(self, event: ev.RulingIssued, _: Round) -> None:
+    def _ruling_issued(self, event: ev.RulingIssued) -> None:
         if event.payload.flag in self.flags:
             self.rulings[event.payload.flag] = event
 
-    def _revision_requested(self, event: ev.RevisionRequested, _: Round) -> None:
+    def _revision_requested(self, event: ev.RevisionRequested) -> None:
         self.requests[event.target] = event
 
-    def _ask_opened(self, event: ev.AskOpened, _: Round) -> None:
+    def _ask_opened(self, event: ev.AskOpened) -> None:
         self.asks[event.id] = event
 
-    def _ask_answered(self, event: ev.AskAnswered, _: Round) -> None:
+    def _ask_answered(self, event: ev.AskAnswered) -> None:
         self.asks.pop(event.payload.ask, None)
 
-    def _guess_taken(self, event: ev.GuessTaken, _: Round) -> None:
+    def _guess_taken(self, event: ev.GuessTaken) -> None:
         self.guesses[event.id] = event
 
-    def _guess_reviewed(self, event: ev.GuessReviewed, _: Round) -> None:
+    def _guess_reviewed(self, event: ev.GuessReviewed) -> None:
         self.guesses.pop(event.payload.guess, None)
 
-    def _offer_made(self, event: ev.OfferMade, _: Round) -> None:
+    def _offer_made(self, event: ev.OfferMade) -> None:
         self.offers[event.id] = event
 
-    def _offer_tried(self, event: ev.OfferTried | ev.OfferDismissed, _: Round) -> None:
+    def _offer_tried(self, event: ev.OfferTried | ev.OfferDismissed) -> None:
         self.offers.pop(event.payload.offer, None)
 
     _offer_dismissed = _offer_tried
 
-    def _activity_failed(self, event: ev.ActivityFailed, _: Round) -> None:
+    def _activity_failed(self, event: ev.ActivityFailed) -> None:
         self.failures[event.id] = event
 
-    def _asset_rendered(self, event: ev.AssetRendered, _: Round) -> None:
+    def _asset_rendered(self, event: ev.AssetRendered) -> None:
         if item := self.items.get(event.payload.item):
             self._change_item(item.part.id, takes=(*item.takes, event))
 
-    def _asset_rejected(self, event: ev.AssetRejected, _: Round) -> None:
+    def _asset_rejected(self, event: ev.AssetRejected) -> None:
         for name, item in self.items.items():
             if any(take.id == event.payload.asset for take in item.takes):
                 self._change_item(name, rejections=(*item.rejections, event))
 
-    def _asset_skipped(self, event: ev.AssetSkipped, _: Round) -> None:
+    def _asset_skipped(self, event: ev.AssetSkipped) -> None:
         self._change_item(event.payload.item, skipped=event)
 
 

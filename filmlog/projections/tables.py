@@ -5,6 +5,7 @@ import polars as pl
 from filmlog.log import Log, events as ev, moment
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.lineage import authors
+from filmlog.projections.rounds import rounds
 from filmlog.projections.rows import BOOL, FLOAT, INT, TEXT, Row, Schema, table
 from filmlog.projections.state import project
 from filmlog.projections.summary import part_text
@@ -180,8 +181,8 @@ def convergence(log: Log) -> pl.DataFrame:
     return table(
         {"gate": TEXT, **counts, "usd": FLOAT, "unpriced": INT, "scripted_calls": INT},
         (
-            (gate, number, r.commits, r.raised, r.closed, r.open, r.usd, r.unpriced, r.scripted)
-            for (gate, number), r in project(log).rounds.items()
+            (gate, number, *tally, paid.usd, paid.unpriced, paid.scripted_calls)
+            for (gate, number), (_, *tally, paid) in rounds(log).items()
             if gate is not None
         ),
     )

@@ -11,7 +11,9 @@ from filmlog.errors import FilmlogError
 from filmlog.loading import load
 from filmlog.log import Log, events as ev
 from filmlog.projections.costs import at_first_cost, ledger
+from filmlog.projections.index import new_spend
 from filmlog.projections.likeness import is_aside
+from filmlog.projections.rounds import rounds
 from filmlog.projections.rows import FLOAT, INT, TEXT, facts, table
 from filmlog.projections.state import project
 from filmlog.studies.files import Paths, find
@@ -61,15 +63,14 @@ def swept(log: Log) -> tuple[dict[str, Any], int] | None:
 
 
 def _results(log: Log) -> dict[str, Any]:
-    state, (outcome, reason) = project(log), _ending(log)
-    new = ledger(log, "origin").filter(pl.col("origin") == "new", pl.col("calls") > 0)
+    tallies, new, (outcome, reason) = rounds(log), new_spend(log), _ending(log)
     return ledger(at_first_cost(facts(log).lazy())).row(0, named=True) | {
         "outcome": outcome,
         "reason": reason,
-        "rounds": sum(gate is not None for gate, _ in state.rounds),
-        "flags": sum(tally.raised for tally in state.rounds.values()),
-        "open_flags": len(state.flags),
-        "new_usd": new["usd"][0] if new.height else 0.0,
+        "rounds": sum(gate is not None for gate, _ in tallies),
+        "flags": sum(tally.raised for tally in tallies.values()),
+        "open_flags": len(project(log).flags),
+        "new_usd": new.usd if new.calls else 0.0,
         "events": len(log),
     }
 

@@ -9,7 +9,7 @@ from polars.io.plugins import register_io_source
 from filmlog.loading import load
 from filmlog.log.events import TYPES
 from filmlog.projections.costs import origin
-from filmlog.projections.rows import COST, ENVELOPE, INT, MARKS, TEXT, WORDS, Schema, events, facts
+from filmlog.projections.rows import COST, ENVELOPE, INT, MARKS, TEXT, WORDS, Schema, facts
 from filmlog.studies.files import Paths, find
 
 _BATCH_BYTES = 32 << 20
@@ -72,9 +72,7 @@ def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
 
 def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
     """The way that reads anything `load` does, and that names what is wrong with a bad file."""
-    log = load(path)
-    rows = facts(log).hstack(events(log).select(*WORDS)) if words else facts(log)
-    return rows.lazy().with_columns(run=pl.lit(run))
+    return facts(load(path), words).lazy().with_columns(run=pl.lit(run))
 
 
 def _read_quickly(batch: dict[str, Path]) -> pl.LazyFrame | None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from filmlog.council.council import Council
 from filmlog.council.remote import without_keys
-from filmlog.council.status import Spend
 from filmlog.council.understudy import answer_in, default_answer
 from filmlog.errors import FilmlogError
 from filmlog.loading import load
 from filmlog.log import USER, Log, events as ev
 from filmlog.log.disk import write_whole
+from filmlog.projections.index import new_spend
 from filmlog.projections.state import project
 from filmlog.studies.runs import swept
 
@@ -27,7 +27,7 @@ class Desk:
         return self.folder / "stop"
 
     def report(self, run: Path, log: Log) -> None:
-        spent = repr(Spend.of(log).usd or 0.0).encode()
+        spent = repr(new_spend(log).usd or 0.0).encode()
         write_whole(self.folder / f"{run.stem}.usd", [spent], replace=True)
 
     def recount(self, runs: Path) -> None:

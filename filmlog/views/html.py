@@ -42,17 +42,15 @@ def split_part(part: Part) -> tuple[list[str], str]:
 
 def thumbnail(log: Log, digest: str) -> str | None:
     """A take as a small data URL, redrawn so that only pixels reach a page. None if missing."""
-    from PIL import Image
+    from filmlog.pictures import picture
 
     if (data := log.assets.get(digest)) is None:
         return None
     if digest not in _thumbnails:
-        try:
-            with Image.open(BytesIO(data), formats=("PNG", "JPEG", "WEBP", "GIF")) as image:
-                image.thumbnail((720, 720))
-                image.convert("RGB").save(out := BytesIO(), "WEBP", quality=75)
-        except (OSError, ValueError, Image.DecompressionBombError):
+        if not (image := picture(data)):
             return None
+        (small := image.convert("RGB")).thumbnail((720, 720))
+        small.save(out := BytesIO(), "WEBP", quality=75)
         _thumbnails[digest] = "data:image/webp;base64," + b64encode(out.getvalue()).decode()
         if len(_thumbnails) > 256:
             _thumbnails.popitem(last=False)

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from filmlog.log import Event, Log
-from filmlog.projections.index import totals
+from filmlog.projections.index import Totals, totals
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
 from filmlog.views.html import render
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
-from filmlog.words import clip, count, spend, title
+from filmlog.words import clip, count, title
 
 if TYPE_CHECKING:
     from filmlog.council.status import Status
@@ -22,7 +22,7 @@ def event_text(event: Event) -> str:
 
 def event_html(e: Event) -> str:
     where = f"{e.gate}, round {e.round}" if e.gate else ""
-    paid = spend(e.cost.usd, e.cost.usd is None, e.cost.scripted) if e.cost else None
+    paid = str(Totals().plus(e)) if e.cost else None
     return render(
         "card",
         accent=colour(e.actor.department),
@@ -47,7 +47,7 @@ def _about(log: Log) -> tuple[str, str, str]:
     stands += [count(n, noun) for noun, n in opens.items() if n]
     made = ", ".join(f"{title(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     brief = f"“{state.brief.payload.brief}”" if state.brief else ""
-    return brief, " · ".join([*stands, totals(log).spend]), made
+    return brief, " · ".join([*stands, str(totals(log))]), made
 
 
 def log_text(log: Log) -> str:

@@ -16,7 +16,8 @@ from filmlog.log.payloads import Part
 from filmlog.projections import index
 from filmlog.projections.causes import wake_of
 from filmlog.projections.cut import running_order
-from filmlog.projections.lineage import authors, commit
+from filmlog.projections.lineage import authors, commit, parts_before
+from filmlog.projections.rounds import Round, rounds
 from filmlog.projections.rows import events
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.story import story
@@ -134,9 +135,11 @@ class Scene:
 
     @cached_property
     def scripted(self) -> bool:
+        """The replies say so. Until there is one, the opening's settings do."""
+        if self.totals.calls or self.totals.reused_calls:
+            return self.totals.scripted
         settings = self.state.brief and self.state.brief.payload.get("settings")
-        rehearsed = isinstance(settings, dict) and settings.get("model") == "rehearsal"
-        return rehearsed or self.totals.scripted_calls > 0
+        return isinstance(settings, dict) and settings.get("model") == "rehearsal"
 
     def latest(self, key: Hashable, limit: int) -> index.Window:
         return index.latest(self.log, key, limit)
@@ -165,16 +168,12 @@ class Scene:
         return index.Window(shown, len(made))
 
     def lines(self, of: ev.ArtifactCommitted, limit: int) -> list[Line]:
-        log = self.log[: self.number(of)]
-        made_by, version = authors(log, of.target), of.payload.version
-        before = commit(log, of.target, version - 1).payload.parts if version > 1 else ()
-        old = {part.id: part for part in before}
+        made_by, old = authors(self.log[: self.number(of)], of.target), parts_before(self.log, of)
         return [Line(p, made_by[p.id], old.get(p.id)) for p in of.payload.parts[:limit]]
 
     def dropped(self, of: ev.ArtifactCommitted) -> list[Part]:
-        kept, version = {part.id for part in of.payload.parts}, of.payload.version
-        before = commit(self.log, of.target, version - 1).payload.parts if version > 1 else ()
-        return [part for part in before if part.id not in kept][:20]
+        kept = {part.id for part in of.payload.parts}
+        return [part for id, part in parts_before(self.log, of).items() if id not in kept][:20]
 
     def versions(self, of: ev.ArtifactCommitted, limit: int) -> list[ev.ArtifactCommitted]:
         newest = of.payload.version
@@ -213,6 +212,9 @@ class Scene:
         for job in owing(self.log) or ():
             jobs.setdefault(job.department, []).append(job)
         return jobs
+
+    def rounds(self) -> list[Round]:
+        return [tally for (gate, _), tally in rounds(self.log).items() if gate]
 
     def picture(self, take: ev.AssetRendered | None) -> str | None:
         return thumbnail(self.log, take.payload.sha256) if take else None

@@ -109,7 +109,7 @@ def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Ite
         yield clip(log[0].payload["text"], 600) + "\n"
     steps = list(islice(story(log, id, part), _STEPS + 1))
     for i, step in enumerate(steps[:_STEPS]):
-        e, paid = step.event, f" · {step.paid.spend}" if step.paid.calls else ""
+        e, paid = step.event, f" · {step.paid}" if step.paid.calls else ""
         yield clip(f"{'because ' * bool(i)}{e.actor.department} · event {step.n} · {e.id}{paid}")
         yield f"    {told(e)}"
     if len(steps) > _STEPS:
@@ -136,4 +136,4 @@ def comparison(both: Comparison) -> Iterator[str]:
         flags=both.flags.drop("event"), rulings=both.rulings.drop("event", "flag"), cost=both.cost
     )
     for side, log in (("a", both.a), ("b", both.b)):
-        yield f"{side}: {count(len(log), 'event')}, {totals(log).spend}"
+        yield f"{side}: {count(len(log), 'event')}, {totals(log)}"

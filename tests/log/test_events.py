@@ -1,6 +1,7 @@
 """An event holds just what was given, and nothing can change it."""
 
 import copy
+import gc
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -13,6 +14,26 @@ from tests.log.support import STORY, line, note
 
 def reply(log, value):
     return log.append("activity.completed", actor=STORY, payload={"kind": "model", "reply": value})
+
+
+def test_a_changed_copy_of_one_record_leaves_its_like_as_it_was(log):
+    first, second = reply(log, 1), reply(log, 2)
+    assert "mood" in first.payload.model_copy(update={"mood": "blue"})
+    assert "mood" not in first.payload
+    assert second.payload.plain() == {"kind": "model", "reply": 2}
+    assert "mood" not in reply(log, 3).payload
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_loading_leaves_the_garbage_collector_as_it_was(collecting):
+    try:
+        (gc.enable if collecting else gc.disable)()
+        fl.events(fl.example())
+        with pytest.raises(fl.FilmlogError, match="line 1"):
+            fl.loads(line("a", type="unheard.of"))
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
 
 
 def test_changing_a_dict_after_appending_it_changes_nothing(log):

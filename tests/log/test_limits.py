@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import filmlog as fl
-from filmlog.log.events import line_of
 from filmlog.log import copies, limits
+from filmlog.log.events import line_of
 from tests.log.support import ROOT, line, note, output, start
 
 

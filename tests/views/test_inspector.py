@@ -8,6 +8,7 @@ import filmlog as fl
 from filmlog.log import USER
 from filmlog.shipped import DATA
 from filmlog.views.scene import SCREENS
+from tests.council.support import Puppet
 from tests.hostile import hostile
 
 
@@ -108,6 +109,19 @@ def test_an_imported_run_says_what_it_lacks(tmp_path):
     assert "ran inside" in inspector.screens.view["panel"]
     assert "ran inside" in fl.report(run, tmp_path / "run.html").read_text("utf-8")
     assert fl.compare(run, run[:3]).shared == 3
+
+
+def test_a_film_is_called_scripted_for_its_replies_and_not_for_its_opening():
+    opened = fl.example()[:1]
+    reusing = fl.Council(fl.fork(opened, 1), reuse=[fl.example()], progress=False)
+    unscripted = fl.Council(fl.fork(opened, 1), Puppet(), progress=False)
+    reusing.run()
+    unscripted.run()
+    assert fl.ledger(reusing.log)["calls"].sum() == 0
+    logs = (opened, reusing.log, unscripted.log)
+    assert ["scripted rehearsal" in shown(fl.inspector(log)) for log in logs] == [True, True, False]
+    assert "Scripted" in fl.charts.timeline(reusing.log).to_json()
+    assert "Scripted" not in fl.charts.timeline(unscripted.log).to_json()
 
 
 def test_things_show_themselves():

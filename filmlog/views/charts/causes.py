@@ -32,7 +32,7 @@ _KINDS = {
 
 
 def _scripted(log: Log) -> list[str]:
-    return ["Scripted: the replies were prepared."] * bool(totals(log).scripted_calls)
+    return ["Scripted: the replies were prepared."] * totals(log).scripted
 
 
 def _lane(rows: pl.DataFrame) -> alt.Y:
@@ -110,7 +110,7 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
                 s.event.id,
                 s.event.actor.department,
                 told(s.event),
-                s.paid.spend,
+                str(s.paid),
                 f"{s.n}  {clip(told(s.event), 72)}",
             )
             for s in reversed(steps[:30])

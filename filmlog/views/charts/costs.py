@@ -86,7 +86,7 @@ def cumulative_spend(log: Log) -> Chart:
                 e.id,
                 e.actor.department,
                 summary(e),
-                t.spend,
+                str(t),
                 t.priced_usd if priced else t.input_tokens + t.output_tokens,
             )
             for n, e, t in points
