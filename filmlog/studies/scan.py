@@ -1,6 +1,7 @@
 """Many logs as one lazy table."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from filmlog.projections.rows import COST, ENVELOPE, INT, MARKS, TEXT, WORDS, Sc
 from filmlog.studies.files import Paths, find
 
 _BATCH_BYTES = 32 << 20
+_BATCH_FILES = 64  # They are open together, and macOS allows a process 256.
 _WHO = ("department", "role", "model", "skill")
 _REUSED = [name.removeprefix("reused_") for name in MARKS if name != "forks"]
 
@@ -63,7 +65,7 @@ def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
     batch, size = {}, 0
     for run, path in runs.items():
         batch[run], size = path, size + path.stat().st_size
-        if size >= _BATCH_BYTES:
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
             yield batch
             batch, size = {}, 0
     if batch:
@@ -78,8 +80,9 @@ def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
 def _read_quickly(batch: dict[str, Path]) -> pl.LazyFrame | None:
     """None unless every line is plainly an event."""
     try:
-        read = [pl.scan_ndjson(path.read_bytes(), schema=dict(_LINE)) for path in batch.values()]
-        frames = pl.collect_all(read)
+        with ExitStack() as stack:  # Opened here, since polars would take a path for a glob.
+            files = [stack.enter_context(path.open("rb")) for path in batch.values()]
+            frames = pl.collect_all(pl.scan_ndjson(file, schema=dict(_LINE)) for file in files)
     except (pl.exceptions.PolarsError, OSError):
         return None
     lines = pl.concat(

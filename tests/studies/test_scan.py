@@ -103,6 +103,13 @@ def test_globs_lists_and_limits():
         fl.scan(DATA / "nothing-*.jsonl")
 
 
+def test_a_files_name_is_never_a_pattern(tmp_path):
+    for name, usd in {"take[1]": 5, "take1": 7}.items():
+        pay(fl.create(tmp_path / f"{name}.jsonl"), usd)
+    spent = fl.ledger(fl.scan(tmp_path), "run")
+    assert dict(spent.select("run", "usd").rows()) == {"take[1]": 5, "take1": 7}
+
+
 def test_duckdb_reads_the_parquet(tmp_path, sample):
     fl.scan(sample.path).sink_parquet(path := tmp_path / "events.parquet")
     query = "select count(*), round(sum(usd), 6) from read_parquet(?)"
