@@ -18,11 +18,11 @@ LEFT_OUT = "activegraph-objects"
 SHORTENED = {"langgraph-full": 10_000}
 
 
-def run(subject, n, parent):
+def run(subject, n, parent, *more):
     print(f"Measuring {subject}" + (f", {n:,} events" if n else ""), file=sys.stderr)
     with TemporaryDirectory(prefix=".bench-", dir=parent) as folder:
         done = subprocess.run(
-            [sys.executable, "-m", "tests.benchmarks.subject", subject, str(n), folder],
+            [sys.executable, "-m", "tests.benchmarks.subject", subject, str(n), folder, *more],
             env=os.environ | {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"},
             stdout=subprocess.PIPE,
         )
@@ -67,7 +67,8 @@ def main():
     ]
     if args.growth:
         short, long = (run("growth", length, folder) for length in (n, n * args.growth))
-        sections.append(report.growth(short, long, clock))
+        many = run("growth", n, folder, str(args.growth))
+        sections += report.growth(short, long, clock), report.split(many, long, clock)
     print("\n\n".join(sections))
 
 

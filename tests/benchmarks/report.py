@@ -105,6 +105,21 @@ def growth(short, long, clock):
     )
 
 
+def split(many, long, clock):
+    """The same events in many logs and in one: a machine's price for new memory cancels out."""
+
+    def row(work, key):
+        a, b = many[key][clock]["sum"], long[key][clock]["sum"]
+        return work, time(a), time(b), f"{b / a:.2f} ×", verdict(b / a <= LINEAR)
+
+    shapes = f"As {long['n'] // many['n']} logs, all open", "As one log"
+    return table(
+        (f"{long['n']:,} events", *shapes, "Ratio", f"Linear: at most {LINEAR} ×"),
+        row("Validated open", "open"),
+        row("One-off table of events", "prepare"),
+    )
+
+
 def verdict(met):
     return "met" if met else "**missed**"
 

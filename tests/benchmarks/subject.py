@@ -1,4 +1,7 @@
-"""Measure one subject in this process, and print the result as JSON: `subject NAME N FOLDER`."""
+"""Measure one subject in this process, and print the result as JSON.
+
+subject NAME N FOLDER [COPIES]
+"""
 
 import json
 import sys
@@ -10,13 +13,14 @@ from tests.benchmarks import startup, theirs
 MODULES = {"floors": "floors", "filmlog": "ours", "growth": "growth"}
 
 
-def measure(name, n, folder):
+def measure(name, n, folder, *copies):
     if name == "startup":
         return startup.measure()
     if name in theirs.PEERS:
         return theirs.measure(name, n, folder)
-    return import_module(f"tests.benchmarks.{MODULES[name]}").measure(n, folder)
+    return import_module(f"tests.benchmarks.{MODULES[name]}").measure(n, folder, *copies)
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]))))
+    name, n, folder, *copies = sys.argv[1:]
+    print(json.dumps(measure(name, int(n), Path(folder), *map(int, copies))))
