@@ -1,6 +1,7 @@
 """The log as a dataframe, a row for each event: built once, and extended as the log grows."""
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ Schema = Mapping[str, pl.DataType | type[pl.DataType]]
 Row = tuple[Any, ...]
 
 TEXT, INT, FLOAT, BOOL = pl.String, pl.Int64, pl.Float64, pl.Boolean
+_BLOCK = 4096  # Rows held as Python objects at once: those weigh far more than the table.
 
 ENVELOPE: Schema = {
     "n": INT,
@@ -86,9 +88,10 @@ def _rows(log: Log, schema: Schema, row: Callable[[int, Event], Row]) -> pl.Data
     with log.history.lock:
         memo = log.memo(row, lambda: _Rows(table(schema, [])))
         if (have := memo.frame.height) < len(log):
+            new = (row(n, e) for n, e in enumerate(log.since(have), have + 1))
             with in_bulk():
-                new = table(schema, (row(n, e) for n, e in enumerate(log.since(have), have + 1)))
-            grown = memo.frame.vstack(new)
+                blocks = [table(schema, islice(new, _BLOCK)) for _ in range(have, len(log), _BLOCK)]
+            grown = pl.concat([memo.frame, *blocks])
             memo.frame = grown.rechunk() if not have or grown.n_chunks() > 32 else grown
         return memo.frame.head(len(log))
 

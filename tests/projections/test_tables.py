@@ -131,3 +131,11 @@ def test_changing_a_state_changes_no_other(long_log):
     fl.project(long_log[:256]).flags.clear()
     assert fl.open_flags(long_log[:256]).equals(before)
     assert before.height
+
+
+@pytest.mark.parametrize("block", [1, 5, 47])
+def test_a_table_built_in_blocks_is_the_one_built_whole(sample, monkeypatch, block):
+    whole, log = fl.events(sample), fl.load(sample.path)
+    monkeypatch.setattr("filmlog.projections.rows._BLOCK", block)
+    assert fl.events(log[:12]).equals(whole[:12])
+    assert fl.events(log).equals(whole)
