@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks import report
@@ -29,6 +30,12 @@ def run(subject, n, parent, *more):
     if done.returncode:
         sys.exit(f"{subject} failed, as shown above. For the peers' packages, use `make bench`.")
     return {"n": n, **json.loads(done.stdout)}
+
+
+def medians(results):
+    if isinstance(results[0], dict):
+        return {key: medians([result[key] for result in results]) for key in results[0]}
+    return median(results)
 
 
 def arguments():
@@ -58,16 +65,17 @@ def main():
     heading = report.heading(n, clock)
     floors, ours = run("floors", n, folder), run("filmlog", n, folder)
     peers = {name: run(name, length, folder) for name, length in peer_lengths(args).items()}
-    starts = [run("startup", 0, folder) for _ in range(3)]
+    start = medians([run("startup", 0, folder) for _ in range(3)])
     sections = [
         heading,
         report.targets(ours, floors, peers, clock),
         report.subjects({"filmlog": ours, **peers}, clock),
-        report.startup(starts),
+        report.startup(start),
     ]
     if args.growth:
-        short, long = (run("growth", length, folder) for length in (n, n * args.growth))
-        many = run("growth", n, folder, str(args.growth))
+        shapes = (n, folder), (n * args.growth, folder), (n, folder, str(args.growth))
+        turns = [[run("growth", *shape) for shape in shapes] for _ in range(3)]
+        short, long, many = map(medians, zip(*turns, strict=True))
         sections += report.growth(short, long, clock), report.split(many, long, clock)
     print("\n\n".join(sections))
 

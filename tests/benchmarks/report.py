@@ -3,7 +3,6 @@
 import os
 import platform
 from importlib.metadata import distributions
-from statistics import median
 
 PACKAGES = ("pydantic", "polars", "activegraph", "eventsourcing", "langgraph")
 IMPORT_MS = 500
@@ -70,8 +69,7 @@ def subjects(results, clock):
     )
 
 
-def startup(runs):
-    ms = {step: median(run[step] for run in runs) for step in ("import", "load", "table")}
+def startup(ms):
     target = f"Under {IMPORT_MS} ms: {verdict(ms['import'] < IMPORT_MS)}"
     return table(
         ("In a new process", "Time so far", "Target"),
