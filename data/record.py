@@ -1,6 +1,6 @@
-"""Record the real-model data: `python data/record.py film|sweep MODEL BASE_URL FOLDER`.
+"""Record a film from a real model: `python data/record.py MODEL BASE_URL FILE`.
 
-Models don't repeat themselves, so each recording is a new one. Run it again to resume.
+Models don't repeat themselves, so each recording is a new film. Run it again to resume.
 """
 
 import sys
@@ -12,10 +12,11 @@ from filmlog.council.understudy import default_answer
 BRIEF = "a 10-second clip of high fashion in the slums of India"
 
 
-def film(folder: Path, **model) -> None:
-    path = folder / "smollm2.jsonl"
+def record(model: str, base_url: str, path: Path) -> None:
     log = fl.load(path, append=True) if path.exists() else fl.create(path)
-    council = fl.Council(log, round_cap=2, **model)
+    council = fl.Council(
+        log, model, base_url=base_url, round_cap=2, sampling={"temperature": 0.6}, timeout=3600
+    )
     if not log:
         council.open(BRIEF)
     while (status := council.run()).state == "waiting":
@@ -23,17 +24,5 @@ def film(folder: Path, **model) -> None:
     print(status)
 
 
-def sweep(folder: Path, **model) -> None:
-    """That film from the end of its first round: ideation alone, with one critic and no asks."""
-    log, crew = fl.load(folder / "smollm2.jsonl"), fl.crew()
-    sound = crew.departments["sound"].model_copy(update={"reviews": {}})
-    changes = {"gates": crew.gates[:1], "departments": crew.departments | {"sound": sound}}
-    crew = crew.model_copy(update=changes | {"ask_limit": 0, "name": "ideation"})
-    second = next(event for event in log if event.type == "round.advanced")
-    settings = {"repeats": 3, "folder": folder / "round-cap", "workers": 1, "crew": crew, **model}
-    print(fl.sweep(log, second.id, {"round_cap": [1, 2, 3]}, **settings))
-
-
 if __name__ == "__main__":
-    what, name, url, folder = sys.argv[1:]
-    {"film": film, "sweep": sweep}[what](Path(folder), model=name, base_url=url)
+    record(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

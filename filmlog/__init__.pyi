@@ -9,6 +9,7 @@ from .log import (
     verify as verify,
 )
 from .projections.causes import bundle as bundle, effects as effects, why as why
+from .projections.checks import checks as checks
 from .projections.costs import ledger as ledger
 from .projections.questions import cap_cost as cap_cost, critics as critics, flag_cost as flag_cost
 from .projections.rows import events as events
@@ -34,10 +35,10 @@ from .projections.tables import (
 __version__: str
 from .council.council import Council as Council
 from .council.crew import crew as crew
-from .council.models import Model as Model
-from .council.renderers import ImageModel as ImageModel
 from .council.replay import replay as replay
 from .formats.handover import hand_over as hand_over
+from .players.model import Model as Model
+from .players.renderers import ImageModel as ImageModel
 from .projections.comparison import compare as compare
 from .studies.runs import runs as runs
 from .studies.scan import scan as scan

@@ -5,6 +5,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Iterable
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -83,6 +84,7 @@ def lay_out(folder: Path) -> None:
 def run(
     path: Annotated[Path, Argument(help="The log to start, or to resume.")],
     brief: Annotated[str | None, Option(help="What film to make.")] = None,
+    seconds: Annotated[float | None, Option(help="The running time, if not the brief's.")] = None,
     model: Annotated[str | None, Option(help="rehearsal, provider:name, or a served name.")] = None,
     base_url: Annotated[str | None, Option(help="An OpenAI-compatible server.")] = None,
     answer: Annotated[list[str] | None, Option(help="An answer for each ask, in turn.")] = None,
@@ -96,6 +98,7 @@ def run(
     recover: Annotated[Literal["retry", "skip"] | None, Option(help="For an open failure.")] = None,
 ) -> None:
     """Drive a film. Exits with 0 if it wraps, and 3 if it stops short and can be resumed."""
+    from filmlog.projections.running_time import running_time
     from filmlog.views.terminal import drive, prompt
 
     log = fl.load(path, append=True) if path.exists() else fl.create()
@@ -108,9 +111,11 @@ def run(
     }
     council = fl.Council(log, model, **settings)
     if not (opening := fl.project(log).brief):
-        council.open(brief or prompt("Your brief") or "")
+        council.open(brief or prompt("Your brief") or "", seconds)
     elif brief and brief.strip() != opening.payload.brief:
         raise FilmlogError(f"{path} holds another brief. Leave out --brief, or name a new file.")
+    elif seconds is not None and seconds != running_time(fl.project(log)):
+        raise FilmlogError(f"{path} has its running time. Leave out --seconds, or name a new file.")
     if not log.path:  # The file is made only now, so that a bad option or brief leaves none.
         council = fl.Council(log.moved_to(path), model, **settings)
     if drive(council, answer or [], yes, recover).state != "wrapped":
@@ -257,6 +262,9 @@ def hand_over(source: Source, folder: Out, at: At = None) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # Redirected, it may have an encoding such as cp1252.
+            stream.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"filmlog: {message}\n"
     try:
         app()

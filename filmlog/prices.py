@@ -1,5 +1,6 @@
 """A model's price, from the list that genai-prices ships. Nothing is fetched."""
 
+import re
 from datetime import datetime
 from typing import NamedTuple
 
@@ -22,8 +23,14 @@ def price(
     cached_tokens: int = 0,
     cache_write_tokens: int = 0,
     at: datetime | None = None,
+    *,
+    exact: bool = False,
 ) -> Price:
-    """What one call costs on `name` or `provider:name`. Cache reads and writes are within input."""
+    """What one call costs on `name` or `provider:name`. Cache reads and writes are within input.
+
+    The list matches names loosely, and would take a local `deepseek-r1:8b` for the hosted model.
+    With `exact`, the name must be the entry's own, with or without a date.
+    """
     from genai_prices import Usage, calc_price
 
     cached_tokens = min(cached_tokens, input_tokens)
@@ -40,6 +47,9 @@ def price(
         try:
             found = calc_price(usage, ref, provider_id=provider_id, genai_request_timestamp=at)
         except LookupError:
+            continue
+        undated = re.sub(r"-(\d{4}-?\d\d-?\d\d|latest)$", "", ref)
+        if exact and found.model.id not in (ref, undated, f"{undated}-latest"):
             continue
         return Price(float(found.total_price), f"{found.provider.id}:{found.model.id}")
     return Price(None, None)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import filmlog as fl
+from tests.servers import Server
 
 settings.register_profile(
     "seeded",
@@ -20,3 +21,13 @@ settings.load_profile("seeded")
 def sample():
     """An invented log that holds all 27 types."""
     return fl.load(Path(__file__).parent / "samples" / "every-event.jsonl")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Hosted models are pointed at it too, so that no test can reach a real provider."""
+    with Server() as server:
+        for name, value in server.environ.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.delenv("FILMLOG_API_KEY", raising=False)
+        yield server

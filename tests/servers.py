@@ -22,8 +22,28 @@ from io import BytesIO
 from PIL import Image
 
 KEY = "sk-made-up-for-the-tests"
-REFUSALS = {"rate_limit": 429, "server_error": 500, "bad_key": 401, "bad_request": 400}
-FAULTS = (*REFUSALS, "time_out", "invalid", "wrong_shape", "cut_off")
+
+# Each error's status, then its body as OpenAI and as Anthropic document it: see "Error codes" in
+# OpenAI's guides, and "Errors" in Anthropic's API reference. The messages are shortened.
+ERRORS = {
+    "bad_request": (400, "invalid_request_error", None, "invalid_request_error", "Bad request."),
+    "bad_key": (401, "invalid_request_error", "invalid_api_key", "authentication_error", None),
+    "no_credit": (402, "insufficient_quota", "insufficient_quota", "billing_error", "No credit."),
+    "forbidden": (
+        403,
+        "invalid_request_error",
+        "model_not_found",
+        "permission_error",
+        "No access.",
+    ),
+    "no_model": (404, "invalid_request_error", "model_not_found", "not_found_error", "Not found."),
+    "rate_limit": (429, "requests", "rate_limit_exceeded", "rate_limit_error", "Slow down."),
+    "server_error": (500, "server_error", None, "api_error", "Something broke."),
+    "overloaded": (529, "server_error", None, "overloaded_error", "Overloaded."),
+}
+OPENAI_STATUS = {"no_credit": 429, "overloaded": 503}
+FAULTS = (*ERRORS, "time_out", "invalid", "wrong_shape", "cut_off", "refusal", "error_in_200")
+REFUSAL = "I can't help with that."
 WORDS = ("coat", "window", "thread", "lane", "light", "hem", "rain", "hands", "ladder", "bead")
 
 
@@ -98,8 +118,8 @@ class Server:
         self._http.server_close()
 
     def fail(self, *faults):
-        """Queue one of FAULTS, or None for a good reply, for each of the next requests."""
-        assert set(faults) <= {*FAULTS, None}
+        """Queue for each next request one of FAULTS, None, or a function that edits the body."""
+        assert all(callable(fault) or fault in (*FAULTS, None) for fault in faults)
         self._faults.extend(faults)
 
     def billed(self):
@@ -114,11 +134,15 @@ class Server:
         with self._lock:
             self.requests.append(request)
             fault = self._faults.popleft() if self._faults else None
-            if fault in REFUSALS:
-                said = f"Incorrect API key: {request.key}" if fault == "bad_key" else fault
-                return REFUSALS[fault], {"type": "error", "error": {"type": fault, "message": said}}
+            endpoint = request.path.rpartition("/")[2]
+            if fault in ERRORS:
+                return _error(fault, endpoint, request.key)
+            if fault == "error_in_200":  # As OpenRouter sends one that comes from upstream.
+                return 200, {"error": {"code": 502, "message": "The upstream model is down."}}
+            if callable(fault):
+                return 200, fault(self._serve(endpoint, request.body, None))
             if fault != "time_out":
-                return 200, self._serve(request.path.rpartition("/")[2], request.body, fault)
+                return 200, self._serve(endpoint, request.body, fault)
         self.stalled.set()
         self._closing.wait(60)
         return None
@@ -131,11 +155,24 @@ class Server:
             usage = {"input_tokens": read, "output_tokens": 100, "total_tokens": read + 100}
             return {"created": 1, "data": [{"b64_json": b64encode(data).decode()}], "usage": usage}
         text = json.dumps(reply_to(_schema_in(body), self._chance, self.lively))
-        spoiled = {"invalid": "Here you are!", "wrong_shape": "{}", "cut_off": text[:12]}
+        spoiled = {
+            "invalid": "Here you are!",
+            "wrong_shape": '{"mood": "sunny"}',
+            "cut_off": text[:12],
+        }
         text = spoiled.get(fault, text)
         self.bills.append(bill := Bill(body["model"], read, len(text) // 4 + 1, read // 5))
         protocol = {"completions": _chat, "responses": _response, "messages": _message}[endpoint]
-        return protocol(body, text, bill, fault == "cut_off")
+        return protocol(body, text, bill, fault)
+
+
+def _error(fault, endpoint, key):
+    status, type, code, anthropic_type, message = ERRORS[fault]
+    message = message or f"Incorrect API key: {key}"
+    if endpoint == "messages":
+        return status, {"type": "error", "error": {"type": anthropic_type, "message": message}}
+    error = {"message": message, "type": type, "param": None, "code": code}
+    return OPENAI_STATUS.get(fault, status), {"error": error}
 
 
 def _schema_in(body):
@@ -146,8 +183,10 @@ def _schema_in(body):
     return (body.get("output_config") or body["text"])["format"]["schema"]
 
 
-def _chat(body, text, bill, cut):
-    message = {"role": "assistant", "content": text}
+def _chat(body, text, bill, fault):
+    cut, message = fault == "cut_off", {"role": "assistant", "content": text, "refusal": None}
+    if fault == "refusal":
+        message |= {"content": None, "refusal": REFUSAL}
     return {
         "id": "chat",
         "object": "chat.completion",
@@ -163,8 +202,10 @@ def _chat(body, text, bill, cut):
     }
 
 
-def _response(body, text, bill, cut):
-    content = [{"type": "output_text", "text": text, "annotations": []}]
+def _response(body, text, bill, fault):
+    cut, content = fault == "cut_off", [{"type": "output_text", "text": text, "annotations": []}]
+    if fault == "refusal":
+        content = [{"type": "refusal", "refusal": REFUSAL}]
     return {
         "id": "response",
         "object": "response",
@@ -183,7 +224,7 @@ def _response(body, text, bill, cut):
     }
 
 
-def _message(body, text, bill, cut):
+def _message(body, text, bill, fault):
     """One message; or, if it was asked for as a stream, a list of the events that make it up."""
     usage = {
         "input_tokens": bill.input_tokens - bill.cached_tokens,  # Anthropic counts them apart.
@@ -194,8 +235,12 @@ def _message(body, text, bill, cut):
     block, ending = {"type": "text", "text": text}, {"stop_reason": "end_turn"}
     if body.get("tools") and text.endswith("}"):
         block = {"type": "tool_use", "id": "call", "name": "reply", "input": json.loads(text)}
-    if cut:
+    if fault == "cut_off":
         ending = {"stop_reason": "max_tokens"}
+    if fault == "refusal":
+        details = {"type": "refusal", "category": None, "explanation": REFUSAL}
+        block = {"type": "text", "text": ""}
+        ending = {"stop_reason": "refusal", "stop_details": details}
     if not body.get("stream"):
         return message | ending | {"content": [block], "usage": usage}
     opening = message | {"content": [], "usage": usage | {"output_tokens": 1}}

@@ -9,6 +9,7 @@ from filmlog.council.replies import numbered
 from filmlog.council.steps import Draft
 from filmlog.errors import FilmlogError, unknown
 from filmlog.log import USER, Event, Log
+from filmlog.players.rehearsal import Rehearsal, check_brief
 from filmlog.projections.state import Gate, State
 
 E = TypeVar("E", bound=Event)
@@ -149,6 +150,8 @@ class Acts:
             renders = event.payload.kind == "render"
             name = self._cast.add_renderer(model) if renders else self._cast.add(model, base_url)
             payload |= {"text": f"Try again on {name}.", "model": name}
+            if name == Rehearsal.name and (opening := self._state.brief):
+                check_brief(opening.payload.brief or "")
         return self._act("note.recorded", event, payload)
 
     def skip(self, failure: str) -> Event:

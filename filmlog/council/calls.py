@@ -2,19 +2,22 @@
 
 import time
 import warnings
+from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Event as Signal
 from typing import Any
 
 from filmlog.council.cast import Cast
 from filmlog.council.minutes import Minutes
-from filmlog.council.players import Outcome
 from filmlog.council.reuse import Recordings
 from filmlog.council.steps import Draft, Stop
 from filmlog.errors import FilmlogWarning
 from filmlog.log import Log, events as ev
+from filmlog.players.player import Outcome
 from filmlog.projections.index import new_spend
-from filmlog.words import count, money
+from filmlog.words import money
+
+WAITS = (3, 9, 27, 60)  # Seconds before each retry, when a server in trouble names no wait.
 
 
 def refusal(log: Log, wake: ev.DeptWoke, budget: float | None) -> Stop | None:
@@ -30,13 +33,13 @@ def refusal(log: Log, wake: ev.DeptWoke, budget: float | None) -> Stop | None:
 class Caller:
     def __init__(self, log: Log, cast: Cast, recordings: Recordings, stopping: Signal) -> None:
         self._log, self._cast, self._recordings, self._stopping = log, cast, recordings, stopping
-        self._warned = False
+        self._warned: set[str] = set()
 
     def call(self, wake: ev.DeptWoke, m: Minutes) -> bool:
         """Append what comes of a wake. False if the budget, or your stop, kept it from starting."""
         if found := self._recordings.reply_to(wake):
             first = found.cost or found.payload.reused
-            payload = {"reply": found.payload.reply, "reused": first and first.plain()}
+            payload = found.payload.plain() | {"reused": first and first.plain()}
             self._record(wake, "activity.completed", wake.actor.model, payload)
             return True
         player = self._cast.player(wake, m.settings)
@@ -52,8 +55,12 @@ class Caller:
             cut = {"error": "You interrupted the call.", "retryable": True, "interrupted": True}
             self._record(wake, "activity.failed", player.name, cut)
             raise
+        if outcome.retry_after is None:
+            attempt = m.work.attempts if m.work else 0
+            outcome = replace(outcome, retry_after=WAITS[min(attempt, len(WAITS) - 1)])
         self._record_outcome(wake, player.name, outcome, round(time.perf_counter() - started, 3))
-        self._warn_if_unpriced(m.settings.budget_usd)
+        if m.settings.budget_usd is not None and outcome.cost and outcome.cost["usd"] is None:
+            self._warn_of_no_price(wake, player.name)
         return True
 
     def _refuses(self, wake: ev.DeptWoke, budget: float | None) -> bool:
@@ -67,15 +74,15 @@ class Caller:
             )
         return True
 
-    def _warn_if_unpriced(self, budget: float | None) -> None:
-        if budget is not None and not self._warned and (unpriced := new_spend(self._log).unpriced):
-            self._warned = True
-            warnings.warn(
-                f"The budget can't be enforced: {count(unpriced, 'call')} unpriced. "
-                "Give price_as='provider:name' to price this model as a listed one.",
-                FilmlogWarning,
-                stacklevel=5,
-            )
+    def _warn_of_no_price(self, wake: ev.DeptWoke, model: str) -> None:
+        if wake.actor.role == "renderer":
+            remedy = "Give fl.ImageModel a `usd_per_image`."
+        else:
+            remedy = "Give price_as='provider:name' to price it as a listed model."
+        if model not in self._warned:
+            self._warned.add(model)
+            said = f"The budget can't be enforced, because {model} has no price. {remedy}"
+            warnings.warn(said, FilmlogWarning, stacklevel=5)
 
     @staticmethod
     def _delay(wake: ev.DeptWoke, m: Minutes) -> float:
@@ -88,10 +95,12 @@ class Caller:
 
     def _record_outcome(self, wake: ev.DeptWoke, model: str, it: Outcome, seconds: float) -> None:
         cost = it.cost and it.cost | {"seconds": seconds}
+        payload = {"reply": it.reply, "dropped": it.dropped or None}
         if it.error is None:
-            self._record(wake, "activity.completed", model, {"reply": it.reply}, cost)
+            payload |= {"text": it.text, "mended": it.mended or None}
+            self._record(wake, "activity.completed", model, payload, cost)
             return
-        payload = {"error": it.error, "retryable": it.retryable, "reply": it.reply}
+        payload |= {"error": it.error, "retryable": it.retryable}
         timing = {"retry_after": it.retry_after or None, "seconds": None if cost else seconds}
         self._record(wake, "activity.failed", model, payload | timing, cost)
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from filmlog.council.models import Model
-from filmlog.council.players import Player
-from filmlog.council.rehearsal import Rehearsal
-from filmlog.council.renderers import Drawing
 from filmlog.council.steps import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log.events import DeptWoke
+from filmlog.players.model import Model
+from filmlog.players.player import Player
+from filmlog.players.rehearsal import Rehearsal, knows
+from filmlog.players.renderers import Drawing
 
 
 class Cast:
@@ -61,7 +61,10 @@ class Cast:
     def player(self, wake: DeptWoke, settings: Settings) -> Player:
         """The wake's own model; or, if a log was cut there and resumed on another, that one."""
         usual = settings.model_for(wake.actor.department, wake.actor.role)
-        for name in (wake.actor.model, usual):
+        names = [wake.actor.model, usual]
+        if wake.actor.model == Rehearsal.name and not knows(wake.payload.given("brief")):
+            names.reverse()  # The rehearsal could never answer this.
+        for name in names:
             if name in self.players:
                 return self.players[name]
         argument = "renderer" if wake.actor.role == "renderer" else "model"

@@ -7,13 +7,12 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from filmlog.council import rehearsal
 from filmlog.council.acts import Acts
 from filmlog.council.calls import Caller, refusal
 from filmlog.council.cast import Cast
 from filmlog.council.crew import Crew, crew as read_crew
 from filmlog.council.minutes import Minutes
-from filmlog.council.remote import public_url
+from filmlog.council.prompts import LATEST, Edition, edition_of
 from filmlog.council.reuse import Recordings
 from filmlog.council.schedule import next_step
 from filmlog.council.status import Status
@@ -22,7 +21,12 @@ from filmlog.council.understudy import Understudy, answer_in
 from filmlog.errors import FilmlogError
 from filmlog.log import USER, Log, StrPath, fork
 from filmlog.log.events import DeptWoke
+from filmlog.players import rehearsal
+from filmlog.players.remote import public_url
 from filmlog.prices import listed
+from filmlog.projections.checks import checked_seconds
+from filmlog.projections.running_time import seconds_in
+from filmlog.projections.state import project
 from filmlog.projections.summary import task
 from filmlog.words import clip
 
@@ -90,14 +94,15 @@ class Council(Acts):
                 step = refusal(self.log, step.wake, self.budget_usd) or _READY
             return Status.of(self.log, step if isinstance(step, Stop) else _READY)
 
-    def open(self, brief: str) -> Status:
-        """Open the first gate with your brief."""
+    def open(self, brief: str, seconds: float | None = None) -> Status:
+        """Open the first gate with your brief. `seconds` overrides its running time."""
         if self._state.gate:
             raise FilmlogError("This log has its brief. Go on with run(), or start another log.")
         if not isinstance(brief, str) or not brief.strip():
             raise FilmlogError("A brief can't be empty. Say what film you want, in a sentence.")
-        if self.scripted:
-            rehearsal.check_brief(brief)
+        self._check_rehearsal(brief)
+        edition = self._edition_for(brief.strip()) if seconds is None else LATEST
+        seconds = seconds_in(brief) if seconds is None else checked_seconds(seconds)
         crew, settings = self.crew, self._settings().model_dump()
         gate = crew.gates[0]
         payload = {
@@ -106,6 +111,8 @@ class Council(Acts):
             "round_cap": settings.pop("round_cap"),
             "settings": settings,
             "crew": crew.plain(),
+            "seconds": seconds,
+            **edition.model_dump(mode="json"),
         }
         self.log.append("gate.opened", actor=USER, payload=payload, gate=gate.name, round=1)
         return self.status
@@ -136,6 +143,19 @@ class Council(Acts):
 
     def __repr__(self) -> str:
         return f"<Council on {self._settings().model}>\n{self.status}"
+
+    def _check_rehearsal(self, brief: str) -> None:
+        """Refuse the rehearsal a brief that it doesn't know, before anything is written."""
+        settings = self._settings()
+        if rehearsal.Rehearsal.name in (settings.model, *settings.models.values()):
+            rehearsal.check_brief(brief)
+
+    def _edition_for(self, brief: str) -> Edition:
+        """The latest, unless replies to this brief are on offer: they need their own prompts."""
+        for source in self._reuse:
+            if (opening := project(source).brief) and opening.payload.brief == brief:
+                return edition_of(opening)
+        return LATEST
 
     def _read_the_log(self) -> None:
         log, follow = self.log, self._follow
@@ -171,7 +191,8 @@ class Council(Acts):
 
     def _next(self) -> Step:
         m = self._minutes.catch_up(self.log)
-        if m.state.gate and (note := self._settings_note()):
+        if m.state.brief and (note := self._settings_note()):
+            self._check_rehearsal(m.state.brief.payload.brief or "")
             return note
         step = next_step(m)
         if self._understudy and (act := self._understudy.act(m, step)):

@@ -8,17 +8,20 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
+from filmlog.council.prompts import FIRST
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log import YOU, StrPath
+from filmlog.projections.checks import Rules
 from filmlog.shipped import DATA
 
 Tool = Literal["guess", "offer", "ask", "note", "change_lock"]
 RoleName = Literal["maker", "critic", "director", "producer", "recorder", "renderer"]
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Seconds = Annotated[float, Field(ge=0.1, allow_inf_nan=False)]
 
 TOOLS: tuple[Tool, ...] = get_args(Tool)
 SHIPPED = DATA / "crew"
-_TASKS = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text("utf-8"))
+MOST_PARTS = 200  # In one artifact.
 # A bundle names each artifact that it holds, beside these parts of its own.
 _TAKEN = ("skill", "brief", "dailies", "locks", "flag", "notes", "digest", "task", "reply_schema")
 
@@ -47,14 +50,15 @@ class Department(_Table):
     roles: dict[RoleName, Role]
     owns: tuple[str, ...] = ()
     reviews: dict[str, str] = {}
-    reads: tuple[str, ...] = ()  # The director's, before it sets the locks.
+    reads: tuple[str, ...] = ()  # What its director or its critic is shown, besides the job's own.
 
 
 class Artifact(_Table):
     reads: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
     part: Name = "part"
-    parts: tuple[PositiveInt, Annotated[int, Field(ge=1, le=200)]] = (1, 6)
+    parts: tuple[PositiveInt, Annotated[int, Field(ge=1, le=MOST_PARTS)]] = (1, 6)
+    seconds_each: tuple[Seconds, Seconds] | None = None  # Raises `parts` in a longer film.
     fields: dict[Name, Slot] = {"text": Slot()}
     options: Annotated[int, Field(ge=0, le=26)] = 0
     copies: str | None = None
@@ -74,14 +78,17 @@ class Crew(_Table):
     artifacts: dict[Name, Artifact]
     ask_limit: Annotated[int, Field(ge=0)] = 2
     skills: dict[str, str] = {}
-    tasks: dict[str, str] = _TASKS
+    tasks: dict[str, str] = {}  # Wording that replaces that of the film's prompts.
+    checks: Rules = Rules()
     name: str = "crew"
 
     def __repr__(self) -> str:
         return f"<Crew {self.name}: {', '.join(d.skill for d in self.departments.values())}>"
 
     def plain(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True) | {"tasks": dict(self.tasks)}
+        """The crew as a log records it. The checks are given whole, as the defaults may change."""
+        checks = self.checks.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_defaults=True) | {"checks": checks}
 
     def with_skill(self, who: str, skill: str, text: str | None = None) -> "Crew":
         """This crew with another skill for a `department` or a `department/role`."""
@@ -135,7 +142,7 @@ class Crew(_Table):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        _among("task", self.tasks, _TASKS)
+        _among("task", self.tasks, FIRST.prompts.tasks)
         _among("artifact", self.needed_by(None), self.artifacts)
         if len({gate.name for gate in self.gates}) < len(self.gates):
             raise FilmlogError("Two gates have one name. Rename one.")
@@ -177,6 +184,8 @@ class Crew(_Table):
             raise FilmlogError(f"{where} needs one owner. List it in one department's `owns`.")
         if it.parts[0] > it.parts[1]:
             raise FilmlogError(f"{where}.parts is the least, then the most. Swap them.")
+        if it.seconds_each and it.seconds_each[0] > it.seconds_each[1]:
+            raise FilmlogError(f"{where}.seconds_each is the least, then the most. Swap them.")
         if kept := it.fields.keys() & {"id", "title"}:
             raise FilmlogError(f"{where} can't have a field called {kept.pop()!r}. Rename it.")
 
@@ -203,7 +212,7 @@ def validated(data: Any, source: object, folders: Iterable[Path] = ()) -> Crew:
         raise FilmlogError(f"{source}: {where}: {first['msg']}. See docs/council.md.") from None
     except FilmlogError as error:
         raise FilmlogError(f"{source}: {error}") from None
-    return crew.model_copy(update={"skills": skills, "tasks": _TASKS | crew.tasks})
+    return crew.model_copy(update={"skills": skills})
 
 
 def _text(path: Path) -> str:

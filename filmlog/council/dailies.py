@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from filmlog.council.prompts import Prompts, place, shortened, spaced
 from filmlog.log import YOU, Event, events as ev
 from filmlog.log.payloads import SECTIONS
-from filmlog.projections.summary import place, summary
-from filmlog.words import clip, title
 
 if TYPE_CHECKING:
     from filmlog.council.minutes import Minutes
@@ -19,7 +18,7 @@ def sections(m: "Minutes") -> dict[str, list[dict[str, str]]]:
     found: dict[str, list[dict[str, str]]] = {name: [] for name in SECTIONS}
     for event in m.events:
         for section, text in _lines(m, event):
-            found[section].append({"text": clip(text, 180), "event": event.id})
+            found[section].append({"text": shortened(text, 180), "event": event.id})
     kept, words = dict.fromkeys(SECTIONS, 0), 0
     for turn in range(max(map(len, found.values()))):
         for name, lines in found.items():
@@ -29,56 +28,71 @@ def sections(m: "Minutes") -> dict[str, list[dict[str, str]]]:
                     kept[name], words = turn + 1, words + length
     for name, lines in found.items():
         if rest := lines[kept[name] :]:
-            lines[kept[name] :] = [{"text": f"…and {len(rest)} more.", "event": rest[0]["event"]}]
+            more = m.prompts.say("more", count=len(rest))
+            lines[kept[name] :] = [{"text": more, "event": rest[0]["event"]}]
     return found
 
 
-def as_text(dailies: dict[str, Any]) -> str:
+def as_text(dailies: dict[str, Any], prompts: Prompts) -> str:
+    """The dailies as a model reads them."""
     lines = (
-        f"{heading}: " + " ".join(line["text"] for line in dailies[name])
-        for name, heading in SECTIONS.items()
+        prompts.say(f"heading_{name}") + ": " + " ".join(line["text"] for line in dailies[name])
+        for name in SECTIONS
         if dailies[name]
     )
-    return "\n".join(lines) or "Nothing happened."
+    return "\n".join(lines) or prompts.say("nothing_happened")
 
 
 def _lines(m: "Minutes", event: Event) -> Iterator[tuple[str, str]]:
-    who, what, state = event.actor.department.capitalize(), title(event.target), m.state
+    """The lines that an event adds to the dailies, each with its section."""
+    say, state = m.prompts.say, m.state
+    who, artifact = event.actor.department.capitalize(), spaced(event.target).capitalize()
     match event:
         case ev.ArtifactCommitted(payload=commit) if state.artifacts[event.target] is event:
-            yield "changed", f"{what.capitalize()} v{commit.version}: {commit.summary}"
-        case ev.LockChanged() | ev.PartsWaived() | ev.AssetSkipped():
-            yield "changed", summary(event)
-        case ev.AssetRendered() if event.payload.take > 1:
-            yield "changed", summary(event) + "."
+            line = say(
+                "committed", artifact=artifact, version=commit.version, summary=commit.summary
+            )
+            yield "changed", line
+        case ev.LockChanged(payload=change):
+            locks = "; ".join(say("lock_version", **lock.plain()) for lock in change.locks)
+            yield "changed", shortened(say("locked", locks=locks), 200)
+        case ev.PartsWaived(payload=waiver):
+            line = say("waived", needs=", ".join(waiver.parts), reason=waiver.reason)
+            yield "changed", shortened(line, 200)
+        case ev.AssetSkipped(payload=skip):
+            yield "changed", shortened(say("skipped", item=skip.item, reason=skip.reason), 200)
+        case ev.AssetRendered(payload=take) if take.take > 1:
+            yield "changed", shortened(say("rendered", item=take.item, take=take.take), 200) + "."
         case ev.FlagRaised(payload=flag) if flag.severity != "note":
-            still = " (still open)" if event.id in state.flags else ""
-            yield "argued", f"{who} on {place(event)}{still}: {flag.reason}"
+            wording = "still_flagged" if event.id in state.flags else "flagged"
+            yield "argued", say(wording, who=who, place=place(event), reason=flag.reason)
         case ev.FlagRaised(payload=flag):
-            yield "noticed", f"{who} on {place(event)}: {flag.reason}"
+            yield "noticed", say("flagged", who=who, place=place(event), reason=flag.reason)
         case ev.RulingIssued(payload=ruling):
             raised = m.known[ruling.flag]
-            verdict = "Upheld" if ruling.decision == "uphold" else "Overruled"
-            yield "ruled", f"{verdict} on {place(raised)}: {ruling.reason}"
+            yield "ruled", say(ruling.decision, place=place(raised), reason=ruling.reason)
             if ruling.decision == "overrule" and (idea := raised.payload["suggested"]):
-                yield "not_taken", f"{raised.actor.department.capitalize()}'s suggestion: {idea}"
+                critic = raised.actor.department.capitalize()
+                yield "not_taken", say("suggestion_not_taken", who=critic, idea=idea)
         case ev.GuessTaken(payload=guess):
             yield "guessed", f"{guess.question} {guess.guess}"
         case ev.GuessReviewed(payload=review) if review.verdict == "change":
             question = m.known[review.guess].payload["question"]
-            yield "changed", f"{question} You changed the guess to: {review.answer}"
+            yield "changed", say("guess_changed", question=question, answer=review.answer)
         case ev.OfferMade(payload=offer) if event.id in state.offers:
-            yield "offered", f"{who}: {offer.idea}"
+            yield "offered", say("remark", who=who, text=offer.idea)
         case ev.OfferDismissed(payload=dismissal):
-            yield "not_taken", f"Dismissed: {m.known[dismissal.offer].payload['idea']}"
+            yield "not_taken", say("dismissed", idea=m.known[dismissal.offer].payload["idea"])
         case ev.AssetRejected(payload=rejection):
-            take = m.known[rejection.asset].payload
-            yield "not_taken", f"{take['item']}, take {take['take']}: {rejection.reason}"
+            rejected = m.known[rejection.asset].payload
+            item, number = rejected["item"], rejected["take"]
+            yield "not_taken", say("rejected", item=item, take=number, reason=rejection.reason)
         case ev.ArtifactProposed(payload=proposal) if _passed_over(m, event):
-            yield "not_taken", f"{what.capitalize()} {proposal.option}: {proposal.summary}."
+            option, summary = proposal.option, proposal.summary
+            yield "not_taken", say("passed_over", artifact=artifact, option=option, summary=summary)
         case ev.NoteRecorded(payload=note) if note.kind == "observation":
             if event.actor.department != YOU:
-                yield "noticed", f"{who}: {note.text}"
+                yield "noticed", say("remark", who=who, text=note.text)
 
 
 def _passed_over(m: "Minutes", proposal: ev.ArtifactProposed) -> bool:

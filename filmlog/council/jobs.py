@@ -102,6 +102,7 @@ def rulings(m: Minutes) -> Iterator[Job]:
         if (
             id in m.state.flags
             and id not in m.state.rulings
+            and not m.is_from_a_check(id)
             and ("", "director", id) not in m.basis
         ):
             task = f"rule on flag {m.flag_numbers[id]}"

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from filmlog.council.crew import Crew, RoleName, validated
+from filmlog.council.prompts import FIRST, Prompts, edition_of
 from filmlog.council.replies import consequences
 from filmlog.council.steps import Draft, Settings
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, Log, events as ev
+from filmlog.projections.checks import seconds_of
 from filmlog.projections.likeness import is_aside
+from filmlog.projections.running_time import running_time
 from filmlog.projections.state import State
+
+CheckKey = tuple[str, str, str | None]  # A check, an artifact and a part.
 
 
 @dataclass
@@ -41,6 +46,8 @@ class Minutes:
         """A `crew` given here stands in for whichever ones the log records."""
         self._crew, self._stand_in = crew, crew is not None
         self.state, self.settings = State(), Settings()
+        self.edition = FIRST
+        self.seconds: float | None = None  # The running time.
         self.last: Event | None = None
         self.work: Work | None = None
         # In this round: who has woken, as (department, role, task, artifact).
@@ -63,6 +70,9 @@ class Minutes:
         self.flag_numbers: dict[str, int] = {}
         self.questions: Counter[str | None] = Counter()
         self.takes: Counter[str] = Counter()
+        self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
+        self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
+        self.timed_by_user: dict[tuple[str, str], float] = {}  # By artifact and part.
         self.recorded = True  # Whether the last gate to close has its dailies.
         self.lead: Event | None = None  # What came of asking for their lead, if it was nothing.
 
@@ -74,6 +84,10 @@ class Minutes:
                 "Start a film with council.open(brief) on an empty log."
             )
         return self._crew
+
+    @property
+    def prompts(self) -> Prompts:
+        return self.edition.prompts
 
     def catch_up(self, log: Log) -> "Minutes":
         with log.history.lock:  # One thread may ask for the status while another runs.
@@ -106,8 +120,12 @@ class Minutes:
         ]
 
     def take(self, event: Event) -> None:
+        if event.actor.department == YOU:
+            self._take_exceptions(event)
         self.state.apply(event)
         self.known[event.id] = event
+        if event is self.state.brief:
+            self.edition, self.seconds = edition_of(event), running_time(self.state)
         if isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
             self._take_settings(event)
         if is_aside(event):
@@ -120,6 +138,21 @@ class Minutes:
             self.inbox.pop(event.caused_by or "", None)
         self._take_business(event)
         self._take_work(event)
+
+    def _take_exceptions(self, act: Event) -> None:
+        """Note where the user has overridden the checks."""
+        if isinstance(act, ev.FlagResolved):
+            self.excused |= {k for k, it in self.check_flags.items() if it.id == act.payload.flag}
+        elif isinstance(act, ev.ArtifactCommitted):
+            before = self.state.artifacts.get(act.target)
+            was = {part.id: seconds_of(part) for part in before.payload.parts} if before else {}
+            for part in act.payload.parts:
+                if seconds_of(part) != was.get(part.id, 0):
+                    self.timed_by_user[act.target, part.id] = seconds_of(part)
+
+    def is_from_a_check(self, flag: str) -> bool:
+        event = self.known[flag]
+        return event.actor.role == "producer" and bool(event.payload.get("check"))
 
     def _take_settings(self, event: Event) -> None:
         if event.payload.get("crew") and not self._stand_in:
@@ -140,6 +173,9 @@ class Minutes:
                 self._close(event)
             case ev.DailiesRecorded():
                 self.recorded, self.lead, self.events = True, None, []
+            case ev.FlagRaised(payload=raised) if self.is_from_a_check(event.id):
+                self.contested[event.id] = event
+                self.check_flags[raised["check"], str(event.target), raised.get("checked")] = event
             case ev.FlagRaised() if event.payload.severity != "note":
                 self.contested[event.id] = event
                 self.flag_numbers[event.id] = len(self.flag_numbers) + 1
@@ -148,7 +184,10 @@ class Minutes:
             case ev.RevisionRequested():
                 for flag in event.payload.flags:
                     self.upheld.pop(flag, None)
-                (self.due if self._is_yours(event) else self.next_round).append(event)
+                if self._is_yours(event) or any(map(self.is_from_a_check, event.payload.flags)):
+                    self.due.append(event)
+                else:
+                    self.next_round.append(event)
             case ev.AskOpened():
                 self.asked.append(event)
                 self.questions[event.gate] += event.payload.get("kind") is None

@@ -4,23 +4,27 @@ from collections.abc import Iterator
 
 from filmlog.council.jobs import Job, rulings
 from filmlog.council.minutes import Minutes
+from filmlog.council.prompts import part_line, spaced
 from filmlog.council.steps import Draft
+from filmlog.council.supervisor import supervise
 from filmlog.log import Event, events as ev
-from filmlog.projections.summary import part_text
-from filmlog.words import count, title
 
 
 def reactions(m: Minutes) -> Iterator[Draft]:
     for event in m.inbox.values():
         if reaction := _react(m, event):
             yield reaction
+    yield from supervise(m)
     yield from _revision_requests(m)
     for need in m.state.unwritten:
         name = need.partition("/")[0]
         source = m.crew.artifacts[name].copies if name in m.crew.artifacts else None
         for lost in filter(None, (name, source)):
             if lost in m.dropped and lost not in m.state.artifacts:
-                waiver = {"parts": [need], "reason": f"The {title(lost)} won't be written."}
+                waiver = {
+                    "parts": [need],
+                    "reason": m.prompts.say("never_written", artifact=spaced(lost)),
+                }
                 yield Draft("parts.waived", m.actor("producer"), m.dropped[lost].id, waiver)
 
 
@@ -34,7 +38,7 @@ def _react(m: Minutes, event: Event) -> Draft | None:
             return _revise(m, event, guess, f"{guess.payload['question']} {review.answer}")
         case ev.OfferTried(payload=tried):
             offer = m.known[tried.offer]
-            return _revise(m, event, offer, f"Try this: {offer.payload['idea']}")
+            return _revise(m, event, offer, m.prompts.say("try_offer", idea=offer.payload["idea"]))
         case ev.AskAnswered():
             return _answered(m, event, m.known[event.payload.ask])
     return None
@@ -60,7 +64,7 @@ def _answered(m: Minutes, event: ev.AskAnswered, ask: Event) -> Draft | None:
 
 def _revise(m: Minutes, act: Event, about: Event, instruction: str) -> Draft:
     """A request with no target goes to the director, and is about the locks."""
-    payload = {"flags": [], "instruction": f"From the filmmaker: {instruction}"}
+    payload = {"flags": [], "instruction": m.prompts.say("from_filmmaker", instruction=instruction)}
     return Draft("revision.requested", m.actor("producer"), act.id, payload, _made(m, about.target))
 
 
@@ -79,8 +83,12 @@ def _revision_requests(m: Minutes) -> Iterator[Draft]:
         if target not in waiting:
             here = [(flag, ruling) for flag, ruling in upheld if flag.target == target]
             lines = (
-                f"{flag.payload.part or title(target)}: "
-                f"{flag.payload.suggested or flag.payload.reason} Director: {ruling.payload.reason}"
+                m.prompts.say(
+                    "upheld_flag",
+                    place=flag.payload.part or spaced(target),
+                    fix=flag.payload.suggested or flag.payload.reason,
+                    reason=ruling.payload.reason,
+                )
                 for flag, ruling in here
             )
             payload = {"flags": [flag.id for flag, _ in here], "instruction": "\n".join(lines)}
@@ -94,10 +102,11 @@ def copied(m: Minutes, job: Job) -> Draft:
     """The render sheet: each shot, with what else it reads as the style to render it in."""
     spec, artifacts = m.crew.artifacts[str(job.target)], m.state.artifacts
     others = (artifacts[name] for name in spec.reads if name != spec.copies and name in artifacts)
-    style = " ".join(part_text(part) for commit in others for part in commit.payload.parts)
+    style = " ".join(part_line(part) for commit in others for part in commit.payload.parts)
     parts = [part.plain() | {"style": style} for part in artifacts[str(spec.copies)].payload.parts]
+    items = "1 item" if len(parts) == 1 else f"{len(parts):,} items"
     payload = {
-        "summary": f"{count(len(parts), 'item')}, from the {title(spec.copies)}.",
+        "summary": m.prompts.say("copied", items=items, source=spaced(spec.copies)),
         "parts": parts,
     }
     return Draft("artifact.committed", m.actor("producer"), job.cause.id, payload, job.target)

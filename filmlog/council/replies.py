@@ -1,46 +1,20 @@
 """The events that a reply leads to."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
 
-from jsonschema import Draft202012Validator
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-
 from filmlog.council import dailies
+from filmlog.council.prompts import shortened, spaced
 from filmlog.council.steps import Draft
 from filmlog.log import events as ev
-from filmlog.words import clip, title
+from filmlog.players.reading import fault_in
 
 if TYPE_CHECKING:
     from filmlog.council.minutes import Minutes, Work
 
 _LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
-
-
-def given(wake: ev.DeptWoke, name: str) -> str:
-    """One part of a wake's bundle."""
-    return next((part.text for part in wake.payload.bundle if part.name == name), "")
-
-
-def fault_in(reply: Any, wake: ev.DeptWoke) -> str | None:
-    """How a reply departs from the schema that its wake gave, if it does.
-
-    Lengths are there to stop a small model rambling. A longer text is no fault.
-    """
-    if wake.actor.role == "renderer":
-        named = isinstance(reply, dict) and reply.keys() >= {"sha256", "media_type"}
-        return None if named else "it names no picture"
-    try:
-        # The schema comes from the log. With no registry given, a `$ref` in it would be fetched.
-        schema = Draft202012Validator(json.loads(given(wake, "reply_schema")), registry=Registry())
-        found = next((e for e in schema.iter_errors(reply) if e.validator != "maxLength"), None)
-    except (ValueError, Unresolvable):
-        return "its wake gave no schema that can be read"
-    return found and clip(f"at {found.json_path}, {found.message}", 240)
 
 
 def consequences(m: "Minutes", work: "Work", activity: ev.ActivityCompleted) -> list[Draft]:
@@ -49,7 +23,7 @@ def consequences(m: "Minutes", work: "Work", activity: ev.ActivityCompleted) -> 
     if fault := fault_in(activity.payload.reply, work.wake):
         return [reply.idle(f"The recorded reply can't be used: {fault}")]
     if work.kind in ("propose", "write", "revise") and reply.name not in m.crew.artifacts:
-        return [reply.idle(f"The crew no longer makes the {title(reply.name)}.")]
+        return [reply.idle(f"The crew no longer makes the {spaced(reply.name)}.")]
     return [*getattr(reply, work.kind)(), *reply.requests()]
 
 
@@ -97,13 +71,13 @@ class _Reply:
             parts = [self._part(f"{self.m.crew.artifacts[self.name].part}-1", option)]
             choices.append({"key": key, "label": option["title"]})
             yield self.draft("artifact.proposed", option=key, summary=option["title"], parts=parts)
-        question = f"Which {title(self.target)} shall we make?"
+        question = f"Which {spaced(self.target)} shall we make?"
         ask = self.draft("ask.opened", question=question, options=choices, kind="choice")
         yield replace(ask, actor=self.m.actor("producer"))
 
     def write(self) -> Iterator[Draft]:
         if self.name in self.m.state.artifacts:
-            yield self.idle(f"Left the {title(self.target)} as you have written it meanwhile.")
+            yield self.idle(f"Left the {spaced(self.target)} as you have written it meanwhile.")
             return
         noun = self.m.crew.artifacts[self.name].part
         parts = [self._part(f"{noun}-{i}", part) for i, part in enumerate(self.said["parts"], 1)]
@@ -120,9 +94,11 @@ class _Reply:
             if id not in changed and id not in yours and len(parts) > least:
                 parts.pop(id, None)
         if parts == before:
-            yield self.idle(f"Left the {title(self.target)} as it was. {self.said['summary']}")
+            yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
             return
-        flags = (flag for request in self.work.requests for flag in request.payload.flags)
+        asked = (flag for request in self.work.requests for flag in request.payload.flags)
+        # A check's flag is closed by the check passing, not by a revision that claims to mend it.
+        flags = (flag for flag in asked if not self.m.is_from_a_check(flag))
         yield self.draft(
             "artifact.committed",
             summary=self.said["summary"],
@@ -135,7 +111,7 @@ class _Reply:
         for flag in self.said["flags"]:
             yield replace(self.draft("flag.raised", **flag), against=against)
         if not self.said["flags"]:
-            yield self.idle(f"Found nothing to flag in the {title(self.target)}.")
+            yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
 
     def rule(self) -> Iterator[Draft]:
         flag, decision = self.m.known[str(self.work.first.caused_by)], self.said["decision"]
@@ -154,7 +130,7 @@ class _Reply:
 
     def record(self) -> Iterator[Draft]:
         lead = self.said["lead"]
-        lead = clip(lead, _LEAD) if len(lead) > _LEAD else lead
+        lead = shortened(lead, _LEAD) if len(lead) > _LEAD else lead
         yield self.draft("dailies.recorded", lead=lead, **dailies.sections(self.m))
 
     def render(self) -> Iterator[Draft]:
@@ -169,7 +145,8 @@ class _Reply:
         questions = self.m.questions[self.activity.gate]
         for request in self.said.get("requests", ()):
             tool, text, detail = request["tool"], request["text"].strip(), request["detail"].strip()
-            where = {"part": request["part"]} if request.get("part") else {}
+            part = request.get("part", "")
+            where = {} if part in ("", self.m.prompts.no_part) else {"part": part}
             if not role or tool not in role.tools:
                 yield self._denied(request, f"The {who.department} {who.role} has no such tool.")
             elif not text:
@@ -184,7 +161,7 @@ class _Reply:
                 yield self.draft("ask.opened", question=text, options=[], suggested=detail, **where)
             else:
                 why = {"reason": "The gate's asks are used up."} if tool == "ask" else {}
-                guess = detail or "Left to the department's judgement."
+                guess = detail or self.m.prompts.say("no_guess")
                 yield self.draft("guess.taken", question=text, guess=guess, **why, **where)
 
     def _part(self, id: str, said: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from filmlog.council.replies import numbered
 from filmlog.council.steps import Call, Draft, Step, Stop
 from filmlog.log import Event, events as ev
 from filmlog.projections.state import Gate
-from filmlog.words import count
 
 LONGEST_WAIT = 120  # Seconds. A server that asks for more has its failure put to you.
 
@@ -69,8 +68,10 @@ def _between_gates(m: Minutes, gate: Gate, closed: ev.GateClosed) -> Step:
             return opening(m, plan, closed)
     if m.stirred and (any(reactions(m)) or any(owed(m))):
         return opening(m, m.crew.gates[-1], m.stirred)
-    flags = f", with {count(len(m.state.flags), 'flag')} left open" if m.state.flags else ""
-    return Stop("wrapped", f"The film is wrapped{flags}.", closed.id)
+    if not (left := len(m.state.flags)):
+        return Stop("wrapped", "The film is wrapped.", closed.id)
+    flags = "1 flag" if left == 1 else f"{left:,} flags"
+    return Stop("wrapped", f"The film is wrapped, with {flags} left open.", closed.id)
 
 
 def _in_a_round(m: Minutes, gate: Gate) -> Iterator[Step]:

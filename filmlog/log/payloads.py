@@ -41,6 +41,10 @@ class Wake(Record):
     locks: Versions
     inputs: Versions | None = None
 
+    def given(self, name: str) -> str:
+        """The text of one part of the bundle. Empty if it has no such part."""
+        return next((part.text for part in self.bundle if part.name == name), "")
+
 
 class Part(Record):
     """A beat, a shot, a cue: an id that lasts across versions, and whatever fields it has."""

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from filmlog.council.council import Council
-from filmlog.council.remote import without_keys
 from filmlog.council.understudy import answer_in, default_answer
 from filmlog.errors import FilmlogError
 from filmlog.loading import load
 from filmlog.log import USER, Log, events as ev
 from filmlog.log.disk import write_whole
+from filmlog.players.remote import without_keys
 from filmlog.projections.index import new_spend
 from filmlog.projections.state import project
 from filmlog.studies.runs import swept

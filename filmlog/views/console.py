@@ -3,12 +3,12 @@
 from itertools import count
 from threading import Thread
 
-from filmlog.council import rehearsal
 from filmlog.council.council import Council
 from filmlog.council.status import Status
 from filmlog.council.steps import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log import events as ev
+from filmlog.players import rehearsal
 from filmlog.projections.summary import task
 from filmlog.views.html import render
 from filmlog.views.inspector import Inspector, Message

@@ -15,10 +15,12 @@ from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Part
 from filmlog.projections import index
 from filmlog.projections.causes import wake_of
+from filmlog.projections.checks import detail, results, rules_of
 from filmlog.projections.cut import running_order
 from filmlog.projections.lineage import authors, commit, parts_before
 from filmlog.projections.rounds import Round, rounds
 from filmlog.projections.rows import events
+from filmlog.projections.running_time import running_time
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.story import story
 from filmlog.projections.tables import recoveries
@@ -212,6 +214,16 @@ class Scene:
         for job in owing(self.log) or ():
             jobs.setdefault(job.department, []).append(job)
         return jobs
+
+    def checks(self) -> dict[tuple[str, str], tuple[int, list[str]]]:
+        """For each check of each artifact: how many results it has, and the faults among them."""
+        found: dict[tuple[str, str], tuple[int, list[str]]] = {}
+        for it in results(self.state, rules_of(self.log), running_time(self.state)):
+            total, faults = found.get((it.check, it.artifact), (0, []))
+            if it.fault:
+                faults.append(f"{it.part}: {detail(it)}" if it.part else detail(it))
+            found[it.check, it.artifact] = total + 1, faults
+        return found
 
     def rounds(self) -> list[Round]:
         return [tally for (gate, _), tally in rounds(self.log).items() if gate]

@@ -11,6 +11,7 @@ from filmlog.log.events import is_note
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections import tables
 from filmlog.projections.causes import wake_of
+from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
 from filmlog.projections.costs import ledger
 from filmlog.projections.index import totals
@@ -90,7 +91,7 @@ def screen(log: Log, name: str) -> Iterator[str]:
             120, margins=events(log).filter(remarks).select("n", "department", "summary")
         ),
         "call_sheet": lambda: _sections(
-            last_seen=tables.last_seen(log), convergence=tables.convergence(log)
+            last_seen=tables.last_seen(log), checks=checks(log), convergence=tables.convergence(log)
         ),
         "render_sheet": lambda: _sections(render_sheet=tables.render_sheet(log)),
         "dailies": lambda: _dailies(log),

@@ -5,10 +5,11 @@ import random
 from collections import Counter
 
 import filmlog as fl
-from filmlog.council.players import Outcome, Player, cost, judged
-from filmlog.council.rehearsal import script
-from filmlog.council.replies import given
 from filmlog.council.understudy import default_answer
+from filmlog.players.player import Outcome, Player, cost
+from filmlog.players.reading import read_reply
+from filmlog.players.rehearsal import script
+from filmlog.projections.checks import Rules
 from filmlog.projections.likeness import is_aside
 from tests.servers import picture, reply_to
 
@@ -38,10 +39,10 @@ class Puppet(Player):
         said = line[1](wake) if callable(line[1]) else line[1]
         if isinstance(said, Outcome):
             return said
-        schema = json.loads(given(wake, "reply_schema"))
+        schema = json.loads(wake.payload.given("reply_schema"))
         reply = reply_to(schema, random.Random(json.dumps(wake.payload.plain()["bundle"])))
         paid = cost(self.name, 100, 10) | {"usd": 1.0}
-        return judged(json.dumps(reply | (said or {})), wake, paid)
+        return read_reply(json.dumps(reply | (said or {})), wake, paid)
 
 
 def swatch(shot):
@@ -49,10 +50,18 @@ def swatch(shot):
     return picture(tuple(random.Random(json.dumps(shot)).randbytes(3)), (4, 4))
 
 
-def start(model=None, log=None, brief=BRIEF, **options):
+def unchecked(crew=None):
+    """A crew with no checks, for tests of the rounds: a puppet's random shots would fail them."""
+    nothing = Rules(running_time=(), coverage={}, reference={}, text=())
+    return fl.crew(crew).model_copy(update={"checks": nothing})
+
+
+def start(model=None, log=None, brief=BRIEF, seconds=None, checked=False, **options):
     options = {"renderer": swatch, "progress": False} | options
+    if not checked and model != "rehearsal":
+        options["crew"] = unchecked(options.get("crew"))
     council = fl.Council(fl.create() if log is None else log, model or Puppet(), **options)
-    council.open(brief)
+    council.open(brief, seconds)
     return council
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 import filmlog as fl
-from filmlog.council.replies import given
 from tests.council.support import (
     DOWN,
     Puppet,
@@ -28,7 +27,7 @@ def talkative():
     return (
         Puppet()
         .say("story", "write", "script", {"requests": said})
-        .say("story", "revise", "script", lambda w: new_beat(given(w, "notes")), always=True)
+        .say("story", "revise", "script", lambda w: new_beat(w.payload.given("notes")), always=True)
         .say("director", "rule", "script", {"decision": "uphold"}, always=True)
     )
 
@@ -119,7 +118,7 @@ def test_a_departments_question_stops_the_council_and_your_answer_reaches_it():
     status = council.run()
     assert (status.state, status.reason) == ("waiting", "story asks: Who?")
     council.answer(status.event, "Kavita.")
-    assert "Who? Kavita." in given(of_type(reaction(council), "dept.woke")[0], "notes")
+    assert "Who? Kavita." in of_type(reaction(council), "dept.woke")[0].payload.given("notes")
 
 
 def test_changing_the_directors_guess_reopens_the_locks():
@@ -189,7 +188,7 @@ def test_a_rejected_take_is_rendered_again_with_your_reason():
         council.reject_take("shot-2", "Too dark.")
         after = reaction(council)
         assert wakes(after)[:-1] == [("camera", f"render shot-2, take {take}", "render_sheet")]
-        assert "Too dark." in given(of_type(after, "dept.woke")[0], "shot")
+        assert "Too dark." in of_type(after, "dept.woke")[0].payload.given("shot")
     assert fl.render_sheet(council.log)["takes"].to_list() == [1, 3, 1]
 
 

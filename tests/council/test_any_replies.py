@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 import filmlog as fl
-from filmlog.council.players import Outcome, Player, cost, judged
-from filmlog.council.replies import given
 from filmlog.council.understudy import default_answer
+from filmlog.players.player import Outcome, Player, cost
+from filmlog.players.reading import read_reply
 from tests.council.support import start, story, swatch
 from tests.servers import reply_to
 
@@ -28,9 +28,9 @@ class Silly(Player):
         assert self.calls < MOST_CALLS, "The film doesn't end."
         if self.chance.random() < self.failing:
             return Outcome(error="Down.", retryable=self.chance.random() < 0.5)
-        schema = json.loads(given(wake, "reply_schema"))
+        schema = json.loads(wake.payload.given("reply_schema"))
         reply = reply_to(schema, self.chance, True, lambda chance: chance.choice(TEXTS))
-        return judged(json.dumps(reply), wake, cost(self.name, 1, 1))
+        return read_reply(json.dumps(reply), wake, cost(self.name, 1, 1))
 
 
 def do_anything(council, chance):
@@ -73,7 +73,7 @@ def go_on(council, status, chance):
 
 def silly_film(seed, failing=0.05):
     chance = random.Random(seed)
-    council = start(silly := Silly(chance, failing), round_cap=chance.randint(1, 2))
+    council = start(silly := Silly(chance, failing), checked=True, round_cap=chance.randint(1, 2))
     for _ in range(ACTS):
         for _ in range(chance.randint(0, 9)):
             go_on(council, council.step(), chance)

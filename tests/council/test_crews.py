@@ -2,7 +2,6 @@ import pytest
 
 import filmlog as fl
 from filmlog.council.crew import SHIPPED
-from filmlog.council.replies import given
 from tests.council.support import Puppet, closings, film, of_type, parts, reaction, start, swatch
 
 USUAL = (SHIPPED / "crew.toml").read_text("utf-8")
@@ -44,7 +43,7 @@ def crew_file(tmp_path):
 
 def skills(log, department):
     woke = (e for e in of_type(log, "dept.woke") if e.actor.department == department)
-    return {(e.actor.role, e.actor.skill, given(e, "skill")) for e in woke if e.actor.skill}
+    return {(e.actor.role, e.actor.skill, e.payload.given("skill")) for e in woke if e.actor.skill}
 
 
 def test_another_crew_file_makes_another_kind_of_work(crew_file):

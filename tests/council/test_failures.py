@@ -6,7 +6,7 @@ import pytest
 
 import filmlog as fl
 from filmlog.council.minutes import Minutes
-from filmlog.council.players import Outcome
+from filmlog.players.player import Outcome
 from tests.council.support import (
     DOWN,
     Puppet,

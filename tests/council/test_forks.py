@@ -5,8 +5,8 @@ import json
 import pytest
 
 import filmlog as fl
-from filmlog.council.rehearsal import Rehearsal
-from filmlog.council.renderers import Drawing
+from filmlog.players.rehearsal import Rehearsal
+from filmlog.players.renderers import Drawing
 from tests.council.support import (
     DOWN,
     Puppet,

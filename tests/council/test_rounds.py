@@ -1,7 +1,6 @@
 import pytest
 
 import filmlog as fl
-from filmlog.council.replies import given
 from filmlog.log.payloads import SECTIONS
 from tests.council.support import (
     BRIEF,
@@ -212,7 +211,9 @@ def test_a_department_reads_the_dailies_once_in_its_first_bundle_of_the_next_gat
     log = film().log
     planning = [e for e in of_type(log, "dept.woke") if e.gate == "planning"]
     for department in {e.actor.department for e in planning}:
-        first, *rest = (given(e, "dailies") for e in planning if e.actor.department == department)
+        first, *rest = (
+            e.payload.given("dailies") for e in planning if e.actor.department == department
+        )
         assert "Roads not taken" in first
         assert not any(rest)
 
@@ -224,7 +225,7 @@ def test_rendering_a_take_does_not_cost_camera_its_reading_of_the_dailies():
             council.answer(status.event, "A")
     council.edit("look", {"look-1": {"description": "Red."}})
     revising = (e for e in of_type(reaction(council), "dept.woke") if e.target == "shot_list")
-    assert "Shot list v1" in given(next(revising), "dailies")
+    assert "Shot list v1" in next(revising).payload.given("dailies")
 
 
 def test_the_dailies_stand_without_a_lead_when_that_call_fails():

@@ -1,20 +1,22 @@
 import asyncio
 import json
 import random
+import re
 import signal
 import sys
 import threading
 
 import pytest
 from pydantic_ai import ModelResponse, TextPart
+from pydantic_ai.models import infer_model
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel
 
 import filmlog as fl
-from filmlog.council.replies import given
+from filmlog.council import calls
 from filmlog.prices import price
 from tests.council.support import film, finish, of_type, start
-from tests.servers import KEY, Server, reply_to
+from tests.servers import KEY, REFUSAL, Server, reply_to
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 
@@ -71,14 +73,14 @@ def test_a_time_out_is_an_event(server, way):
     server.fail("time_out")
     council = on(server, way, timeout=0.2, attempts=1)
     assert council.run().state == "failed"
-    assert "timeout" in errors(council)[0].lower()
+    assert "didn't reply in time" in errors(council)[0]
     assert "retry" in fl.failures(council.log)["actions"][0]
 
 
 def test_a_server_that_is_not_there_is_a_failure_and_not_a_crash():
     with Server() as server:
         council = on(server, attempts=1)
-    assert "Connection" in council.run().reason
+    assert f"no connection to {server.base_url}" in council.run().reason
 
 
 def test_the_wait_that_a_server_asks_for_is_kept(server):
@@ -99,12 +101,127 @@ def test_a_wait_of_an_hour_is_put_to_you(server):
 def test_the_server_is_sent_the_recorded_bundle_and_your_sampling(server):
     council = on(server, sampling={"temperature": 0.25})
     council.run()
-    wake, body = of_type(council.log, "dept.woke")[0], server.requests[0].body
+    wake, body = of_type(council.log, "dept.woke")[0].payload, server.requests[0].body
     system, user = (message["content"] for message in body["messages"])
-    assert (system, body["temperature"]) == (given(wake, "skill"), 0.25)
-    assert user == f"## brief\n{given(wake, 'brief')}\n\n## task\n{given(wake, 'task')}"
+    assert (system, body["temperature"]) == (wake.given("system message"), 0.25)
+    names = ("brief", "skill", "task", "reply shape")
+    assert user == "\n\n".join(f"## {name}\n{wake.given(name)}" for name in names)
     schema = body["response_format"]["json_schema"]["schema"]
-    assert schema == json.loads(given(wake, "reply_schema"))
+    assert schema == json.loads(wake.given("reply_schema"))
+    assert body["max_tokens"] == wake["max_tokens"]
+
+
+@every_way
+def test_a_refusal_is_tried_once_and_paid_for_and_its_reason_is_in_the_log(server, way):
+    server.fail("refusal")
+    council = on(server, way)
+    assert (council.run().state, len(server.requests)) == ("failed", 1)
+    assert f"refused: “{REFUSAL}”" in errors(council)[0]
+    assert fl.ledger(council.log)["input_tokens"].item() == server.billed()["input_tokens"]
+
+
+@every_way
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("no_credit", "credit or quota is used up. It said: “No credit.”"),
+        ("forbidden", r"The key may not use .* It said: “No access.” Retry on another model"),
+        ("no_model", r"http://127.0.0.1:\d+\S* has no model .* “Not found.”"),
+        ("bad_request", "refused the request .* “Bad request.”"),
+    ],
+)
+def test_what_waiting_cannot_mend_is_put_to_you_at_once_with_its_cause(server, way, fault, said):
+    server.fail(fault)
+    status = on(server, way).run()
+    assert (status.state, len(server.requests)) == ("failed", 1)
+    assert re.search(said, status.reason)
+
+
+@pytest.mark.parametrize("way", ["openai-compatible", "hosted openai"])
+def test_an_error_in_the_body_of_a_200_is_put_to_you_at_once(server, way):
+    server.fail("error_in_200")
+    status = on(server, way).run()
+    assert (status.state, len(server.requests)) == ("failed", 1)
+    assert "The upstream model is down." in status.reason
+
+
+@every_way
+def test_a_busy_server_that_names_no_wait_is_given_growing_ones(server, way, monkeypatch):
+    monkeypatch.setattr(calls, "WAITS", tuple(wait / 1000 for wait in calls.WAITS))
+    server.retry_after = None
+    server.fail(*["overloaded"] * 5)
+    council = on(server, way, attempts=6)
+    assert council.run().state == "waiting"
+    waits = [1000 * e.payload["retry_after"] for e in of_type(council.log, "activity.failed")]
+    assert waits == pytest.approx([3, 9, 27, 60, 60])
+
+
+def test_a_served_model_gets_its_own_name_and_the_limits_in_the_words_that_ollama_reads(server):
+    sampling = {"max_tokens": 77, "thinking": False}
+    start("ollama:llama3.2", base_url=server.base_url, sampling=sampling).run()
+    start("mistral:7b", base_url=server.base_url, sampling={"thinking": "low"}).run()
+    first, second = (request.body for request in server.requests)
+    assert (first["model"], first["max_tokens"], first["reasoning_effort"]) == (
+        "llama3.2",
+        77,
+        "none",
+    )
+    assert (second["model"], second["reasoning_effort"]) == ("mistral:7b", "low")
+    assert second["max_tokens"] > 16_000
+
+
+def test_a_served_model_that_turns_out_to_think_is_given_room_to(server):
+    def lost_in_thought(body):
+        message = {"role": "assistant", "content": "", "reasoning": "Let me see."}
+        return body | {"choices": [{"index": 0, "message": message, "finish_reason": "length"}]}
+
+    server.fail(lost_in_thought)
+    assert start("qwen3", base_url=server.base_url).run().state == "waiting"
+    first, second = (request.body["max_tokens"] for request in server.requests)
+    assert first < 2000 < 16_000 < second
+
+
+@pytest.mark.filterwarnings("ignore:Sampling parameters")
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [
+        ("anthropic:claude-sonnet-5-5", "temperature"),
+        ("openai:o3", "temperature"),
+        ("openai:gpt-4o-mini", "seed"),
+        ("openai:gpt-4o-mini", "thinking"),
+        ("openai:gpt-4o-mini", "temprature"),
+    ],
+)
+def test_a_setting_that_the_provider_drops_is_warned_of_and_logged(server, model, setting):
+    council = start(
+        model, sampling={setting: True if setting == "thinking" else 1, "max_tokens": 900}
+    )
+    with pytest.warns(fl.FilmlogWarning, match=f"doesn't take {setting},"):
+        council.run()
+    assert setting not in server.requests[0].body
+    assert list(of_type(council.log, "activity.completed")[0].payload["dropped"]) == [setting]
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"),
+    [
+        ("deepseek-r1:8b", None),
+        ("gpt-4o-mini-finetuned-at-home", None),
+        ("ollama:gpt-oss-20b", None),
+        ("gpt-4o-mini-2024-07-18", "openai:gpt-4o-mini"),
+    ],
+)
+def test_a_served_model_is_priced_only_by_its_exact_name(server, name, entry):
+    council = start(name, base_url=server.base_url)
+    council.run()
+    assert of_type(council.log, "activity.completed")[0].cost.priced_as == entry
+
+
+def test_your_own_client_is_left_as_you_set_it_up(server):
+    model = infer_model("openai-chat:gpt-4o-mini")
+    server.fail("server_error")
+    council = start(model, attempts=1)
+    assert (council.run().state, len(server.requests), model.client.max_retries) == ("failed", 1, 2)
 
 
 def test_a_password_in_the_address_is_in_no_log(server):
@@ -141,7 +258,11 @@ def test_a_log_cannot_make_you_call_the_server_that_it_names(server):
     [
         ("gpt-4o-mini", "named with its provider"),
         ("nobody:model", "Unknown provider"),
-        ("anthropic:claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
+        (
+            "anthropic:claude-sonnet-5-5",
+            "it needs a key. Set ANTHROPIC_API_KEY, or give api_key. For",
+        ),
+        ("ollama:llama3.2", "it needs an address"),
         (42, "is no model"),
     ],
 )

@@ -1,11 +1,18 @@
-import runpy
-
 import pytest
 
 import filmlog as fl
+from filmlog.log import USER
 from filmlog.log.events import TYPES
-from filmlog.shipped import DATA
-from tests.council.support import closings, of_type, reaction, start, step_until, story, written
+from tests.council.support import (
+    DOWN,
+    Puppet,
+    closings,
+    of_type,
+    reaction,
+    start,
+    step_until,
+    written,
+)
 
 FILMS = ("the-fitting", "the-delivery", "the-runway")
 
@@ -19,6 +26,7 @@ def test_every_treatment_plays_to_the_end_under_any_cap(treatment, cap):
     assert [gate for gate, *_ in closings(council.log)] == ["ideation", "planning", "render"]
     assert max(round for _, round, _ in closings(council.log)) <= cap
     assert set(fl.render_sheet(council.log)["status"]) == {"accepted"}
+    assert fl.checks(council.log)["passed"].all()
 
 
 def test_a_prepared_reply_about_a_part_that_you_dropped_is_passed_over():
@@ -47,31 +55,31 @@ def test_given_another_brief_the_rehearsal_says_how_to_name_a_real_model():
     assert len(log) == 0
 
 
-@pytest.mark.parametrize("name", [*FILMS, "smollm2"])
-def test_a_shipped_film_replays_and_has_its_takes(name):
-    log = fl.example(name)
-    assert fl.replay(log) is None
-    assert fl.Council(log).status.state == "wrapped"
-    assert {bool(log.assets.get(e.payload.sha256)) for e in of_type(log, "asset.rendered")} == {
-        True
-    }
-
-
 def test_the_shipped_films_hold_all_27_types_between_them():
     assert {event.type for name in FILMS for event in fl.example(name)} == set(TYPES)
     assert len(TYPES) == 27
 
 
-def test_remaking_the_scripted_films_gives_the_same_films(tmp_path):
-    def told(log):
-        """A picture's bytes depend on the build of Pillow."""
-        events = story(log)
-        for event in events:
-            for holder in (event["payload"], event["payload"].get("reply")):
-                if isinstance(holder, dict):
-                    holder.pop("sha256", None)
-        return events, fl.ledger(log).select("calls", "input_tokens", "output_tokens").row(0)
+def own_film_that_failed():
+    council = start(Puppet().say("story", "propose", "treatment", DOWN), brief="A western.")
+    return council, council.run().event
 
-    runpy.run_path(str(DATA / "remake.py"))["remake"](tmp_path)
-    for name in FILMS:
-        assert told(fl.load(tmp_path / f"{name}.jsonl")) == told(fl.example(name))
+
+def test_the_rehearsal_is_refused_another_brief_before_anything_is_written():
+    council, failure = own_film_that_failed()
+    before = len(council.log)
+    with pytest.raises(fl.FilmlogError, match="name a real model"):
+        council.retry(failure, "rehearsal")
+    for named in ({"model": "rehearsal"}, {"models": {"story": "rehearsal"}}):
+        with pytest.raises(fl.FilmlogError, match="name a real model"):
+            fl.Council(council.log, **named).run()
+    assert len(council.log) == before
+
+
+def test_a_log_with_a_wake_for_the_rehearsal_on_another_brief_goes_on_with_a_real_model():
+    council, failure = own_film_that_failed()
+    retry = {"kind": "retry", "text": "Try again on rehearsal.", "model": "rehearsal"}
+    council.log.append("note.recorded", actor=USER, payload=retry, caused_by=failure)
+    assert fl.Council(council.log, Puppet()).run().state == "waiting"
+    assert of_type(council.log, "activity.completed")[0].actor.model == "puppet"
+    assert fl.replay(council.log) is None

@@ -9,9 +9,7 @@ from threading import Lock, Thread
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from filmlog.council.players import Outcome
 from filmlog.errors import FilmlogError
-from filmlog.words import clip
 
 T = TypeVar("T")
 _STARTING = Lock()
@@ -50,15 +48,3 @@ def without_keys(text: str, *own: str | None) -> str:
         if key and len(key) >= 8:
             text = text.replace(key, "[key]")
     return re.sub(r'(?<=://)[^/\s@"]+@', "", text)
-
-
-def failure(error: Exception, status: int | None, wait: float | None, *keys: str | None) -> Outcome:
-    """An error as an outcome. It may pass by itself unless the server refused the request."""
-    said = str(error) or ("no reply in time" if isinstance(error, TimeoutError) else "")
-    text = clip(without_keys(f"{type(error).__name__}: {said}", *keys), 500)
-    if status in (401, 403):
-        text = f"The key was refused. Make the council again with a good one, then retry. {text}"
-    passing = status is None or status in (408, 409, 429) or status >= 500
-    return Outcome(
-        error=text, retryable=passing, retry_after=(1 if wait is None else wait) * passing
-    )

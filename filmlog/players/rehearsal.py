@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from filmlog.council.players import Outcome, Player, cost, judged, prompt
-from filmlog.council.replies import fault_in, given
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
+from filmlog.players.mending import mended
+from filmlog.players.player import Outcome, Player, cost, prompt
+from filmlog.players.reading import fault_in, read_reply
 from filmlog.projections.lineage import commit, version_count
 from filmlog.projections.state import project
 from filmlog.shipped import DATA
@@ -30,12 +31,16 @@ def script() -> dict[str, Any]:
     return tomllib.loads((DATA / "rehearsal.toml").read_text("utf-8"))
 
 
+def knows(brief: str) -> bool:
+    return bool(brief.strip(" \n.“”\"'").casefold() == script()["brief"].casefold())
+
+
 def check_brief(brief: str) -> None:
-    if brief.strip(" \n.“”\"'").casefold() != script()["brief"].casefold():
+    if not knows(brief):
         raise FilmlogError(
             f"The rehearsal is scripted, and knows one brief: {script()['brief']!r}. For any "
             "other, name a real model: fl.Council(log, model='anthropic:claude-sonnet-5-5'), or "
-            "model='smollm2', base_url='http://127.0.0.1:11434/v1' for a server of your own."
+            "model='llama3.2', base_url='http://127.0.0.1:11434/v1' for a server of your own."
         )
 
 
@@ -46,10 +51,9 @@ class Rehearsal(Player):
         self._price_as = price_as or script()["price_as"]
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
-        check_brief(given(wake, "brief"))
-        keys = json.loads(given(wake, "reply_schema"))["required"]
+        check_brief(wake.payload.given("brief"))
         for entry in _prepared(wake, log):
-            reply = entry["says"] | {key: [] for key in keys if key not in entry["says"]}
+            reply, _ = mended(entry["says"], wake.payload.given("reply_schema"))
             if not fault_in(reply, wake):  # It may speak of a part that you have dropped.
                 break
         else:
@@ -58,9 +62,9 @@ class Rehearsal(Player):
         cut = entry.get("cut_short_once") and log[str(wake.caused_by)].type != "activity.failed"
         if cut:
             text = text[: len(text) * 2 // 3]
-        read = "".join(prompt(wake)) + given(wake, "reply_schema")
+        read = "".join(prompt(wake)) + wake.payload.given("reply_schema")
         paid = cost(self._price_as, _tokens(read), _tokens(text)) | {"scripted": True}
-        return judged(text, wake, paid, cut=bool(cut))
+        return read_reply(text, wake, paid, cut=bool(cut))
 
 
 def _tokens(text: str) -> int:
@@ -83,7 +87,9 @@ def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
         "version": (wake.payload.inputs or {}).get(wake.target or ""),
         "gate": wake.gate,
     }
-    occasion = given(wake, "notes") + given(wake, "flag") + given(wake, "digest")
+    occasion = (
+        wake.payload.given("notes") + wake.payload.given("flag") + wake.payload.given("digest")
+    )
     for entry in script()["replies"]:
         fits = all(entry.get(k, fact) == fact for k, fact in facts.items())
         if fits and entry.get("when", "") in occasion:

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from filmlog.council.players import Outcome, Player, cost
-from filmlog.council.remote import failure, public_url, wait_for, without_keys
-from filmlog.council.replies import given
-from filmlog.council.storyboard import storyboard
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
+from filmlog.players.failures import failure
+from filmlog.players.player import Outcome, Player, cost
+from filmlog.players.remote import public_url, wait_for, without_keys
+from filmlog.players.storyboard import storyboard
 from filmlog.words import clip
 
 Shot = dict[str, Any]
@@ -38,7 +38,7 @@ class Drawing(Player):
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         try:
-            data = self._draw(json.loads(given(wake, "shot")))
+            data = self._draw(json.loads(wake.payload.given("shot")))
         except Exception as error:
             return Outcome(error=clip(without_keys(f"{type(error).__name__}: {error}"), 500))
         return _take(data, log)
@@ -66,10 +66,11 @@ class ImageModel(Player):
         if not self._key:
             raise FilmlogError(f"{name} needs a key. Set {variable}, or give a base_url.")
         self._client = AsyncOpenAI(base_url=base_url, api_key=self._key, max_retries=0)
+        self._served = base_url is not None
         self.name, self._size, self._usd, self._timeout = name, size, usd_per_image, timeout
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
-        shot = json.loads(given(wake, "shot"))
+        shot = json.loads(wake.payload.given("shot"))
         words = (f"{k}: {v}" for k, v in shot.items() if k not in ("id", "beat", "seconds", "take"))
         # Bytes are asked for inline: following a URL would contact a host that you didn't name.
         inline: Any = {} if self.name.startswith("gpt-image") else {"response_format": "b64_json"}
@@ -80,11 +81,10 @@ class ImageModel(Player):
         try:
             response = wait_for(call, self._timeout)
         except Exception as error:
-            wait = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
-            status = getattr(error, "status_code", None)
-            return failure(error, status, int(wait) if wait.isdecimal() else None, self._key)
+            return failure(error, self.name, public_url(str(self._client.base_url)), self._key)
         used = getattr(response, "usage", None)
-        paid = cost(self.name, *(getattr(used, f"{k}_tokens", 0) or 0 for k in ("input", "output")))
+        read, written = (getattr(used, f"{k}_tokens", 0) or 0 for k in ("input", "output"))
+        paid = cost(self.name, read, written, exact=self._served)
         if self._usd is not None:
             paid |= {"usd": self._usd, "priced_as": None}
         try:

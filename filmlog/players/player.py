@@ -1,0 +1,50 @@
+"""What every player has in common: it is given a wake, and returns an outcome."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from filmlog.log import Log
+from filmlog.log.events import DeptWoke
+from filmlog.prices import price
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one attempt came to: a reply or an error, and the cost if any was reported."""
+
+    reply: Any = None
+    error: str | None = None
+    retryable: bool = False
+    retry_after: float | None = 0  # Seconds. None if a wait is called for but no length was given.
+    cost: dict[str, Any] | None = None
+    text: str | None = None  # The model's own text, if the reply had to be mended.
+    mended: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()  # Sampling settings that the provider doesn't take.
+
+
+class Player(ABC):
+    name: str
+    instant = False  # Too quick to need a progress bar.
+
+    @abstractmethod
+    def play(self, wake: DeptWoke, log: Log) -> Outcome:
+        """Make one attempt. A failure is returned, not raised."""
+
+
+def prompt(wake: DeptWoke) -> tuple[str, str]:
+    """The system and user messages. The reply's schema travels beside them."""
+    parts = {part.name: part.text for part in wake.payload.bundle if part.name != "reply_schema"}
+    system = parts.pop("system message", None) or parts.pop("skill", "")
+    return system, "\n\n".join(f"## {name}\n{text}" for name, text in parts.items())
+
+
+def cost(
+    model: str, read: int, written: int, cached: int = 0, stored: int = 0, *, exact: bool = False
+) -> dict[str, Any]:
+    """A call's cost as an event holds it. With no tokens reported, the price is unknown."""
+    usd, entry = None, None
+    if read or written:
+        usd, entry = price(model, read, written, cached, stored, exact=exact)
+    tokens = {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
+    return {**tokens, "usd": usd, "seconds": None, "priced_as": entry, "scripted": False}

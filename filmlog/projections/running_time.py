@@ -1,0 +1,77 @@
+"""How long a film is meant to run."""
+
+import re
+
+from filmlog.projections.state import State
+
+_SMALL = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS = {word: n for n, word in enumerate(_SMALL.split(), 1)}
+_NUMBERS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+_WORD = "|".join(_NUMBERS)
+_NUMBER = rf"\d{{1,6}}(?:[.,]\d{{1,2}})?|(?:{_WORD})(?:[ -](?:{_WORD}))?"
+_AMOUNT = rf"({_NUMBER})([ -]and[ -]a[ -]half)?[ -]?(seconds?|secs?|minutes?|mins?|hours?|s)\b"
+# One amount, or several in a row, as in "2 minutes 30 seconds".
+_LENGTH = re.compile(rf"(?<![\w.,'’]){_AMOUNT}(?:,?[ -](?:and )?{_AMOUNT})*")
+
+# Other ways to give a length, each with a way that `_LENGTH` reads.
+_REWORDINGS = {
+    r"[\u2010-\u2014]": "-",  # Typeset hyphens and dashes.
+    r"\s+": " ",
+    r"(?<!and[ -]a[ -])\bhalf[ -](?:a[ -])?minute\b": "30 seconds",
+    r"\ba minute and a half\b": "90 seconds",
+    r"\b(?:a minute|(?<=\ba )minute)[ -]long\b": "1 minute long",
+    r"\b(?<=\ba )(\d{1,2}):([0-5]\d)\b(?! ?[ap]\.?m\b)": r"\1 minutes \2 seconds",
+    # A decade or an age is no length: "1980s", "the 90s", "in her 30s".
+    r"\b(?:\d{4}|(?:the|his|her|their|early|mid|late)[ -]\d0)s\b": "",
+}
+_A_FILM = re.compile(
+    r"[ -](?:long\b|(?:[\w-]+ ){0,2}"
+    r"(?:film|clip|video|movie|short|spot|ad|advert|commercial|trailer|teaser|documentary)\b)"
+)
+
+
+def seconds_in(brief: str) -> float | None:
+    """The running time that an English brief gives, if it gives one.
+
+    Of several lengths, one that describes a film wins, as in "a 30-second ad". Otherwise the
+    first does.
+
+    >>> seconds_in("Her ten-minute walk to work, as a 30-second ad")
+    30.0
+    """
+    text = brief.casefold()
+    for pattern, plainer in _REWORDINGS.items():
+        text = re.sub(pattern, plainer, text)
+    lengths = list(_LENGTH.finditer(text))
+    of_a_film = [length for length in lengths if _A_FILM.match(text, length.end())]
+    if not lengths:
+        return None
+    chosen = (of_a_film or lengths)[0]
+    return sum(_seconds(*amount) for amount in re.findall(_AMOUNT, chosen[0])) or None
+
+
+def _seconds(number: str, and_a_half: str, unit: str) -> float:
+    if number[0].isdigit():
+        amount = float(number.replace(",", "."))
+    else:
+        amount = float(sum(_NUMBERS[word] for word in re.split("[ -]", number)))
+    if and_a_half:
+        amount += 0.5
+    return amount * _UNITS[unit[0]]
+
+
+def running_time(state: State) -> float | None:
+    """The seconds that the film was opened with. If it recorded none, those in its brief."""
+    if not state.brief:
+        return None
+    opening = state.brief.payload
+    if "seconds" not in opening:
+        return seconds_in(opening.brief or "")
+    seconds = opening["seconds"]
+    return seconds if isinstance(seconds, int | float) and seconds > 0 else None

@@ -1,0 +1,118 @@
+"""A reply is taken as the model meant it, and what was mended is recorded."""
+
+import json
+
+import pytest
+
+import filmlog as fl
+from filmlog.players.reading import read_reply
+from tests.council.support import film, of_type, start
+
+FLAG = {"part": "beat-1", "reason": "It {drags}.", "suggested": "Trim it.", "severity": "revise"}
+REVIEW = {"flags": [FLAG], "requests": []}
+TEXT = json.dumps(REVIEW)
+
+
+@pytest.fixture(scope="module", params=["new", "stored"])
+def wakes(request):
+    log = film().log if request.param == "new" else fl.example("the-fitting")
+    return {(e.payload.task, e.target): e for e in reversed(of_type(log, "dept.woke"))}
+
+
+def review(wakes, said, **options):
+    text = said if isinstance(said, str) else json.dumps(said)
+    return read_reply(text, wakes["review", "script"], {}, **options)
+
+
+def test_a_reply_that_fits_is_not_touched(wakes):
+    said = {"flags": [FLAG | {"reason": "Cut the </think> and ```."}], "requests": []}
+    outcome = review(wakes, said)
+    assert (outcome.reply, outcome.text, outcome.mended) == (said, None, ())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        f"```json\n{TEXT}\n```",
+        f'Here is my {{review}}: {TEXT} With no fault I\'d say {{"flags": []}}.',
+        f'I could say {{"flags": [], "requests": []}}.</think>\n{TEXT}',
+        f"<think>Hm.</think>{TEXT}",
+        TEXT.replace('"revise"}]', '"revise",},]'),
+        repr(REVIEW),
+        {"flags": [FLAG]},
+        {"flags": [FLAG], "requests": None},
+        REVIEW | {"confidence": 0.9},
+        {"flags": [FLAG | {"severity": " Revise", "part": "Beat 1", "line": 3}], "requests": []},
+        {"Flags": FLAG, "requests": "none"},
+        {"flags": json.dumps([FLAG]), "requests": []},
+        {"reply": REVIEW},
+        REVIEW | {"requests": [{"tool": "guess", "part": "", "text": " ", "detail": ""}, {}]},
+        REVIEW | {"requests": [{"tool": "guess", "text": "Who?"}, {"tool": "note", "text": "N/A"}]},
+    ],
+)
+def test_what_the_model_meant_is_taken_and_its_own_text_is_kept(wakes, said):
+    outcome = review(wakes, said)
+    assert (outcome.error, outcome.reply) == (None, REVIEW)
+    assert outcome.text == (said if isinstance(said, str) else json.dumps(said))
+    assert outcome.mended
+
+
+def test_flags_past_the_limit_are_left_out(wakes):
+    outcome = review(wakes, {"flags": [FLAG] * 3, "requests": []})
+    assert outcome.reply["flags"] == [FLAG] * 2
+    assert outcome.mended == ("reply.flags: kept the first 2 of 3.",)
+
+
+def test_a_choice_may_come_in_another_case_and_a_number_as_text(wakes):
+    shot = {"beat": "beat-1", "size": "wide", "movement": "push_in", "lens": "35 mm"}
+    shots = [
+        shot | {"angle": "Eye Level", "seconds": s, "description": 7} for s in ("2", "1.5s", 3)
+    ]
+    text = json.dumps({"parts": shots * 2, "summary": "Shots."})
+    parts = read_reply(text, wakes["write", "shot_list"], {}).reply["parts"]
+    assert [part["seconds"] for part in parts[:3]] == [2, 1.5, 3]
+    meant = {"angle": "eye level", "movement": "push in", "lens": "35mm", "description": "7"}
+    assert meant.items() <= parts[0].items()
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "No faults.",
+        f"<think>Perhaps {TEXT}",
+        {"error": "I can't."},
+        {"issues": [FLAG], "requests": []},
+        {"flags": [FLAG | {"severity": "fatal"}]},
+        {"flags": [FLAG | {"part": "beat-11"}]},
+        {"flags": [{"part": "beat-1", "severity": "note"}]},
+        '{"flags": [], "confidence": NaN}',
+        "[" * 5000,
+    ],
+    ids=lambda said: str(said)[:40],
+)
+def test_what_it_meant_is_never_guessed(wakes, said):
+    outcome = review(wakes, said)
+    assert (bool(outcome.error), outcome.retryable) == (True, True)
+
+
+@pytest.mark.parametrize("cut", [True, False])
+def test_a_cut_off_reply_stays_a_failure_whether_or_not_the_server_says_so(wakes, cut):
+    for wrapping in ("", "```json\n"):
+        assert all(review(wakes, wrapping + TEXT[:n], cut=cut).error for n in range(len(TEXT)))
+
+
+def test_the_log_holds_what_was_mended_beside_the_models_text_and_a_fork_reuses_both(server):
+    def fenced(body):
+        message = body["choices"][0]["message"]
+        message["content"] = f"```json\n{message['content']}\n```"
+        return body
+
+    server.fail(fenced)
+    council = start("home-made", base_url=server.base_url)
+    council.run()
+    (fork := council.fork(1)).run()
+    for log in (council.log, fork.log):
+        (done,) = of_type(log, "activity.completed")
+        assert done.payload["text"] == f"```json\n{json.dumps(done.payload.reply)}\n```"
+        assert list(done.payload["mended"]) == ["Took the JSON from the text around it."]
+    assert len(server.requests) == 1
