@@ -158,8 +158,10 @@ def _task(m: Minutes, job: Job) -> str:
 
 
 def _rules(m: Minutes, artifact: str) -> Iterator[str]:
-    """What the checks will ask of an artifact, told to its maker beforehand."""
+    """Advice for an artifact's maker, and what the checks will ask of it."""
     part = m.crew.artifacts[artifact].part
+    if advice := m.prompts.lines.get(f"advice_{artifact}"):
+        yield advice
     if m.seconds:
         is_timed = artifact in m.crew.checks.running_time
         rule = "rule_running_time" if is_timed else "rule_film_length"

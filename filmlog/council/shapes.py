@@ -23,6 +23,10 @@ def described(schema: Schema, prompts: Prompts) -> str:
 
 def _outline(schema: Schema, prompts: Prompts, indent: str) -> Iterator[str]:
     for key, value in schema["properties"].items():
+        if key == "requests" and not indent:
+            # Shown a request's keys here, a small model fills them in. The system message has them.
+            yield f'- "{key}": {prompts.say("shape_requests")}'
+            continue
         yield f'{indent}- "{key}": {_kind(value, prompts)}'
         inner = value.get("items", value)
         if inner["type"] == "object":

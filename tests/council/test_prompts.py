@@ -24,8 +24,9 @@ def test_a_model_is_shown_every_key_and_choice_and_is_bounded_by_tokens_alone():
     for wake in model_wakes(film().log):
         _, shown = prompt(wake)
         for value in values_in(json.loads(wake.payload.given("reply_schema"))):
-            named = [*value.get("properties", ()), *value.get("enum", ())]
-            assert all(json.dumps(name) in shown for name in named)
+            assert all(f'"{key}"' in shown for key in value.get("properties", ()))
+            is_a_requests_part = value.get("enum", [""])[0] == "none"
+            assert is_a_requests_part or all(str(it) in shown for it in value.get("enum", ()))
             assert "maxLength" not in value
             assert "" not in value.get("enum", ())
         assert "words" in wake.payload.given("reply shape")
