@@ -4,8 +4,9 @@ RUN := $(UV) run --locked
 
 .PHONY: lab test check notebooks bench
 
+# Options go to JupyterLab, as in: make lab OPTIONS="--port 9000 --no-browser"
 lab: | $(UV)
-	$(RUN) filmlog lab .
+	$(RUN) filmlog lab . $(OPTIONS)
 
 test: | $(UV)
 	$(RUN) pytest -n 2 --dist loadscope

@@ -1,18 +1,21 @@
+from .council.council import Council as Council
+from .council.crew import crew as crew
+from .council.replay import replay as replay
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
+from .handover.files import hand_over as hand_over
 from .loading import example as example, load as load, loads as loads
-from .log import (
-    Event as Event,
-    Log as Log,
-    create as create,
-    export as export,
-    fork as fork,
-    verify as verify,
-)
+from .log import Event as Event, Log as Log, create as create
+from .log.export import export as export
+from .log.fork import fork as fork
+from .log.verify import verify as verify
+from .players.model import Model as Model
+from .players.renderers import ImageModel as ImageModel
 from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
-from .projections.costs import ledger as ledger
-from .projections.questions import cap_cost as cap_cost, critics as critics, flag_cost as flag_cost
-from .projections.rows import events as events
+from .projections.comparison import compare as compare
+from .projections.cost_questions import cap_cost as cap_cost, flag_cost as flag_cost
+from .projections.event_table import events as events
+from .projections.ledger import ledger as ledger
 from .projections.state import project as project
 from .projections.tables import (
     artifacts as artifacts,
@@ -31,19 +34,17 @@ from .projections.tables import (
     unwritten as unwritten,
     versions as versions,
 )
-
-__version__: str
-from .council.council import Council as Council
-from .council.crew import crew as crew
-from .council.replay import replay as replay
-from .formats.handover import hand_over as hand_over
-from .players.model import Model as Model
-from .players.renderers import ImageModel as ImageModel
-from .projections.comparison import compare as compare
+from .studies.attribution import attribute as attribute
+from .studies.calls import calls as calls, critics as critics
+from .studies.contrast import contrast as contrast
+from .studies.judge import judge as judge
 from .studies.runs import runs as runs
 from .studies.scan import scan as scan
+from .studies.scores import label as label, labels as labels, score as score
 from .studies.sweep import sweep as sweep
 from .views import charts as charts
 from .views.console import console as console
 from .views.inspector import inspector as inspector
 from .views.report import report as report
+
+__version__: str

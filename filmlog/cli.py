@@ -55,7 +55,7 @@ def lab(context: typer.Context, folder: Annotated[Path, Argument()] = Path("film
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    root = ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     from jupyterlab.labapp import LabApp
 
     LabApp.launch_instance(  # type: ignore[no-untyped-call]
@@ -95,6 +95,7 @@ def run(
     round_cap: int | None = None,
     crew: Path | None = None,
     price_as: str | None = None,
+    concurrency: Annotated[int | None, Option(help="The most calls at once.")] = None,
     recover: Annotated[Literal["retry", "skip"] | None, Option(help="For an open failure.")] = None,
 ) -> None:
     """Drive a film. Exits with 0 if it wraps, and 3 if it stops short and can be resumed."""
@@ -108,6 +109,8 @@ def run(
         "round_cap": round_cap,
         "crew": crew,
         "price_as": price_as,
+        "concurrency": concurrency,
+        "progress": False,
     }
     council = fl.Council(log, model, **settings)
     if not (opening := fl.project(log).brief):
@@ -130,7 +133,7 @@ def show(
         str, Option(help="board, margins, call-sheet, render-sheet, dailies, ledger or inspector.")
     ] = "board",
 ) -> None:
-    """Print one of the seven screens."""
+    """Print one of the screens."""
     from filmlog.views import text
 
     _say(text.screen(_open(source, at), screen))
@@ -146,17 +149,17 @@ def why(
     ] = False,
 ) -> None:
     """Tell why an event happened, or why a part is as it is."""
-    from filmlog.projections.lineage import authors
+    from filmlog.projections.versions import current
     from filmlog.views import text
 
     log, (name, _, part) = _open(source, at), what.partition("/")
     artifacts = fl.project(log).artifacts
-    if log.history.position(what) is not None or what.startswith("evt_"):
+    if log.find(what) is not None or what.startswith("evt_"):
         id, part = what, ""
     elif what.isdecimal() and 0 < int(what) <= len(log):
         id = log[int(what) - 1].id
     elif part:
-        if part not in (made_by := authors(log, name)):
+        if part not in (made_by := current(log, name).changed_in):
             raise unknown("part", part, made_by)
         id = made_by[part].id
     elif name in artifacts:
@@ -177,7 +180,7 @@ def ledger(
     at: At = None,
 ) -> None:
     """Print what was spent, by department unless --by says otherwise."""
-    from filmlog.formats.spreadsheet import as_csv
+    from filmlog.handover.spreadsheet import as_csv
     from filmlog.views import text
 
     keys = [key for names in by or ["department"] for key in names.split(",")]
@@ -188,13 +191,13 @@ def ledger(
     log = fl.scan(paths) if many else _open(sources[0], at)
     rows = fl.ledger(log, keys, price_as)
     if format == "table":
-        total = fl.ledger(log, price_as=price_as).select("usd", "unpriced", "scripted_calls").row(0)
-        _say(
-            [
-                *text.table(text.in_brief(rows)),
-                f"\nIn all{', shared calls once' * many}: {spend(*total)}",
-            ]
-        )
+        _say(text.table(text.in_brief(rows)))
+        total = fl.ledger(log, price_as=price_as).row(0, named=True)
+        said = spend(total["usd"], total["unpriced"], total["scripted_calls"])
+        print(f"\nIn all, shared calls once: {said}" if many else f"\nIn all: {said}")
+        if total["reused_calls"]:
+            reused = spend(total["reused_usd"], total["reused_unpriced"])
+            print(f"That is what was paid. Replies that were reused first cost {reused} more.")
     else:
         sys.stdout.write(
             as_csv(rows.columns, rows.rows()) if format == "csv" else rows.write_json() + "\n"
@@ -223,10 +226,11 @@ def export(source: Source, out: Annotated[Path | None, Argument()] = None, at: A
 @app.command("import")
 def import_(source: Source, out: Out) -> None:
     """Turn an export or a trace into a log file."""
+    from filmlog.views.reprs import findings
+
     log = _open(source)
     print(f"Wrote {count(len(log), 'event')} to {log.save(out)}")
-    findings = log[0].payload.get("findings") if log else None
-    _say(f"- {clip(str(finding), 600)}" for finding in findings or ())
+    _say(f"- {clip(finding, 600)}" for finding in findings(log))
 
 
 @app.command()
@@ -237,7 +241,7 @@ def fork(
 ) -> None:
     """Copy a log up to an event, to go on from there."""
     log = _open(source)
-    counts = at.isdecimal() and log.history.position(at) is None
+    counts = at.isdecimal() and log.find(at) is None
     print(f"Wrote {count(len(fl.fork(log, int(at) if counts else at, out)), 'event')} to {out}")
 
 
@@ -251,7 +255,7 @@ def compare(a: Source, b: Source) -> None:
 
 @app.command()
 def report(source: Source, out: Out, at: At = None) -> None:
-    """Write the seven screens as one offline HTML file."""
+    """Write the screens as one offline HTML file."""
     print(f"Wrote {fl.report(_open(source, at), out)}")
 
 

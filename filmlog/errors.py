@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from itertools import islice
 
 
 class FilmlogError(Exception):
-    """Something was asked that can't be done. The message says why, and what to do instead."""
+    """Something was asked that can't be done. The message says why, and what to do instead.
+
+    >>> fl.example("the-fiting")
+    Traceback (most recent call last):
+    filmlog.errors.FilmlogError: There is no example 'the-fiting'. Did you mean 'the-fitting'?
+    """
 
 
 class FilmlogWarning(UserWarning):
-    """The work went on, but there is something to know about it."""
+    """The work went on, but there is something to know about it.
+
+    >>> issubclass(fl.FilmlogWarning, UserWarning)
+    True
+    """
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> FilmlogError:
@@ -20,7 +28,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> FilmlogError:
     if near := get_close_matches(str(name), names, n=1):
         hint = f"Did you mean {near[0]!r}?"
     elif names:
-        hint = f"Choose from: {', '.join(islice(names, 12))}{', …' * (len(names) > 12)}."
+        shown = names if len(names) <= 12 else [*names[:12], "…"]
+        hint = f"Choose from: {', '.join(shown)}."
     else:
         hint = "There are none yet."
     return FilmlogError(f"There is no {kind} {name!r}. {hint}")

@@ -1,30 +1,52 @@
-"""Opening what a user has: the content, not the name, picks the reader."""
+"""Opening a log, an export or a trace. The content decides which it is."""
 
 import json
 import re
-from codecs import BOM_UTF8
-from io import BytesIO
+import warnings
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from pydantic_core import from_json
 
-from filmlog.errors import FilmlogError, disk_errors, unknown
-from filmlog.formats.traces import from_trace
-from filmlog.log import Log, StrPath, create
-from filmlog.log.assets import Assets
-from filmlog.log.copies import from_export
-from filmlog.log.file import Mark, read_lines, warn_of_fragment
+from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors, unknown
+from filmlog.log import Log, StrPath
+from filmlog.log.events import TYPES
+from filmlog.log.export import from_export
 from filmlog.log.limits import IMPORT_BYTES, NESTING, size
-from filmlog.log.log import open_file
+from filmlog.log.log import from_bytes, open_file
 from filmlog.shipped import films
+from filmlog.traces.atif import from_trajectories, read_trajectories
+from filmlog.traces.dialects import read_spans
+from filmlog.traces.otel import from_spans
+from filmlog.traces.parsing import Fault, opened
 
+_READS = (
+    "filmlog reads its own logs and exports; OpenTelemetry spans as JSON (OTLP, Tempo, Jaeger, "
+    "MLflow, or a list of spans); and ATIF 1 trajectories. docs/other-runs.md shows how to record "
+    "a run as spans."
+)
+# Files that people try to load, by how they start.
+_OTHER_FORMATS = {
+    rb"PK\x03\x04|PK\x05\x06": "a zip archive, such as an Inspect .eval log",
+    rb"\x1f\x8b": "compressed with gzip, and must be unpacked first",
+    rb'(?s).{0,100}"type": ?"(session_meta|response_item|event_msg)"': "a Codex session",
+}
 _HEAD = 65_536
 _SEALED_START = b'{"id":"evt_'
 
 
 def load(path: StrPath, append: bool = False) -> Log:
-    """Open a log, read-only unless `append` is set; or read an export or a trace into memory."""
+    """Open a log file. An export or another system's trace is read into memory instead.
+
+    Args:
+        path: The file. Its content, not its name, decides how it is read.
+        append: Whether a log may be written to. By default it is read-only.
+
+    >>> len(fl.load("data/the-fitting.jsonl"))
+    199
+    """
     path = Path(path).expanduser()
     with disk_errors("read", path):
         if not path.exists() and path.parent.is_dir():
@@ -42,30 +64,40 @@ def load(path: StrPath, append: bool = False) -> Log:
         )
     with disk_errors("read", path):
         _check_size(path.stat().st_size, path)
-        data = path.read_bytes()
-    return _from_document(data, path, path.stem)
+        return _from_document(path.read_bytes(), path, path.stem)
 
 
 def loads(text: str | bytes) -> Log:
-    """Read a log, an export or a trace from pasted text, into memory."""
+    """Read a log, an export or a trace into memory.
+
+    Args:
+        text: What such a file would hold.
+
+    >>> len(fl.loads(fl.export(fl.example())))
+    199
+    """
     if not isinstance(text, str | bytes):
         raise FilmlogError(f"loads takes text, not a {type(text).__name__}. For a file, use load.")
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if not is_log(data[:_HEAD]):
         _check_size(len(data), "The text")
         return _from_document(data, "The text", "pasted")
-    log = create()
-    mark = read_lines(log.history, BytesIO(data), "The text", Mark())
-    warn_of_fragment(mark.fragment, "The text")
-    return log
+    return from_bytes(data, "The text")
 
 
 def example(name: str = "the-fitting") -> Log:
-    """An in-memory copy of a shipped film."""
+    """A copy in memory of a film that ships with filmlog.
+
+    Args:
+        name: `the-fitting`, `the-delivery` or `the-runway`, which are scripted; or `smollm3` or
+            `smollm2`, which were recorded from real models.
+
+    >>> fl.example("the-runway").name
+    'the-runway'
+    """
     if name not in (shipped := films()):
         raise unknown("example", name, shipped)
-    film = open_file(shipped[name])
-    return Log(film.history, Assets(parent=film.assets), name)
+    return open_file(shipped[name]).copy(name)
 
 
 def is_log(head: bytes) -> bool:
@@ -81,7 +113,12 @@ def is_log(head: bytes) -> bool:
 
 
 def _is_event(value: Any) -> bool:
-    return isinstance(value, dict) and not value.keys().isdisjoint(("actor", "payload", "gate"))
+    """Whether a value is one of filmlog's events, perhaps a damaged one."""
+    if not isinstance(value, dict):
+        return False
+    has_department = isinstance(actor := value.get("actor"), dict) and "department" in actor
+    has_place = "payload" in value and ("gate" in value or "round" in value)
+    return has_department or has_place or str(value.get("type")) in TYPES
 
 
 def _check_size(n: int, source: object) -> None:
@@ -93,34 +130,74 @@ def _check_size(n: int, source: object) -> None:
 
 
 def _from_document(data: bytes, source: object, name: str) -> Log:
-    document = _parse(data, source)
+    """Read a trace or an export."""
+    head = data[:_HEAD]
+    try:
+        document = opened(_split(data))
+        trajectories = read_trajectories(document)
+        spans = [] if trajectories else read_spans(document)
+        if not (trajectories or spans):
+            return _from_export(data, source, name)
+        del data, document  # The log will be about as large as the file, so free the file first.
+        trace = from_spans(spans) if spans else from_trajectories(trajectories)
+    except Fault as fault:
+        raise FilmlogError(f"{source}, {fault}") from None
+    except RecursionError:
+        raise FilmlogError(
+            f"{source} is nested more than {NESTING} levels deep. Flatten it."
+        ) from None
+    except ValueError as error:
+        raise _refusal(head, source, error) from None
+    log = trace.log(name)
+    if doubts := trace.doubts():
+        message = f"{source} was loaded, but its totals may be wrong. {' '.join(doubts)}"
+        warnings.warn(message, FilmlogWarning, stacklevel=3)
+    return log
+
+
+def _from_export(data: bytes, source: object, name: str) -> Log:
+    document = _parse(data)
     if isinstance(document, dict) and document.get("format") == "filmlog":
         return from_export(document, source, name)
     if _is_event(document):
         document = [document]
     if isinstance(document, list) and (not document or any(map(_is_event, document))):
         return from_export(document, source, name)
-    return from_trace(document, source, name)
+    raise _refusal(data[:_HEAD], source)
 
 
-def _parse(data: bytes, source: object) -> Any:
-    """One JSON value; or, from a file with several in a row, a list of them."""
+def _split(data: bytes) -> Any:
+    """Like `_parse`, but leave the values unparsed, so that a trace can be read span by span."""
+    start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise FilmlogError(f"{source} isn't UTF-8 text. Save it again as UTF-8.") from None
-    values, end, decoder = [], 0, json.JSONDecoder()
-    try:
-        while start := re.compile(r"\S").search(text, end):
-            value, end = decoder.raw_decode(text, start.start())
-            values.append(value)
-    except RecursionError:
-        raise FilmlogError(
-            f"{source} is nested more than {NESTING} levels deep. Flatten it."
-        ) from None
-    except ValueError as error:
-        raise FilmlogError(
-            f"{source} isn't whole JSON ({error}). If it was cut short, copy it again. filmlog "
-            "reads its own logs and exports, OpenTelemetry traces as JSON, and ATIF trajectories."
-        ) from None
+        values = msgspec.json.Decoder(msgspec.Raw).decode_lines(memoryview(data)[start:])
+    except msgspec.DecodeError:
+        return _parse(data)  # Python's parser accepts NaN, and says where a fault is.
     return values[0] if len(values) == 1 else values
+
+
+def _parse(data: bytes) -> Any:
+    """Parse one JSON value. If the file has several in a row, return a list of them."""
+    text = data.decode("utf-8-sig")
+    values, end, decoder = [], 0, json.JSONDecoder()
+    while start := re.compile(r"\S").search(text, end):
+        value, end = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values[0] if len(values) == 1 else values
+
+
+def _refusal(head: bytes, source: object, error: ValueError | None = None) -> FilmlogError:
+    """Say what a file that can't be read is, and what can be read."""
+    head = head.removeprefix(BOM_UTF8).lstrip()
+    for start, what in _OTHER_FORMATS.items():
+        if re.match(start, head):
+            return FilmlogError(f"{source} is {what}. {_READS}")
+    if isinstance(error, UnicodeDecodeError):
+        if head.startswith((b"{", b"[", BOM_UTF16_LE, BOM_UTF16_BE)):
+            return FilmlogError(f"{source} isn't UTF-8 text. Save it again as UTF-8.")
+        return FilmlogError(f"{source} isn't JSON text. {_READS}")
+    if error:
+        return FilmlogError(
+            f"{source} isn't whole JSON ({error}). If it was cut short, copy it again. {_READS}"
+        )
+    return FilmlogError(f"{source} is in a format that can't be loaded. {_READS}")

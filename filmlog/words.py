@@ -19,7 +19,7 @@ def money(usd: float | None) -> str:
 
 
 def spend(usd: float | None, unpriced: int = 0, scripted: int = 0) -> str:
-    """A total that owns up to the calls that it leaves out, and to those that were scripted."""
+    """A total in words, which says if some calls had no price or were scripted."""
     said = [money(usd)] if usd is not None else []
     if unpriced:
         said.append(f"{count(unpriced, 'call')} unpriced")
@@ -33,7 +33,7 @@ def printable(line: str) -> str:
 
 def clip(text: str, chars: int = 160) -> str:
     """One printable line of at most `chars` characters."""
-    line = printable(" ".join(text[: chars * 4].split()))
+    line = printable(" ".join(text.split()))
     return line if len(line) <= chars else line[: chars - 1].rstrip() + "…"
 
 

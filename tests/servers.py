@@ -86,6 +86,7 @@ class Request:
     path: str
     key: str
     body: dict
+    query: str
 
 
 class Server:
@@ -93,13 +94,16 @@ class Server:
 
     def __init__(self, lively=False, seed=0):
         self.lively, self.retry_after = lively, "0"
+        self.before_reply = None  # A function of the request. It may block, to stand for latency.
+        self.write = None  # A function from a prompt and a valid reply, to the reply to send.
+        self.in_flight = self.most_in_flight = 0
         self.requests, self.bills = [], []
         self.stalled = threading.Event()  # Set once a request is being left to time out.
         self._chance, self._faults = random.Random(seed), deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
 
     def __enter__(self):
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         root = f"http://127.0.0.1:{self._http.server_port}"
@@ -130,6 +134,19 @@ class Server:
         }
 
     def _answer(self, request):
+        with self._lock:
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            answer = self._decide(request)
+            if self.before_reply:
+                self.before_reply(request)
+            return answer
+        finally:
+            with self._lock:
+                self.in_flight -= 1
+
+    def _decide(self, request):
         """A status and a body; or None, having stalled until the server closed."""
         with self._lock:
             self.requests.append(request)
@@ -137,6 +154,9 @@ class Server:
             endpoint = request.path.rpartition("/")[2]
             if fault in ERRORS:
                 return _error(fault, endpoint, request.key)
+            if fault == "error_in_200" and endpoint == "responses":
+                error = {"code": "server_error", "message": "The upstream model is down."}
+                return 200, {"id": "r", "status": "failed", "error": error, "output": []}
             if fault == "error_in_200":  # As OpenRouter sends one that comes from upstream.
                 return 200, {"error": {"code": 502, "message": "The upstream model is down."}}
             if callable(fault):
@@ -154,7 +174,10 @@ class Server:
             data = b"no picture" if fault else picture(tuple(self._chance.randbytes(3)))
             usage = {"input_tokens": read, "output_tokens": 100, "total_tokens": read + 100}
             return {"created": 1, "data": [{"b64_json": b64encode(data).decode()}], "usage": usage}
-        text = json.dumps(reply_to(_schema_in(body), self._chance, self.lively))
+        reply = reply_to(_schema_in(body), self._chance, self.lively)
+        text = json.dumps(
+            self.write(body["messages"][-1]["content"], reply) if self.write else reply
+        )
         spoiled = {
             "invalid": "Here you are!",
             "wrong_shape": '{"mood": "sunny"}',
@@ -253,11 +276,16 @@ def _message(body, text, bill, fault):
     ]
 
 
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 64
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers["X-Api-Key"] or self.headers["Authorization"].removeprefix("Bearer ")
-        answer = self.server.owner._answer(Request(self.path.partition("?")[0], key, body))
+        path, _, query = self.path.partition("?")
+        answer = self.server.owner._answer(Request(path, key, body, query))
         if answer is None:
             return
         status, said = answer

@@ -31,7 +31,7 @@ def test_run_asks_in_the_terminal_until_an_answer_fits():
     said = filmlog("run", "film.jsonl", typed=f"{BRIEF}\nZ\nc\n")
     assert "There is no option 'Z'" in said
     assert "[wrapped]" in said
-    assert fl.compare(fl.load("film.jsonl"), fl.example("the-delivery")).same
+    assert fl.compare(fl.load("film.jsonl"), fl.example("the-delivery")).artifacts.is_empty()
 
 
 def test_run_stops_short_and_resumes():

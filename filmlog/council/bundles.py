@@ -10,77 +10,82 @@ from typing import Any
 
 from filmlog.council import dailies, shapes
 from filmlog.council.crew import Slot
-from filmlog.council.jobs import Job, missing_parts, moved
-from filmlog.council.minutes import Minutes
+from filmlog.council.jobs import Job, changed_inputs, missing_parts
 from filmlog.council.prompts import part_line, place, spaced
 from filmlog.council.schemas import ids_to_cover, locks_to_set, part_range, reply_schema
+from filmlog.council.state import CouncilState
 from filmlog.council.steps import Draft
 from filmlog.log import events as ev
 
 Bundle = list[tuple[str, str]]
 
 
-def wake(m: Minutes, job: Job) -> Draft:
+def wake(state: CouncilState, job: Job) -> Draft:
     """The event that wakes a department for a job."""
-    artifacts, locks = _reading(m, job)
+    artifacts, locks = _reading(state, job)
     bundle: Bundle
     call: dict[str, Any] = {}
     if job.item:
-        bundle, call["item"] = _for_a_renderer(m, job), job.item
+        bundle, call["item"] = _for_a_renderer(state, job), job.item
     else:
-        schema = reply_schema(m, job)
-        bundle = _for_a_model(m, job, artifacts, locks, schema)
-        if m.settings.sampling:
-            call["sampling"] = m.settings.sampling
-        if m.prompts.show_shape:
+        schema = reply_schema(state, job)
+        bundle = _for_a_model(state, job, artifacts, locks, schema)
+        if state.settings.sampling:
+            call["sampling"] = state.settings.sampling
+        if state.prompts.show_shape:
             call["max_tokens"] = shapes.token_limit(schema)
+    read = state.versions(artifacts, locks)
     payload = {
         "task": job.task,
         "bundle": [{"name": name, "text": text} for name, text in bundle if text],
-        "locks": {name[1:]: version for name, version in m.versions((), locks).items()},
-        "inputs": m.versions(artifacts, ()),
+        "locks": read.locks,
+        "inputs": read.artifacts,
     }
-    actor = m.actor(job.role, job.department)
+    actor = state.actor(job.role, job.department)
     return Draft("dept.woke", actor, job.cause.id, payload | call, job.target)
 
 
-def _reading(m: Minutes, job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _reading(state: CouncilState, job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The artifacts and the locks that a job reads."""
-    target, department = job.target or "", m.crew.departments[job.department]
+    target, department = job.target or "", state.crew.departments[job.department]
     match job.kind:
         case "lock" | "relock":
-            return department.reads, tuple(m.crew.locks)
+            return department.reads, tuple(state.crew.locks)
         case "rule":
-            return (target,), tuple(m.crew.locks)
+            return (target,), tuple(state.crew.locks)
         case "review":
-            reads = department.reads if m.edition.schedule.critics_read else ()
+            reads = department.reads if state.edition.schedule.critics_read else ()
             others = (name for name in reads if name != target)
             return (*others, target), (department.reviews[target],)
         case "propose" | "write" | "revise":
-            return (*m.crew.artifacts[target].reads, target), m.crew.artifacts[target].locks
+            return (*state.crew.artifacts[target].reads, target), state.crew.artifacts[target].locks
     return (), ()
 
 
 def _for_a_model(
-    m: Minutes, job: Job, artifacts: tuple[str, ...], locks: tuple[str, ...], schema: shapes.Schema
+    state: CouncilState,
+    job: Job,
+    artifacts: tuple[str, ...],
+    locks: tuple[str, ...],
+    schema: shapes.Schema,
 ) -> Bundle:
-    state, prompts = m.state, m.prompts
-    held = (state.locks[name][0] for name in locks if name in state.locks)
+    film, prompts = state.film, state.prompts
+    held = (film.locks[name].lock for name in locks if name in film.locks)
     texts = {
-        "system message": Template(prompts.system_message).safe_substitute(_tasks(m)),
-        "skill": m.crew.skills[m.crew.skill(job.department, job.role)],
-        "brief": (state.brief.payload.brief or "") if state.brief else "",
+        "system message": Template(prompts.system_message).safe_substitute(_tasks(state)),
+        "skill": state.crew.skills[state.crew.skill(job.department, job.role)],
+        "brief": state.brief,
         "locks": "\n".join(prompts.say("lock", name=it.name, value=it.value) for it in held),
-        "task": _task(m, job),
+        "task": _task(state, job),
     }
-    if state.dailies and job.department not in m.briefed:
-        texts["dailies"] = dailies.as_text(state.dailies[-1].payload.plain(), prompts)
+    if film.dailies and job.department not in state.briefed:
+        texts["dailies"] = dailies.as_text(film.dailies[-1].payload.plain(), prompts)
     if isinstance(job.cause, ev.FlagRaised):
-        texts["flag"] = _flag(m, job.cause)
+        texts["flag"] = _flag(state, job.cause)
     if job.kind in ("write", "revise", "relock"):
-        texts["notes"] = "\n".join(_notes(m, job))
+        texts["notes"] = "\n".join(_notes(state, job))
     if job.kind == "record":
-        texts["digest"] = dailies.as_text(dailies.sections(m), prompts)
+        texts["digest"] = dailies.as_text(dailies.sections(state), prompts)
     if prompts.show_shape:
         texts["reply shape"] = shapes.described(schema, prompts)
         schema = shapes.without_lengths(schema)
@@ -88,7 +93,7 @@ def _for_a_model(
     bundle: Bundle = []
     for name in prompts.order:
         if name == "artifacts":
-            bundle += [(it, _artifact(m, it)) for it in artifacts if it in state.artifacts]
+            bundle += [(it, _artifact(state, it)) for it in artifacts if it in film.artifacts]
         elif name in texts:
             bundle.append((name, texts[name]))
     return [
@@ -97,80 +102,82 @@ def _for_a_model(
     ]
 
 
-def _for_a_renderer(m: Minutes, job: Job) -> Bundle:
+def _for_a_renderer(state: CouncilState, job: Job) -> Bundle:
     name = str(job.item)
-    shot = m.state.items[name].part.plain() | {"take": m.takes[name] + 1}
+    shot = state.film.items[name].part.plain() | {"take": state.takes[name] + 1}
     if isinstance(job.cause, ev.AssetRejected):
         shot["note"] = job.cause.payload.reason
     return [("shot", json.dumps(shot, ensure_ascii=False, sort_keys=True))]
 
 
-def _artifact(m: Minutes, name: str) -> str:
-    parts = m.state.artifacts[name].payload.parts
-    return "\n".join(m.prompts.say("part", id=part.id, text=part_line(part)) for part in parts)
+def _artifact(state: CouncilState, name: str) -> str:
+    parts = state.film.artifacts[name].payload.parts
+    return "\n".join(state.prompts.say("part", id=part.id, text=part_line(part)) for part in parts)
 
 
-def _flag(m: Minutes, event: ev.FlagRaised) -> str:
+def _flag(state: CouncilState, event: ev.FlagRaised) -> str:
     who, flag = event.actor.department, event.payload
-    text = m.prompts.say(
+    text = state.prompts.say(
         "flag", who=who, place=place(event), severity=flag.severity, reason=flag.reason
     )
     if flag.suggested:
-        text += "\n" + m.prompts.say("suggestion", idea=flag.suggested)
+        text += "\n" + state.prompts.say("suggestion", idea=flag.suggested)
     return text
 
 
-def _notes(m: Minutes, job: Job) -> Iterator[str]:
-    for request in m.requests_for(job.target):
+def _notes(state: CouncilState, job: Job) -> Iterator[str]:
+    for request in state.requests_for(job.target):
         yield request.payload.instruction
     if job.target and job.kind == "revise":
-        for name in moved(m, job.target):
-            yield m.prompts.say("stale", name=spaced(name.lstrip("@")))
-        for part in missing_parts(m, job.target):
-            yield m.prompts.say("missing_part", part=part)
+        changed = changed_inputs(state, job.target)
+        for name in (*changed.artifacts, *changed.locks):
+            yield state.prompts.say("stale", name=spaced(name))
+        for part in missing_parts(state, job.target):
+            yield state.prompts.say("missing_part", part=part)
 
 
-def _tasks(m: Minutes) -> dict[str, str]:
-    return m.prompts.tasks | m.crew.tasks
+def _tasks(state: CouncilState) -> dict[str, str]:
+    return state.prompts.tasks | state.crew.tasks
 
 
-def _task(m: Minutes, job: Job) -> str:
-    crew, department = m.crew, m.crew.departments[job.department]
-    tasks, tools = _tasks(m), department.roles[job.role].tools
+def _task(state: CouncilState, job: Job) -> str:
+    crew, department = state.crew, state.crew.departments[job.department]
+    tasks, tools = _tasks(state), department.roles[job.role].tools
     words = {
         "artifact": spaced(job.target),
-        "gate": str(m.state.gate and m.state.gate.opened.gate),
+        "gate": str(state.film.gate and state.film.gate.opened.gate),
         "lock": department.reviews.get(job.target or "", ""),
-        "tools": "; ".join(tasks[tool] for tool in tools) or m.prompts.say("no_tools"),
-        "tool_names": ", ".join(tools) or m.prompts.say("no_tools"),
-        "fields": _described(locks_to_set(m, job)),
+        "tools": "; ".join(tasks[tool] for tool in tools) or state.prompts.say("no_tools"),
+        "tool_names": ", ".join(tools) or state.prompts.say("no_tools"),
+        "fields": _described(locks_to_set(state, job)),
     }
     if job.target and (spec := crew.artifacts.get(job.target)):
         words |= {"part": spec.part, "fields": _described(spec.fields)}
         if job.kind == "propose":
             words["count"] = str(spec.options)
         else:
-            words["count"] = shapes.how_many(*part_range(m, job.target), m.prompts)
-        if m.edition.schedule.checks:
-            words["rules"] = "".join(f" {rule}" for rule in _rules(m, job.target))
+            words["count"] = shapes.how_many(*part_range(state, job.target), state.prompts)
+        if state.edition.schedule.checks:
+            words["brief"] = state.brief
+            words["rules"] = "".join(f" {rule}" for rule in _rules(state, job.target))
     asked = [job.kind] if job.kind == "record" else [job.kind, "requests"]
     return "\n".join(Template(tasks[name]).safe_substitute(words) for name in asked)
 
 
-def _rules(m: Minutes, artifact: str) -> Iterator[str]:
+def _rules(state: CouncilState, artifact: str) -> Iterator[str]:
     """Advice for an artifact's maker, and what the checks will ask of it."""
-    part = m.crew.artifacts[artifact].part
-    if advice := m.prompts.lines.get(f"advice_{artifact}"):
+    part = state.crew.artifacts[artifact].part
+    if advice := state.prompts.lines.get(f"advice_{artifact}"):
         yield advice
-    if m.seconds:
-        is_timed = artifact in m.crew.checks.running_time
+    if state.seconds:
+        is_timed = artifact in state.crew.checks.running_time
         rule = "rule_running_time" if is_timed else "rule_film_length"
-        yield m.prompts.say(rule, part=part, seconds=f"{m.seconds:g}")
-    for slot in m.crew.artifacts[artifact].fields.values():
-        if slot.part_of in m.state.artifacts:
-            yield m.prompts.say("rule_order", source=spaced(slot.part_of))
-    if ids := ids_to_cover(m, artifact):
-        yield m.prompts.say("rule_coverage", part=part, ids=", ".join(ids))
+        yield state.prompts.say(rule, part=part, seconds=f"{state.seconds:g}")
+    for slot in state.crew.artifacts[artifact].fields.values():
+        if slot.part_of in state.film.artifacts:
+            yield state.prompts.say("rule_order", source=spaced(slot.part_of))
+    if ids := ids_to_cover(state, artifact):
+        yield state.prompts.say("rule_coverage", part=part, ids=", ".join(ids))
 
 
 def _described(slots: dict[str, Slot]) -> str:

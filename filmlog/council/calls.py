@@ -1,124 +1,229 @@
-"""The path of every call: reuse it, or check the budget, make it and record its cost."""
+"""The path of every call: reuse it, or else check the limits, make it, and record its cost."""
 
+import threading
 import time
 import warnings
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from threading import Event as Signal
-from typing import Any
 
 from filmlog.council.cast import Cast
-from filmlog.council.minutes import Minutes
-from filmlog.council.reuse import Recordings
-from filmlog.council.steps import Draft, Stop
-from filmlog.errors import FilmlogWarning
+from filmlog.council.limits import Load, Neighbours, verdict
+from filmlog.council.recording import record
+from filmlog.council.reuse import recorded_reply
+from filmlog.council.run import Flight, Run
+from filmlog.council.steps import Draft
+from filmlog.council.tracker import LONGEST_WAIT, Tracker
+from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Log, events as ev
-from filmlog.players.player import Outcome
-from filmlog.projections.index import new_spend
-from filmlog.words import money
+from filmlog.players.keys import without_keys
+from filmlog.players.player import Outcome, Player
+from filmlog.players.remote import CANCELLED
+from filmlog.projections.spend import new_spend
+from filmlog.words import clip, money
 
 WAITS = (3, 9, 27, 60)  # Seconds before each retry, when a server in trouble names no wait.
+_INTERRUPTED = "You interrupted the call. It may have been billed."
+_CUT_OFF = "The run was cut off during this call. It may have been billed."
+_UNKNOWN_COST = 1e18  # Set aside for a model's first call, so that under a budget it goes alone.
 
 
-def refusal(log: Log, wake: ev.DeptWoke, budget: float | None) -> Stop | None:
-    """The record that this budget has kept the wake from its call, if there is one."""
-    for event in reversed(log.since(log.position(wake.id))):
-        if ev.is_note(event, "fork"):
-            break  # A fork's spending starts from nothing.
-        if isinstance(event, ev.ToolDenied) and event.payload.get("budget", -1) == budget:
-            return Stop("over_budget", event.payload.reason, event.id)
-    return None
-
-
+@dataclass
 class Caller:
-    def __init__(self, log: Log, cast: Cast, recordings: Recordings, stopping: Signal) -> None:
-        self._log, self._cast, self._recordings, self._stopping = log, cast, recordings, stopping
-        self._warned: set[str] = set()
+    """Makes the calls of one run. Calls go on in threads, but only the run's own thread writes."""
 
-    def call(self, wake: ev.DeptWoke, m: Minutes) -> bool:
-        """Append what comes of a wake. False if the budget, or your stop, kept it from starting."""
-        if found := self._recordings.reply_to(wake):
-            first = found.cost or found.payload.reused
-            payload = found.payload.plain() | {"reused": first and first.plain()}
-            self._record(wake, "activity.completed", wake.actor.model, payload)
-            return True
-        player = self._cast.player(wake, m.settings)
-        is_free = player.instant and wake.actor.role == "renderer"
-        if not is_free and self._refuses(wake, m.settings.budget_usd):
-            return False
-        if self._stopping.wait(self._delay(wake, m)):
-            return False
-        started = time.perf_counter()
+    log: Log
+    tracker: Tracker
+    run: Run
+    cast: Cast
+    reuse: Sequence[Log]
+    concurrency: int | None
+    neighbours: Neighbours
+    warned: set[str] = field(default_factory=set)
+    calls: int = 0  # How many this run has started or reused.
+
+    def work(self, write: Callable[[], Sequence[ev.DeptWoke]], cut_off: list[str]) -> None:
+        """Take turns with `write`, which appends what needs no call and returns the wakes that do.
+
+        `cut_off` are the wakes whose calls an earlier run started.
+        """
+        self.log.refresh()
+        for id in cut_off:
+            wake = self.tracker.catch_up(self.log).unanswered.get(id)
+            if wake and id not in self.run.in_flight:
+                flight = Flight(wake, str(wake.actor.model), 0, threading.Event())
+                self.run.in_flight[id] = flight
+                self.run.arrived.append((flight, _interrupted(_CUT_OFF)))
         try:
-            outcome = player.play(wake, self._log)
+            while True:
+                self.run.wake_up.clear()
+                self._record_arrivals()
+                if self.run.cancelling.is_set():
+                    self._cancel()
+                wakes = write()
+                pause = None if self.run.stopping.is_set() else self._start(wakes)
+                if pause is None and not self.run.in_flight:
+                    return
+                self.run.wake_up.wait(1 if pause is None else pause)
         except KeyboardInterrupt:
-            cut = {"error": "You interrupted the call.", "retryable": True, "interrupted": True}
-            self._record(wake, "activity.failed", player.name, cut)
+            self.tracker = Tracker()  # It may have been interrupted halfway through an event.
+            self._cancel()
             raise
-        if outcome.retry_after is None:
-            attempt = m.work.attempts if m.work else 0
-            outcome = replace(outcome, retry_after=WAITS[min(attempt, len(WAITS) - 1)])
-        self._record_outcome(wake, player.name, outcome, round(time.perf_counter() - started, 3))
-        if m.settings.budget_usd is not None and outcome.cost and outcome.cost["usd"] is None:
-            self._warn_of_no_price(wake, player.name)
-        return True
+        except Exception:
+            # The calls in flight are being paid for. Keep their outcomes, for this run or the next.
+            while len(self.run.arrived) < len(self.run.in_flight) and not self.run.cancelling.wait(
+                0.05
+            ):
+                pass
+            with suppress(FilmlogError):
+                self._record_arrivals()
+            raise
 
-    def _refuses(self, wake: ev.DeptWoke, budget: float | None) -> bool:
-        if budget is None or (spent := new_spend(self._log).usd or 0) < budget:
+    def _start(self, wakes: Sequence[ev.DeptWoke]) -> float | None:
+        """Start the first call that can go. Returns the seconds to wait before trying more."""
+        pause, refused, self.run.waiting_until = None, None, None
+        for wake in wakes:
+            if wake.id in self.run.in_flight:
+                continue
+            if self._answer_without_a_call(wake):
+                self.calls += 1
+                return 0
+            player = self.cast.player(wake, self.tracker.state.settings)
+            if (wait := self._wait_for(player)) > 0:
+                pause = min(wait, pause or wait)
+            elif not self._is_full(player):
+                match self._admit(wake, player):
+                    case Flight() as flight:
+                        self.calls += 1
+                        self._launch(flight, player)
+                        return 0
+                    case "wait":
+                        pause = 0.05  # Another run's call may be the one to end, so look again.
+                    case "refuse":
+                        refused = refused or wake
+        if refused and pause is None and not self.run.in_flight:
+            self._record_refusal(refused)
+        return pause
+
+    def _answer_without_a_call(self, wake: ev.DeptWoke) -> bool:
+        """Record the reply that an intervention gives, or one that can be reused."""
+        work = self.tracker.work_of(wake.id)
+        note = work.intervention.payload if work and work.intervention else None
+        if note and note.reply is not None:
+            record(self.log, wake, None, Outcome(note.reply, intervened=True))
+            return True
+        is_drawn_afresh = note is not None and not note.bundle
+        if is_drawn_afresh or not (found := recorded_reply(wake, self.log, self.reuse)):
             return False
-        if not refusal(self._log, wake, budget):
-            why = f"The budget of {money(budget)} is spent ({money(spent)}). Raise it to go on."
-            denial = {"tool": "model", "reason": why, "budget": budget}
-            Draft("tool.denied", wake.actor.plain(), wake.id, denial, wake.target).append_to(
-                self._log
-            )
+        event, picture = found
+        first_cost, said = event.cost or event.payload.reused, event.payload
+        outcome = Outcome(
+            said.reply,
+            picture=picture,
+            text=said.text,
+            mended=tuple(said.mended or ()),
+            dropped=tuple(said.dropped or ()),
+            reused=first_cost.plain() if first_cost else None,
+        )
+        record(self.log, wake, wake.actor.model, outcome)
         return True
 
-    def _warn_of_no_price(self, wake: ev.DeptWoke, model: str) -> None:
-        if wake.actor.role == "renderer":
-            remedy = "Give fl.ImageModel a `usd_per_image`."
-        else:
-            remedy = "Give price_as='provider:name' to price it as a listed model."
-        if model not in self._warned:
-            self._warned.add(model)
-            said = f"The budget can't be enforced, because {model} has no price. {remedy}"
-            warnings.warn(said, FilmlogWarning, stacklevel=5)
-
-    @staticmethod
-    def _delay(wake: ev.DeptWoke, m: Minutes) -> float:
-        """What is left of the wait that a server asked for."""
-        failure = m.known.get(wake.caused_by or "")
-        if not isinstance(failure, ev.ActivityFailed) or not failure.at:
+    def _wait_for(self, player: Player) -> float:
+        """What is left of a wait that the player's server asked for. It holds all its calls."""
+        if not (end := self.tracker.not_before.get(player.name)):
             return 0
-        waited = max(0, (datetime.now(UTC) - failure.at).total_seconds())
-        return float(max(0, failure.payload.get("retry_after", 0) - waited))
+        left = (end - datetime.now(UTC)).total_seconds()
+        if not 0 < left <= LONGEST_WAIT:  # A longer one was timed by another machine's clock.
+            return 0
+        self.run.waiting_until = end
+        return left
 
-    def _record_outcome(self, wake: ev.DeptWoke, model: str, it: Outcome, seconds: float) -> None:
-        cost = it.cost and it.cost | {"seconds": seconds}
-        payload = {"reply": it.reply, "dropped": it.dropped or None}
-        if it.error is None:
-            payload |= {"text": it.text, "mended": it.mended or None}
-            self._record(wake, "activity.completed", model, payload, cost)
-            return
-        payload |= {"error": it.error, "retryable": it.retryable}
-        timing = {"retry_after": it.retry_after or None, "seconds": None if cost else seconds}
-        self._record(wake, "activity.failed", model, payload | timing, cost)
+    def _is_full(self, player: Player) -> bool:
+        if self.concurrency:
+            return len(self.run.in_flight) >= self.concurrency
+        servers = [self.cast.players[it.model].server for it in self.run.in_flight.values()]
+        return servers.count(player.server) >= player.concurrency
 
-    def _record(
-        self,
-        wake: ev.DeptWoke,
-        type: str,
-        model: str | None,
-        said: dict[str, Any],
-        cost: Any = None,
-    ) -> None:
-        item = wake.payload.get("item")
-        payload = {"kind": "render" if item else "model", "item": item, **said}
-        self._log.append(
-            type,
-            actor=wake.actor.plain() | {"model": model},
-            caused_by=wake.id,
-            target=wake.target,
-            payload={key: value for key, value in payload.items() if value is not None},
-            cost=cost,
-        )
+    def _admit(self, wake: ev.DeptWoke, player: Player) -> Flight | str:
+        """Claim a place for a call, or give the verdict that keeps it from starting."""
+        budget = self.tracker.state.settings.budget_usd
+        ready = self.cast.prepared(wake, player)
+        if budget is not None and (problem := player.why_unpriced()) and problem not in self.warned:
+            self.warned.add(problem)
+            warnings.warn(f"The budget can't be enforced. {problem}", FilmlogWarning, stacklevel=2)
+        has_price = not player.is_free and not player.why_unpriced()
+        estimate = self.tracker.dearest.get(player.name, _UNKNOWN_COST) if has_price else 0
+        with self.neighbours.held() as others:
+            if not player.is_free:
+                decision = verdict(others.plus(self._load()), budget, self.neighbours.most_calls)
+                if decision != "go":
+                    return decision
+                self.run.mark_started(wake)
+            flight = Flight(ready, player.name, estimate, threading.Event())
+            self.run.in_flight[wake.id] = flight
+            self.neighbours.report(self._load())
+        return flight
+
+    def _load(self) -> Load:
+        estimates = [flight.estimate for flight in self.run.in_flight.values()]
+        return Load(new_spend(self.log).priced_usd, len(estimates), sum(estimates))
+
+    def _launch(self, flight: Flight, player: Player) -> None:
+        def call() -> None:
+            started, token = time.perf_counter(), CANCELLED.set(flight.cancelled)
+            try:
+                outcome = player.play(flight.wake, self.log)
+            except Exception as error:
+                said = clip(without_keys(f"{type(error).__name__}: {error}"), 500)
+                outcome = Outcome(error=f"The call went wrong, and may have been billed. {said}")
+            finally:
+                CANCELLED.reset(token)
+            seconds = round(time.perf_counter() - started, 3)
+            self.run.arrived.append((flight, replace(outcome, seconds=seconds)))
+            self.run.wake_up.set()
+
+        # A function of the user's may not be safe in a thread, unless they ask for concurrency.
+        if player.is_instant or (player.is_free and (self.concurrency or 1) == 1):
+            call()
+        else:
+            threading.Thread(target=call, name="filmlog-call", daemon=True).start()
+
+    def _record_arrivals(self) -> None:
+        """An outcome leaves the queue only once it is in the log, so a full disk loses none."""
+        while self.run.arrived:
+            flight, outcome = self.run.arrived[0]
+            self.log.refresh()
+            if flight.wake.id in self.tracker.catch_up(self.log).unanswered:
+                if outcome.retry_after is None:
+                    work = self.tracker.work_of(flight.wake.id)
+                    wait = WAITS[min(work.attempts if work else 0, len(WAITS) - 1)]
+                    outcome = replace(outcome, retry_after=wait)
+                record(self.log, flight.wake, flight.model, outcome)
+            self.run.in_flight.pop(flight.wake.id, None)
+            self.run.arrived.popleft()
+            with self.neighbours.held():
+                self.neighbours.report(self._load())
+
+    def _cancel(self) -> None:
+        """End the calls in flight. A reply that has already come is kept."""
+        self._record_arrivals()
+        for flight in list(self.run.in_flight.values()):
+            self.run.arrived.append((flight, _interrupted(_INTERRUPTED)))
+            flight.cancelled.set()
+        self._record_arrivals()
+
+    def _record_refusal(self, wake: ev.DeptWoke) -> None:
+        budget, earlier = self.tracker.state.settings.budget_usd, self.tracker.denials.get(wake.id)
+        if not earlier or earlier.payload.budget != budget:
+            with self.neighbours.held() as others:
+                spent = others.plus(self._load()).spent
+            reason = f"The budget of {money(budget)} is spent ({money(spent)}). Raise it to go on."
+            denial = {"tool": "model", "reason": reason, "budget": budget}
+            Draft("tool.denied", wake.actor.plain(), wake.id, denial, wake.target).append_to(
+                self.log
+            )
+
+
+def _interrupted(error: str) -> Outcome:
+    return Outcome(error=error, retryable=True, interrupted=True)

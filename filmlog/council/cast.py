@@ -1,11 +1,12 @@
-"""Who plays each role. Only what you name is called: a log's own settings can't name a server."""
+"""Who plays each role. Only what the user names is called, whatever a log's settings say."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from filmlog.council.steps import Settings
+from filmlog.council.settings import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log.events import DeptWoke
+from filmlog.players.keys import BLANK, blanked
 from filmlog.players.model import Model
 from filmlog.players.player import Player
 from filmlog.players.rehearsal import Rehearsal, knows
@@ -13,6 +14,8 @@ from filmlog.players.renderers import Drawing
 
 
 class Cast:
+    """The players that a council may call, by the names that the log knows them by."""
+
     def __init__(
         self,
         model: Any,
@@ -20,14 +23,15 @@ class Cast:
         api_key: str | None,
         price_as: str | None,
         timeout: float,
+        sampling: Mapping[str, Any] | None,
     ) -> None:
         """`api_key` is for the host of `model`, and is sent to no other."""
         self._base_url, self._price_as, self._timeout = base_url, price_as, timeout
-        self._keys = {_host(model, base_url): api_key}
+        self._keys, self._sampling = {_host(model, base_url): api_key}, sampling
         self.players: dict[str, Player] = {p.name: p for p in (Drawing(), Rehearsal(price_as))}
 
     def add(self, model: Any, base_url: str | None = None) -> str:
-        """Take on a model, by name or as an object, and return the name that logs know it by."""
+        """Take on a model, given by name or as an object, and return its name."""
         if not isinstance(model, Player):
             if model == Rehearsal.name:
                 return Rehearsal.name
@@ -59,7 +63,7 @@ class Cast:
         return self.add(renderer if isinstance(renderer, Player) else Drawing(renderer))
 
     def player(self, wake: DeptWoke, settings: Settings) -> Player:
-        """The wake's own model; or, if a log was cut there and resumed on another, that one."""
+        """The wake's own model. If the log was resumed with another in its place, that one."""
         usual = settings.model_for(wake.actor.department, wake.actor.role)
         names = [wake.actor.model, usual]
         if wake.actor.model == Rehearsal.name and not knows(wake.payload.given("brief")):
@@ -73,6 +77,19 @@ class Cast:
             f"filmlog calls only what you name. Go on with fl.Council(log, {argument}=…), adding "
             "the base_url, models or crew that it was run with."
         )
+
+    def prepared(self, wake: DeptWoke, player: Player) -> DeptWoke:
+        """The wake as its player needs it: with any keys that the log left out of its sampling."""
+        if BLANK in str(logged := wake.payload.sampling):
+            if logged != blanked(self._sampling):
+                raise FilmlogError(
+                    "This film's `sampling` holds a key, which is never written to the log. "
+                    "Give the council the same `sampling` again."
+                )
+            payload = wake.payload.model_copy(update={"sampling": dict(self._sampling or {})})
+            wake = wake.model_copy(update={"payload": payload})
+        player.check(wake)
+        return wake
 
 
 def _host(model: Any, base_url: str | None) -> str:

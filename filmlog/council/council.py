@@ -1,45 +1,74 @@
-"""The council takes the schedule's steps, one after another. It holds only what the log does."""
+"""The council: it takes the schedule's steps, and keeps nothing that the log doesn't."""
 
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
-from threading import Event as Signal
 from typing import Any
 
 from tqdm.auto import tqdm
 
-from filmlog.council.acts import Acts
-from filmlog.council.calls import Caller, refusal
+from filmlog.council.calls import Caller
 from filmlog.council.cast import Cast
 from filmlog.council.crew import Crew, crew as read_crew
-from filmlog.council.minutes import Minutes
+from filmlog.council.filmmaker import Filmmaker
+from filmlog.council.follow import Follower
+from filmlog.council.interventions import first_wake, intervention
+from filmlog.council.limits import Neighbours, checked_concurrency
 from filmlog.council.prompts import LATEST, Edition, edition_of
-from filmlog.council.reuse import Recordings
+from filmlog.council.run import run_of
 from filmlog.council.schedule import next_step
-from filmlog.council.status import Status
-from filmlog.council.steps import Call, Draft, Settings, Step, Stop
-from filmlog.council.understudy import Understudy, answer_in
-from filmlog.errors import FilmlogError
-from filmlog.log import USER, Log, StrPath, fork
+from filmlog.council.settings import Settings
+from filmlog.council.status import Status, budget_notes, missed_note, standing, unchanged_notes
+from filmlog.council.steps import Calls, Draft, Step, Stop
+from filmlog.council.tracker import Tracker
+from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import DeptWoke
-from filmlog.players import rehearsal
-from filmlog.players.remote import public_url
+from filmlog.log.file import StaleLog
+from filmlog.log.fork import fork
+from filmlog.players.keys import blanked, public_url
+from filmlog.players.model import name_of
+from filmlog.players.rehearsal import Rehearsal, check_brief
 from filmlog.prices import listed
-from filmlog.projections.checks import checked_seconds
-from filmlog.projections.running_time import seconds_in
+from filmlog.projections.running_time import checked_seconds, seconds_in
+from filmlog.projections.spend import new_spend
 from filmlog.projections.state import project
 from filmlog.projections.summary import task
 from filmlog.words import clip
 
-_READY = Stop("ready", "There is more to do.")
-_EVERYONE = "*"
 
+class Council(Filmmaker):
+    """A crew at work on one log. A setting that you leave out stays as the log has it.
 
-class Council(Acts):
-    """A crew at work on one log. What you leave out stays as the log has it, but for the budget.
+    The exception is the budget, which each new council must be given again.
 
-    `model` is "rehearsal", "provider:name", a name served at `base_url`, an `fl.Model` or a
-    pydantic-ai model. `models` gives a "department" or a "department/role" another. `reuse` offers
-    other logs' replies, and `follow` does here what you did in another log.
+    Args:
+        log: An empty log, or a film to go on with.
+        model: "rehearsal", which is scripted; "provider:name"; a name served at `base_url`; an
+            `fl.Model`; or a pydantic-ai model.
+        base_url: The address of an OpenAI-compatible server, such as Ollama.
+        budget_usd: No call starts once this much is spent, counted from the log's last fork.
+        round_cap: The most rounds that a gate may take. It is 3 for a new film.
+        crew: A crew file, or what `fl.crew` returns.
+        models: Other models for some of the crew, by "department" or "department/role".
+        renderer: An `fl.ImageModel`, or a function from a shot to a picture's bytes.
+        reuse: Other logs, whose replies are taken at no cost wherever the request is the same.
+        follow: Another log, whose acts of yours are done again in this one.
+        price_as: A listed model whose prices to use, for a model that has none.
+        sampling: pydantic-ai's model settings, such as `{"temperature": 0.7}`.
+        attempts: How often a call is tried before its failure is put to you. It is 3 at first.
+        timeout: The seconds that one call may take.
+        api_key: The key for `model`, if it isn't in the provider's usual variable.
+        progress: Whether to show who is at work.
+        concurrency: The most calls at once. By default it is 4 for a hosted model, and 1 for a
+            `base_url`, which is often a single machine. The film doesn't depend on it.
+
+    >>> council = fl.Council(fl.create(), "rehearsal")
+    >>> _ = council.open("a 10-second clip of high fashion in the slums of India")
+    >>> _ = council.answer(council.run().event, "B")
+    >>> council.run().state
+    'wrapped'
     """
 
     def __init__(
@@ -61,94 +90,244 @@ class Council(Acts):
         timeout: float = 600,
         api_key: str | None = None,
         progress: bool = True,
+        concurrency: int | None = None,
     ) -> None:
         if not isinstance(log, Log):
             raise FilmlogError("A council works on a log. Give it fl.create('film.jsonl').")
-        self.log, self.progress = log, progress
-        self.budget_usd, self.round_cap = budget_usd, round_cap
-        self._crew = None if crew is None else read_crew(crew)
-        self._cast = Cast(model, base_url, api_key, price_as, timeout)
-        self._reuse, self._follow = [reuse] if isinstance(reuse, Log) else list(reuse), follow
+        self._reuse = [reuse] if isinstance(reuse, Log) else list(reuse)
         if not all(isinstance(it, Log) for it in (*self._reuse, log if follow is None else follow)):
             raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
-        self._stopping = Signal()
-        self._read_the_log()
-        self._named = _given(attempts=attempts, sampling=sampling)
+        self.budget_usd, self.round_cap = budget_usd, round_cap
+        self.progress, self.concurrency = progress, checked_concurrency(concurrency)
+        self._crew = None if crew is None else read_crew(crew)
+        self._work_on(log, follow)
+
+        logged = self._state.settings
+        if price_as is None and (model is None or name_of(model) == logged.model):
+            price_as = logged.price_as
+        self.cast = Cast(model, base_url, api_key, price_as, timeout, sampling)
+        self._named = _given(attempts=attempts, sampling=blanked(sampling))
         self._named |= self._hire(model, models or {}, renderer, base_url, price_as)
-        self._settings()  # A bad one is refused now, not at the first step.
+        _ = self.settings  # A bad one is refused now, not at the first step.
 
     @property
     def crew(self) -> Crew:
-        return self._crew or (self._minutes.crew if self._state.gate else read_crew())
+        return self._crew or (self._state.crew if self._state.film.gate else read_crew())
+
+    @property
+    def settings(self) -> Settings:
+        """The log's settings, with the changes that this council was given."""
+        changes = self._named | _given(round_cap=self.round_cap) | {"budget_usd": self.budget_usd}
+        return self._state.settings.changed(changes)
 
     @property
     def scripted(self) -> bool:
         """Whether the rehearsal plays the film, rather than a model."""
-        return self._settings().model == rehearsal.Rehearsal.name
+        return self.settings.model == Rehearsal.name
 
     @property
     def status(self) -> Status:
-        with self.log.history.lock:
-            step = next_step(self._minutes.catch_up(self.log))
-            if isinstance(step, Call):
-                step = refusal(self.log, step.wake, self.budget_usd) or _READY
-            return Status.of(self.log, step if isinstance(step, Stop) else _READY)
+        with self.log.lock:
+            film, tracker, spent = self._state.film, self._tracker, new_spend(self.log)
+            stop = standing(tracker, self.budget_usd)
+            notes = [
+                *budget_notes(tracker, self.settings, self.cast, spent),
+                *unchanged_notes(tracker),
+            ]
+            if stop.state == "wrapped" and self._follower and (missed := self._follower.missed()):
+                notes.append(missed_note(missed))
+            ask = film.asks.get(stop.event or "")
+            return Status(
+                state=stop.state,
+                reason=stop.reason,
+                event=stop.event,
+                options=tuple((it.key, it.label) for it in ask.payload.options) if ask else (),
+                gate=film.gate.opened.gate if film.gate else None,
+                round=film.gate.round if film.gate else 0,
+                events=len(self.log),
+                spent=spent,
+                notes=tuple(notes),
+            )
 
     def open(self, brief: str, seconds: float | None = None) -> Status:
-        """Open the first gate with your brief. `seconds` overrides its running time."""
-        if self._state.gate:
+        """Start the film, by opening its first gate.
+
+        Args:
+            brief: What film you want, in a sentence or two.
+            seconds: Its running time. By default it is read from the brief, as in "a 30-second ad".
+        """
+        if self._state.film.gate:
             raise FilmlogError("This log has its brief. Go on with run(), or start another log.")
-        if not isinstance(brief, str) or not brief.strip():
+        if not isinstance(brief, str) or not (brief := brief.strip()):
             raise FilmlogError("A brief can't be empty. Say what film you want, in a sentence.")
         self._check_rehearsal(brief)
-        edition = self._edition_for(brief.strip()) if seconds is None else LATEST
-        seconds = seconds_in(brief) if seconds is None else checked_seconds(seconds)
-        crew, settings = self.crew, self._settings().model_dump()
-        gate = crew.gates[0]
+        settings, gate = self.settings.model_dump(), self.crew.gates[0]
+        edition = self._edition_for(brief) if seconds is None else LATEST
         payload = {
-            "brief": brief.strip(),
+            "brief": brief,
             "needs": gate.needs,
             "round_cap": settings.pop("round_cap"),
             "settings": settings,
-            "crew": crew.plain(),
-            "seconds": seconds,
+            "crew": self.crew.plain(),
+            "seconds": seconds_in(brief) if seconds is None else checked_seconds(seconds),
             **edition.model_dump(mode="json"),
         }
         self.log.append("gate.opened", actor=USER, payload=payload, gate=gate.name, round=1)
         return self.status
 
     def step(self) -> Status:
-        """One wake, and all that follows from its reply."""
-        return self._drive(lambda draft: draft.type == "dept.woke")
+        """Make one call. If it is the last of its batch, write all that follows from the batch."""
+        return self._drive(lambda draft: draft.type == "dept.woke", most_calls=1)
 
     def round(self) -> Status:
-        """On to the end of this round."""
+        """Go on to the end of this round."""
         return self._drive(lambda draft: draft.type in ("round.advanced", "gate.opened"))
 
-    def run(self) -> Status:
-        """On until the film wraps, or needs you."""
-        return self._drive(lambda _: False)
+    def run(self, watch: Callable[[], None] | None = None) -> Status:
+        """Go on until the film wraps, or needs you. `watch` is called as the log grows."""
+        return self._drive(lambda _: False, watch=watch)
 
-    def stop(self) -> None:
-        """From another thread: end the run once the call in progress is recorded."""
-        self._stopping.set()
+    def stop(self, now: bool = False) -> None:
+        """From another thread: end the run once its calls are recorded. `now` cancels them."""
+        run = run_of(self.log)
+        run.stopping.set()
+        if now:
+            run.cancelling.set()
+        run.wake_up.set()
+
+    def retry(self, failure: str, model: Any = None, base_url: str | None = None) -> Event:
+        """Try the call of a `failure` again. Another `model` and `base_url` serve it this once."""
+        event = self._failure(failure)
+        payload = {"kind": "retry", "text": "Try again."}
+        if model is not None:
+            renders = event.payload.kind == "render"
+            name = self.cast.add_renderer(model) if renders else self.cast.add(model, base_url)
+            if name == Rehearsal.name:
+                check_brief(self._state.brief)
+            payload |= {"text": f"Try again on {name}.", "model": name}
+        return self._act("note.recorded", event, payload)
 
     def fork(self, at: int | str, path: StrPath | None = None) -> "Council":
-        """A council like this one on a fork of its log, with this log's replies on offer."""
-        twin = copy(self)
-        twin.log, twin._stopping = fork(self.log, at, path), Signal()
-        twin._reuse, twin._follow = [self.log, *self._reuse], None
-        twin._read_the_log()
-        return twin
+        """A council like this one on a fork of its log, which reuses this log's replies.
+
+        `at` and `path` are as in `fl.fork`.
+        """
+        return self._twin(fork(self.log, at, path), follow=None)
+
+    def intervene(
+        self,
+        event: str,
+        reply: Any = None,
+        bundle: Mapping[str, str] | None = None,
+        path: StrPath | None = None,
+    ) -> "Council":
+        """A council on a fork in which one call goes another way. Run it to see what follows.
+
+        Every other reply is reused where its request is unchanged, and your acts are done again.
+
+        Args:
+            event: The id of the call, as `fl.calls` gives it, or of an event that it produced.
+            reply: A reply to use in place of the model's: a dict, or its JSON.
+            bundle: New texts for parts of the bundle, by name. With neither this nor `reply`, the
+                same request is made afresh.
+            path: A new file for the fork. Without one, the fork is in memory.
+
+        >>> council = fl.Council(fl.example())
+        >>> review = fl.calls(council.log).filter(role="critic")["event"][0]
+        >>> quiet = council.intervene(review, reply={"flags": []})
+        >>> _ = quiet.step()
+        >>> fl.calls(quiet.log).filter("intervened")["department"].item()
+        'camera'
+        """
+        wake = first_wake(self.log, event)
+        note = intervention(wake, reply, bundle)
+        log = fork(self.log, wake.id)
+        log.append("note.recorded", actor=USER, payload=note)
+        return self.resumed(log if path is None else log.moved_to(path))
+
+    def resumed(self, fork: Log) -> "Council":
+        """A council like this one on an existing `fork` of its log, with reuse and your acts."""
+        return self._twin(fork, follow=self.log)
 
     def __repr__(self) -> str:
-        return f"<Council on {self._settings().model}>\n{self.status}"
+        return f"<Council on {self.settings.model}>\n{self.status}"
+
+    def _twin(self, log: Log, follow: Log | None) -> "Council":
+        twin = copy(self)
+        twin._reuse = [self.log, *self._reuse]
+        twin._work_on(log, follow)
+        return twin
+
+    def _work_on(self, log: Log, follow: Log | None) -> None:
+        super().__init__(log)
+        self.neighbours, self._warned = Neighbours(), set[str]()
+        kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
+        self._follower = None if follow is None else Follower(log, follow, kept)
+
+    def _drive(
+        self,
+        is_boundary: Callable[[Draft], bool],
+        most_calls: int | None = None,
+        watch: Callable[[], None] | None = None,
+    ) -> Status:
+        """Take steps. After the first call, stop before a draft that `is_boundary`."""
+        if self.log.read_only and isinstance(self._next(), Stop):
+            return self.status
+        self.log.check_writable()
+        run, concurrency = run_of(self.log), checked_concurrency(self.concurrency)
+        is_quiet = not self.progress or all(p.is_instant for p in self.cast.players.values())
+        caller = Caller(
+            self.log,
+            self._tracker,
+            run,
+            self.cast,
+            self._reuse,
+            concurrency,
+            self.neighbours,
+            self._warned,
+        )
+
+        def write() -> Sequence[DeptWoke]:
+            with self.log.lock:  # No act of the user's may come between a choice and its writing.
+                self.log.refresh()
+                while isinstance(step := self._next(), Draft):
+                    if caller.calls and is_boundary(step):
+                        break
+                    with suppress(StaleLog):  # Another handle wrote first, so choose again.
+                        step.append_to(self.log)
+                    self.log.refresh()
+            if watch:
+                watch()
+            if doing := [
+                f"{w.actor.department} wakes to {task(w)}" for w, *_ in run.in_flight.values()
+            ]:
+                bar.set_description_str(clip(f"call {caller.calls} · {'; '.join(doing)}"))
+            return step.wakes if isinstance(step, Calls) and caller.calls != most_calls else ()
+
+        bar_options: Any = {"bar_format": "{desc} [{elapsed}]", "leave": False, "disable": is_quiet}
+        with run.alone() as cut_off, tqdm(**bar_options) as bar:
+            try:
+                caller.work(write, cut_off)
+            except KeyboardInterrupt:
+                self._tracker = Tracker()  # It may have been interrupted halfway through an event.
+                raise
+        status = self.status
+        if status.state == "wrapped" and self._follower and (missed := self._follower.missed()):
+            warnings.warn(missed_note(missed), FilmlogWarning, stacklevel=3)
+        return status
+
+    def _next(self) -> Step:
+        state = self._state
+        if state.film.gate and (note := self._settings_note()):
+            self._check_rehearsal(state.brief)
+            return note
+        step = next_step(self._tracker)
+        return (self._follower and self._follower.act(state, step)) or step
 
     def _check_rehearsal(self, brief: str) -> None:
         """Refuse the rehearsal a brief that it doesn't know, before anything is written."""
-        settings = self._settings()
-        if rehearsal.Rehearsal.name in (settings.model, *settings.models.values()):
-            rehearsal.check_brief(brief)
+        if Rehearsal.name in self.settings.players:
+            check_brief(brief)
 
     def _edition_for(self, brief: str) -> Edition:
         """The latest, unless replies to this brief are on offer: they need their own prompts."""
@@ -157,91 +336,42 @@ class Council(Acts):
                 return edition_of(opening)
         return LATEST
 
-    def _read_the_log(self) -> None:
-        log, follow = self.log, self._follow
-        self._minutes = Minutes().catch_up(log)
-        self._caller = Caller(log, self._cast, Recordings(log, self._reuse), self._stopping)
-        kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
-        self._understudy = None if follow is None else Understudy(log, follow, kept)
-
-    def _drive(self, is_boundary: Callable[[Draft], bool]) -> Status:
-        self._stopping.clear()
-        quiet = not self.progress or all(p.instant for p in self._cast.players.values())
-        calls = 0
-        try:
-            with tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=quiet) as bar:
-                while wake := self._next_call(is_boundary if calls else lambda _: False):
-                    calls += 1
-                    where = f"{wake.gate}, round {wake.round} · call {calls}"
-                    doing = f"{wake.actor.department} wakes to {task(wake)}"
-                    bar.set_description_str(clip(f"{where} · {doing}"))
-                    if not self._caller.call(wake, self._minutes):
-                        break
-        except KeyboardInterrupt:
-            self._read_the_log()  # It may have come halfway through taking in an event.
-            raise
-        return self.status
-
-    def _next_call(self, is_boundary: Callable[[Draft], bool]) -> DeptWoke | None:
-        """Write all that needs no call, and return the wake that needs one."""
-        with self.log.history.lock:  # No act of yours may come between a choice and its writing.
-            while isinstance(step := self._next(), Draft) and not is_boundary(step):
-                step.append_to(self.log)
-        return step.wake if isinstance(step, Call) and not self._stopping.is_set() else None
-
-    def _next(self) -> Step:
-        m = self._minutes.catch_up(self.log)
-        if m.state.brief and (note := self._settings_note()):
-            self._check_rehearsal(m.state.brief.payload.brief or "")
-            return note
-        step = next_step(m)
-        if self._understudy and (act := self._understudy.act(m, step)):
-            return act
-        ask = m.state.asks.get(step.event or "") if isinstance(step, Stop) else None
-        if ask and self._follow is not None and (answer := answer_in(self._follow, ask)):
-            self.answer(ask.id, answer)
-            return self._next()
-        return step
-
     def _hire(
         self,
         model: Any,
         models: Mapping[str, Any],
         renderer: Any,
-        url: str | None,
+        base_url: str | None,
         price_as: str | None,
     ) -> dict[str, Any]:
-        """Take on what you named, and return the settings that record it."""
-        if url is not None:
-            url = public_url(url)
-            if model is None:
-                raise FilmlogError("A base_url needs a model. Name one that the server has.")
+        """Take on the players that the user named, and return the settings that record them."""
+        address = None if base_url is None else public_url(base_url)
+        if address and model is None:
+            raise FilmlogError("A base_url needs a model. Name one that the server has.")
         if models:
             self.crew.check_names(models)
         roles = self._crew.roles() if self._crew else []
-        filed = {f"{d}/{r}": it.model for d, r, it in roles if it.model and d not in models}
-        usual = {} if model is None else {_EVERYONE: model}
-        names = self._cast.add_all({**usual, **filed, **models})
+        in_crew = {f"{d}/{r}": it.model for d, r, it in roles if it.model and d not in models}
+        everyone = {} if model is None else {"*": model}
+        names = self.cast.add_all({**everyone, **in_crew, **models})
         named: dict[str, Any] = {}
         if model is not None:
-            named = {"model": names.pop(_EVERYONE), "base_url": url, "price_as": None}
+            named = {"model": names.pop("*"), "base_url": address, "price_as": None}
         if model is not None or names:
             named["models"] = names
         if renderer is not None:
-            named["renderer"] = self._cast.add_renderer(renderer)
-        return named | ({"price_as": listed(price_as)} if price_as else {})
-
-    def _settings(self) -> Settings:
-        changes = self._named | _given(round_cap=self.round_cap) | {"budget_usd": self.budget_usd}
-        return self._minutes.settings.changed(changes)
+            named["renderer"] = self.cast.add_renderer(renderer)
+        if price_as:
+            named["price_as"] = listed(price_as)
+        return named
 
     def _settings_note(self) -> Draft | None:
-        """A note of whatever you have changed since the log last recorded it."""
-        was = self._minutes.settings.model_dump()
-        changes = {k: v for k, v in self._settings().model_dump().items() if v != was[k]}
+        """A note of the settings that differ from those that the log last recorded."""
+        was = self._state.settings.model_dump()
+        changes = {k: v for k, v in self.settings.model_dump().items() if v != was[k]}
         said = [f"{name} = {value}" for name, value in changes.items()]
         payload = _given(round_cap=changes.pop("round_cap", None))
-        if self._crew and self._crew != self._minutes.crew:
+        if self._crew and self._crew != self._state.crew:
             payload["crew"] = self._crew.plain()
             said.append(f"crew = {self._crew.name}")
         note = {"kind": "settings", "text": "Set " + ", ".join(said), "settings": changes}

@@ -91,7 +91,10 @@ class Crew(_Table):
         return self.model_dump(mode="json", exclude_defaults=True) | {"checks": checks}
 
     def with_skill(self, who: str, skill: str, text: str | None = None) -> "Crew":
-        """This crew with another skill for a `department` or a `department/role`."""
+        """This crew with another `skill` for `who`: a department, or a `department/role`.
+
+        `text` is the skill's wording. It can be left out for a skill that ships with filmlog.
+        """
         self.check_names([who])
         (department, _, role), data = who.partition("/"), self.plain()
         table = data["departments"][department]
@@ -99,6 +102,13 @@ class Crew(_Table):
         if text is not None:
             data["skills"][skill] = text
         return validated(data | {"name": f"{self.name}+{skill}"}, "The crew", [SHIPPED])
+
+    def without_critics(self) -> "Crew":
+        """This crew with no reviews, so that only the checks and you raise flags."""
+        data = self.plain()
+        for department in data["departments"].values():
+            department.pop("reviews", None)
+        return validated(data | {"name": f"{self.name} without critics"}, "The crew")
 
     def check_names(self, names: Iterable[str]) -> None:
         known = [*self.departments, *(f"{d}/{r}" for d, r, _ in self.roles())]
@@ -148,8 +158,10 @@ class Crew(_Table):
             raise FilmlogError("Two gates have one name. Rename one.")
         if clash := self.departments.keys() & {YOU, *self.artifacts}:
             raise FilmlogError(f"A department can't be called {clash.pop()!r}. Rename it.")
-        renders = ["renderer"] * ("render_sheet" in self.artifacts)
-        for role in ("director", "producer", "recorder", *renders):
+        needed = ["director", "producer", "recorder"]
+        if "render_sheet" in self.artifacts:
+            needed.append("renderer")
+        for role in needed:
             if sum(name == role for _, name, _ in self.roles()) != 1:
                 raise FilmlogError(f"Give exactly one department the role {role!r}.")
         for name, department in self.departments.items():
@@ -193,7 +205,8 @@ class Crew(_Table):
 def _among(kind: str, names: Iterable[str], known: Iterable[str], where: str = "") -> None:
     for name in names:
         if name not in known:
-            raise FilmlogError(f"{where}{': ' * bool(where)}{unknown(kind, name, known)}")
+            error = unknown(kind, name, known)
+            raise FilmlogError(f"{where}: {error}") if where else error
 
 
 def validated(data: Any, source: object, folders: Iterable[Path] = ()) -> Crew:
@@ -224,7 +237,14 @@ def _text(path: Path) -> str:
 
 
 def crew(source: StrPath | Crew | None = None) -> Crew:
-    """Read a crew file; by default, the shipped one."""
+    """Read a crew: the departments, what each makes and reviews, and their skills.
+
+    Args:
+        source: A TOML file like `data/crew/crew.toml`. By default, that one.
+
+    >>> fl.crew().with_skill("camera", "camera@v1").name
+    'crew+camera@v1'
+    """
     if isinstance(source, Crew):
         return source
     path = Path(source or SHIPPED / "crew.toml").expanduser()

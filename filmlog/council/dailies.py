@@ -1,23 +1,21 @@
 """The dailies' seven sections, computed from a gate's events so that no line can be invented."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filmlog.council.prompts import Prompts, place, shortened, spaced
+from filmlog.council.state import CouncilState
 from filmlog.log import YOU, Event, events as ev
 from filmlog.log.payloads import SECTIONS
-
-if TYPE_CHECKING:
-    from filmlog.council.minutes import Minutes
 
 _WORDS = 320  # With the lead and the "more" lines, about 400.
 
 
-def sections(m: "Minutes") -> dict[str, list[dict[str, str]]]:
+def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
     """Sections take turns to add a line until the words run out, then say how much is left."""
     found: dict[str, list[dict[str, str]]] = {name: [] for name in SECTIONS}
-    for event in m.events:
-        for section, text in _lines(m, event):
+    for event in state.in_wake_order(state.events):
+        for section, text in _lines(state, event):
             found[section].append({"text": shortened(text, 180), "event": event.id})
     kept, words = dict.fromkeys(SECTIONS, 0), 0
     for turn in range(max(map(len, found.values()))):
@@ -28,7 +26,7 @@ def sections(m: "Minutes") -> dict[str, list[dict[str, str]]]:
                     kept[name], words = turn + 1, words + length
     for name, lines in found.items():
         if rest := lines[kept[name] :]:
-            more = m.prompts.say("more", count=len(rest))
+            more = state.prompts.say("more", count=len(rest))
             lines[kept[name] :] = [{"text": more, "event": rest[0]["event"]}]
     return found
 
@@ -43,12 +41,12 @@ def as_text(dailies: dict[str, Any], prompts: Prompts) -> str:
     return "\n".join(lines) or prompts.say("nothing_happened")
 
 
-def _lines(m: "Minutes", event: Event) -> Iterator[tuple[str, str]]:
+def _lines(state: CouncilState, event: Event) -> Iterator[tuple[str, str]]:
     """The lines that an event adds to the dailies, each with its section."""
-    say, state = m.prompts.say, m.state
+    say, film = state.prompts.say, state.film
     who, artifact = event.actor.department.capitalize(), spaced(event.target).capitalize()
     match event:
-        case ev.ArtifactCommitted(payload=commit) if state.artifacts[event.target] is event:
+        case ev.ArtifactCommitted(payload=commit) if film.artifacts[event.target] is event:
             line = say(
                 "committed", artifact=artifact, version=commit.version, summary=commit.summary
             )
@@ -64,30 +62,31 @@ def _lines(m: "Minutes", event: Event) -> Iterator[tuple[str, str]]:
         case ev.AssetRendered(payload=take) if take.take > 1:
             yield "changed", shortened(say("rendered", item=take.item, take=take.take), 200) + "."
         case ev.FlagRaised(payload=flag) if flag.severity != "note":
-            wording = "still_flagged" if event.id in state.flags else "flagged"
+            wording = "still_flagged" if event.id in film.flags else "flagged"
             yield "argued", say(wording, who=who, place=place(event), reason=flag.reason)
         case ev.FlagRaised(payload=flag):
             yield "noticed", say("flagged", who=who, place=place(event), reason=flag.reason)
         case ev.RulingIssued(payload=ruling):
-            raised = m.known[ruling.flag]
+            raised = state.event(ruling.flag, ev.FlagRaised)
             yield "ruled", say(ruling.decision, place=place(raised), reason=ruling.reason)
-            if ruling.decision == "overrule" and (idea := raised.payload["suggested"]):
+            if ruling.decision == "overrule" and (idea := raised.payload.suggested):
                 critic = raised.actor.department.capitalize()
                 yield "not_taken", say("suggestion_not_taken", who=critic, idea=idea)
         case ev.GuessTaken(payload=guess):
             yield "guessed", f"{guess.question} {guess.guess}"
         case ev.GuessReviewed(payload=review) if review.verdict == "change":
-            question = m.known[review.guess].payload["question"]
+            question = state.event(review.guess, ev.GuessTaken).payload.question
             yield "changed", say("guess_changed", question=question, answer=review.answer)
-        case ev.OfferMade(payload=offer) if event.id in state.offers:
+        case ev.OfferMade(payload=offer) if event.id in film.offers:
             yield "offered", say("remark", who=who, text=offer.idea)
         case ev.OfferDismissed(payload=dismissal):
-            yield "not_taken", say("dismissed", idea=m.known[dismissal.offer].payload["idea"])
+            idea = state.event(dismissal.offer, ev.OfferMade).payload.idea
+            yield "not_taken", say("dismissed", idea=idea)
         case ev.AssetRejected(payload=rejection):
-            rejected = m.known[rejection.asset].payload
-            item, number = rejected["item"], rejected["take"]
+            rejected = state.event(rejection.asset, ev.AssetRendered).payload
+            item, number = rejected.item, rejected.take
             yield "not_taken", say("rejected", item=item, take=number, reason=rejection.reason)
-        case ev.ArtifactProposed(payload=proposal) if _passed_over(m, event):
+        case ev.ArtifactProposed(payload=proposal) if _passed_over(state, event):
             option, summary = proposal.option, proposal.summary
             yield "not_taken", say("passed_over", artifact=artifact, option=option, summary=summary)
         case ev.NoteRecorded(payload=note) if note.kind == "observation":
@@ -95,11 +94,11 @@ def _lines(m: "Minutes", event: Event) -> Iterator[tuple[str, str]]:
                 yield "noticed", say("remark", who=who, text=note.text)
 
 
-def _passed_over(m: "Minutes", proposal: ev.ArtifactProposed) -> bool:
+def _passed_over(state: CouncilState, proposal: ev.ArtifactProposed) -> bool:
     return any(
         isinstance(event, ev.AskAnswered)
-        and (ask := m.known[event.payload.ask]).payload.get("kind") == "choice"
+        and (ask := state.ask(event.payload.ask)).payload.kind == "choice"
         and ask.target == proposal.target
         and event.payload.answer != proposal.payload.option
-        for event in m.events
+        for event in state.events
     )

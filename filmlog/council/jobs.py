@@ -1,117 +1,141 @@
-"""What the crew owes, in the order in which a round takes it up."""
+"""The jobs that the crew owes, in the order in which a round takes them up."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from filmlog.council.crew import RoleName
-from filmlog.council.minutes import Minutes
-from filmlog.log import Event
+from filmlog.council.state import CouncilState, Turn, Versions
+from filmlog.log import Event, events as ev
+from filmlog.log.payloads import JobKind
 from filmlog.projections.state import RENDER_SHEET
 
 
 @dataclass(frozen=True)
 class Job:
-    """`cause` is what made the job necessary, which is seldom whatever came last."""
-
     department: str
     role: RoleName
-    task: str
+    kind: JobKind
     target: str | None
-    cause: Event
-    item: str | None = None
+    cause: Event  # What made the job necessary, which is seldom whatever came last.
+    subject: str = ""  # Which one of its kind it is, as in "on flag 3" or "shot-2, take 1".
+    item: str | None = None  # The render sheet's item, for a take.
 
     @property
-    def kind(self) -> str:
-        return self.task.partition(" ")[0]
+    def task(self) -> str:
+        return f"{self.kind} {self.subject}" if self.subject else self.kind
 
     @property
-    def key(self) -> tuple[str, str, str, str | None]:
-        return self.department, self.role, self.task, self.target
+    def turn(self) -> Turn:
+        return Turn(self.department, self.role, self.task, self.target)
 
 
-def owed(m: Minutes) -> Iterator[Job]:
+def owed(state: CouncilState) -> Iterator[Job]:
     """Makers first, then critics, then the director's rulings, then takes."""
-    if m.state.gate:
-        needed = m.crew.needed_by(m.state.gate.opened.gate)
-        artifacts = [name for name in m.crew.in_order() if name in needed]
-        yield from _making(m, artifacts, m.state.gate.opened)
-        yield from _reviewing(m, artifacts)
-        yield from rulings(m)
+    if gate := state.film.gate:
+        needed = state.crew.needed_by(gate.opened.gate)
+        artifacts = [name for name in state.crew.in_order() if name in needed]
+        yield from _making(state, artifacts, gate.opened)
+        yield from _reviewing(state, artifacts)
+        yield from rulings(state)
         if RENDER_SHEET in artifacts:
-            yield from _rendering(m)
+            yield from _rendering(state)
 
 
-def moved(m: Minutes, artifact: str) -> list[str]:
-    """The inputs and (as `@name`) the locks that have changed since an artifact was last made."""
-    spec, basis = m.crew.artifacts[artifact], m.basis.get(("", "maker", artifact), {})
-    now = m.versions(spec.reads, spec.locks)
-    return [] if spec.options else [name for name in now if basis.get(name) != now[name]]
+def next_in_batch(state: CouncilState, batch: list[ev.DeptWoke]) -> Job | None:
+    """The next job that can go on beside these wakes, because none needs another's result."""
+    role = batch[0].actor.role
+    if batch[0].job in ("lock", "relock", "record"):
+        return None
+    changing = {wake.target for wake in batch}  # And the artifacts that will go stale after them.
+    for job in owed(state):
+        if not state.may_take(job.turn):
+            continue
+        if job.kind in ("lock", "relock"):
+            return None
+        if job.role == role and (role != "maker" or not changing & _inputs(state, job.target)):
+            return job
+        changing.add(job.target)
+    return None
 
 
-def missing_parts(m: Minutes, artifact: str) -> list[str]:
-    needs = (need.partition("/") for need in m.state.unwritten)
+def _inputs(state: CouncilState, artifact: str | None) -> set[str | None]:
+    """An artifact, and all that it reads, directly or through others."""
+    reads = state.crew.artifacts[str(artifact)].reads
+    return {artifact}.union(*(_inputs(state, name) for name in reads))
+
+
+def changed_inputs(state: CouncilState, artifact: str) -> Versions:
+    """The artifacts and locks that have changed since an artifact was last made."""
+    spec, was = state.crew.artifacts[artifact], state.made_from.get(artifact, Versions({}, {}))
+    if spec.options:  # What the user chose never goes stale.
+        return Versions({}, {})
+    now = state.versions(spec.reads, spec.locks)
+    return Versions(
+        {name: v for name, v in now.artifacts.items() if was.artifacts.get(name) != v},
+        {name: v for name, v in now.locks.items() if was.locks.get(name) != v},
+    )
+
+
+def missing_parts(state: CouncilState, artifact: str) -> list[str]:
+    """The parts that the open gate needs by name, and the artifact lacks."""
+    needs = (need.partition("/") for need in state.film.unwritten)
     return [part for name, _, part in needs if name == artifact and part]
 
 
-def _newest(m: Minutes, names: list[str], default: Event) -> Event:
-    state = m.state
-    events = [state.locks[n[1:]][1] if n[0] == "@" else state.artifacts[n] for n in names]
-    ids = {event.id for event in events}
-    return next(m.known[id] for id in reversed(m.known) if id in ids) if ids else default
+def _newest(state: CouncilState, of: Versions, default: Event) -> Event:
+    events: list[Event] = [state.film.artifacts[name] for name in of.artifacts]
+    events += [state.film.locks[name].event for name in of.locks]
+    return max(events, key=lambda event: state.position[event.id], default=default)
 
 
-def _making(m: Minutes, artifacts: list[str], opened: Event) -> Iterator[Job]:
-    crew, state, director = m.crew, m.state, m.crew.who("director")
-    unlocked = bool(crew.locks.keys() - state.locks.keys()) and None not in m.dropped
-    if requests := m.requests_for(None):
+def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterator[Job]:
+    crew, film, director = state.crew, state.film, state.crew.who("director")
+    needs_locks = bool(crew.locks.keys() - film.locks.keys()) and None not in state.given_up
+    if requests := state.requests_for(None):
         yield Job(director, "director", "relock", None, requests[0])
     for name in artifacts:
         spec, owner = crew.artifacts[name], crew.owner(name)
-        if spec.locks and unlocked:
-            read = list(m.versions(crew.departments[director].reads, ()))
-            yield Job(director, "director", "lock", None, _newest(m, read, opened))
-            unlocked = False
-        written, changes = name in state.artifacts, moved(m, name)
-        cause = _newest(m, changes, opened)
-        if not written and name in m.dropped:
+        if spec.locks and needs_locks:
+            read = state.versions(crew.departments[director].reads, ())
+            yield Job(director, "director", "lock", None, _newest(state, read, opened))
+            needs_locks = False
+        is_written, changes = name in film.artifacts, changed_inputs(state, name)
+        is_stale, cause = any(changes), _newest(state, changes, opened)
+        if not is_written and name in state.given_up:
             continue
         if spec.copies:
-            if spec.copies in state.artifacts and (changes or not written):
-                source = [spec.copies] if spec.copies in changes else changes
-                yield Job(owner, "producer", "copy", name, _newest(m, source, opened))
-        elif not written and spec.options:
-            if ("", "maker", name) not in m.basis:
+            if spec.copies in film.artifacts and (is_stale or not is_written):
+                cause = film.artifacts[spec.copies] if spec.copies in changes.artifacts else cause
+                yield Job(owner, "producer", "copy", name, cause)
+        elif not is_written and spec.options:
+            if name not in state.made_from:
                 yield Job(owner, "maker", "propose", name, opened)
-        elif not written:
+        elif not is_written:
             yield Job(owner, "maker", "write", name, cause)
-        elif (requests := m.requests_for(name)) or changes or missing_parts(m, name):
+        elif (requests := state.requests_for(name)) or is_stale or missing_parts(state, name):
             yield Job(owner, "maker", "revise", name, requests[0] if requests else cause)
 
 
-def _reviewing(m: Minutes, artifacts: list[str]) -> Iterator[Job]:
+def _reviewing(state: CouncilState, artifacts: list[str]) -> Iterator[Job]:
     for name in artifacts:
-        if commit := m.state.artifacts.get(name):
-            for critic, department in m.crew.departments.items():
-                seen = m.basis.get((critic, "critic", name), {}).get(name)
-                if name in department.reviews and seen != commit.payload.version:
+        if commit := state.film.artifacts.get(name):
+            for critic, department in state.crew.departments.items():
+                is_new = state.reviewed.get((critic, name)) != commit.payload.version
+                if is_new and name in department.reviews:
                     yield Job(critic, "critic", "review", name, commit)
 
 
-def rulings(m: Minutes) -> Iterator[Job]:
-    for id, flag in m.contested.items():
-        if (
-            id in m.state.flags
-            and id not in m.state.rulings
-            and not m.is_from_a_check(id)
-            and ("", "director", id) not in m.basis
-        ):
-            task = f"rule on flag {m.flag_numbers[id]}"
-            yield Job(m.crew.who("director"), "director", task, flag.target, flag)
+def rulings(state: CouncilState) -> Iterator[Job]:
+    for flag in state.in_wake_order(state.contested.values()):
+        is_decided = flag.id in state.film.rulings or flag.id in state.ruled_on
+        if flag.id in state.film.flags and not is_decided and not state.is_from_a_check(flag.id):
+            subject = f"on flag {state.flag_numbers[flag.id]}"
+            yield Job(state.crew.who("director"), "director", "rule", flag.target, flag, subject)
 
 
-def _rendering(m: Minutes) -> Iterator[Job]:
-    for name, item in m.state.items.items():
+def _rendering(state: CouncilState) -> Iterator[Job]:
+    for name, item in state.film.items.items():
         if item.status == "pending":
             cause = item.rejections[-1] if item.rejections else item.written
-            task = f"render {name}, take {m.takes[name] + 1}"
-            yield Job(m.crew.who("renderer"), "renderer", task, RENDER_SHEET, cause, name)
+            who, subject = state.crew.who("renderer"), f"{name}, take {state.takes[name] + 1}"
+            yield Job(who, "renderer", "render", RENDER_SHEET, cause, subject, name)

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from filmlog.errors import FilmlogError
-from filmlog.log.events import Event
+from filmlog.log.events import Event, GateOpened
 from filmlog.log.payloads import Part
 
 
@@ -37,6 +37,7 @@ class Prompts(BaseModel, frozen=True, extra="forbid"):
 class Schedule(BaseModel, frozen=True, extra="forbid"):
     checks: bool  # Whether a failed check raises a flag.
     critics_read: bool  # Whether a critic is shown what its department `reads`.
+    batches: bool  # Whether jobs that don't depend on each other wake together.
 
 
 class Edition(BaseModel, frozen=True):
@@ -64,9 +65,9 @@ FIRST = Edition(**_read(1))
 LATEST = Edition(**_merged(_read(1), _read(2)))
 
 
-def edition_of(opening: Event) -> Edition:
+def edition_of(opening: GateOpened) -> Edition:
     """What a film's opening event records, over the first edition."""
-    recorded = {key: opening.payload.get(key) for key in ("prompts", "schedule")}
+    recorded = {"prompts": opening.payload.prompts, "schedule": opening.payload.schedule}
     try:
         return Edition(**_merged(FIRST.model_dump(), recorded))
     except ValidationError as error:

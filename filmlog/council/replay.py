@@ -1,23 +1,20 @@
-"""Proving that a log is what its council would do."""
+"""Checking that a log is what its council would write again."""
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from filmlog.council.crew import Crew, crew as read_crew
-from filmlog.council.minutes import Minutes
 from filmlog.council.schedule import next_step
-from filmlog.council.steps import Call, Draft, Step, Stop
+from filmlog.council.steps import Calls, Draft, Stop
+from filmlog.council.tracker import Tracker
 from filmlog.log import YOU, Event, Log, StrPath, events as ev, moment
-from filmlog.projections.likeness import is_aside
 from filmlog.words import clip
-
-_NO_GATE: dict[str, Any] = {"gate": None, "round": 0}
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The first event that the council wouldn't have written: `log[:n]` ends with it."""
+    """The first event that the council wouldn't have written. `log[:n]` ends with it."""
 
     n: int
     event: str
@@ -28,49 +25,61 @@ class Difference:
     def __repr__(self) -> str:
         was, now = (json.dumps(v, ensure_ascii=False) for v in (self.recorded, self.replayed))
         agree = next((i for i, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
-        was, now = (clip("…" * (agree > 40) + text[max(0, agree - 40) :]) for text in (was, now))
+        if agree > 40:
+            was, now = "…" + was[agree - 40 :], "…" + now[agree - 40 :]
         where = f"Event {self.n} ({self.event}) differs in {self.field}"
-        return f"{where}\n  recorded: {was}\n  replayed: {now}"
+        return f"{where}\n  recorded: {clip(was)}\n  replayed: {clip(now)}"
+
+
+class _Mismatch(NamedTuple):
+    field: str
+    recorded: Any
+    replayed: Any
 
 
 def replay(log: Log, crew: StrPath | Crew | None = None) -> Difference | None:
-    """Run the schedule again at every event, calling nothing. None if the log agrees throughout.
+    """Work out the council's next step at every event, and compare it with what was recorded.
 
-    Your acts, and what each call returned, are inputs: they are played back as they stand.
+    Nothing is called: your acts, and what each call returned, are taken as they stand. The result
+    is None if the whole log agrees, and otherwise the first difference.
+
+    Args:
+        log: A film, or a slice of one.
+        crew: A crew to try in place of the one that the log records.
+
+    >>> fl.replay(fl.example(), crew=fl.crew().with_skill("camera", "camera@v1")).field
+    'actor.skill'
     """
-    m, when = Minutes(None if crew is None else read_crew(crew)), _NO_GATE
-    calling = None  # A call's outcome is recorded even if you closed its gate meanwhile.
-    for n, event in enumerate(moment(log), 1):
-        ends_a_call = isinstance(event, ev.ActivityCompleted | ev.ActivityFailed)
-        if ends_a_call and calling and event.caused_by == calling:
-            calling = None
-        elif event.actor.department != YOU:
-            _ = m.crew  # Says so if the council didn't make this log.
-            if found := _differs(event, next_step(m), when):
-                return Difference(n, event.id, *found)
-        m.take(event)
-        calling = event.id if isinstance(event, ev.DeptWoke) else calling
-        between = isinstance(event, ev.DailiesRecorded)
-        when = _NO_GATE if between else {"gate": event.gate, "round": event.round}
+    log, tracker = moment(log), Tracker(None if crew is None else read_crew(crew))
+    for n, event in enumerate(log):
+        is_outcome = isinstance(event, ev.CallEnded) and event.caused_by in tracker.unanswered
+        if not is_outcome and event.actor.department != YOU:
+            _ = tracker.state.crew  # Raises if no council made this log.
+            if found := _mismatch(event, tracker, log[:n]):
+                return Difference(n + 1, event.id, *found)
+        tracker.extend([event])
     return None
 
 
-def _differs(event: Event, step: Step, when: dict[str, Any]) -> tuple[str, Any, Any] | None:
-    match step:
+def _mismatch(event: Event, tracker: Tracker, before: Log) -> _Mismatch | None:
+    match step := next_step(tracker):
         case Stop():
-            return "type", event.type, f"nothing: the council is {step.state}"
-        case Call(wake):
-            answers = isinstance(event, ev.ActivityCompleted | ev.ActivityFailed) or is_aside(event)
-            if not answers:
-                return "type", event.type, "the outcome of a call"
-            return _first(event.caused_by, wake.id, "caused_by")
+            return _Mismatch("type", event.type, f"nothing: the council is {step.state}")
+        case Calls(wakes):
+            if not isinstance(event, ev.CallEnded) and not ev.is_bookkeeping(event):
+                return _Mismatch("type", event.type, "the outcome of a call")
+            if event.caused_by not in [wake.id for wake in wakes]:
+                return _Mismatch("caused_by", event.caused_by, wakes[0].id)
+            return None
         case Draft():
-            expected = {k: v for k, v in vars(step).items() if k != "when"} | when | step.when
-            recorded = event.plain()
-            return _first({k: recorded.get(k) for k in expected}, expected, "")
+            gate, round = before.gate_and_round()
+            expected, recorded = step.fields(), event.plain()
+            expected |= {"gate": gate, "round": round} | step.when
+            return _first({key: recorded.get(key) for key in expected}, expected, "")
 
 
-def _first(was: Any, now: Any, path: str) -> tuple[str, Any, Any] | None:
+def _first(was: Any, now: Any, path: str) -> _Mismatch | None:
+    """The first place where two JSON values differ."""
     if was == now:
         return None
     if isinstance(was, list) and isinstance(now, list):
@@ -78,4 +87,4 @@ def _first(was: Any, now: Any, path: str) -> tuple[str, Any, Any] | None:
     if isinstance(was, dict) and isinstance(now, dict):
         found = (_first(was.get(k), now.get(k), f"{path}.{k}".lstrip(".")) for k in now | was)
         return next(filter(None, found), None)
-    return path, was, now
+    return _Mismatch(path, was, now)

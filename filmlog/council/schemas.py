@@ -6,77 +6,82 @@ from typing import Any
 
 from filmlog.council.crew import MOST_PARTS, TOOLS, Artifact, Slot
 from filmlog.council.jobs import Job, missing_parts
-from filmlog.council.minutes import Minutes
-from filmlog.council.shapes import Schema
-from filmlog.projections.checks import seconds_of
+from filmlog.council.shapes import Schema, closed_object
+from filmlog.council.state import CouncilState
+from filmlog.projections.running_time import seconds_of
 
 
-def reply_schema(m: Minutes, job: Job) -> Schema:
+def reply_schema(state: CouncilState, job: Job) -> Schema:
     if job.kind == "record":
-        return _object(lead=_text(320))
+        return closed_object(lead=_text(320))
     ids: list[str] = []
     if job.kind in ("lock", "relock"):
-        reply = {"locks": _object(**_slots(m, locks_to_set(m, job)))}
+        reply = {"locks": closed_object(**_slots(state, locks_to_set(state, job)))}
     elif job.kind == "rule":
         reply = {"reason": _text(240), "decision": _one_of(["uphold", "overrule"])}
     else:
-        ids = _part_ids(m, job)
-        reply = _on_an_artifact(m, job, m.crew.artifacts[str(job.target)], ids)
-    request = _object(
+        ids = _part_ids(state, job)
+        reply = _on_an_artifact(state, job, state.crew.artifacts[str(job.target)], ids)
+    request = closed_object(
         tool=_one_of(TOOLS),
-        **({"part": _one_of([m.prompts.no_part, *ids])} if ids else {}),
+        **({"part": _one_of([state.prompts.no_part, *ids])} if ids else {}),
         text=_text(180),
         detail=_text(140),
     )
-    return _object(**reply, requests=_list(request, 0, 2))
+    return closed_object(**reply, requests=_list(request, 0, 2))
 
 
-def locks_to_set(m: Minutes, job: Job) -> dict[str, Slot]:
+def locks_to_set(state: CouncilState, job: Job) -> dict[str, Slot]:
     """At first the director sets only the locks that you haven't."""
-    locks = m.crew.locks.items()
-    return {name: it for name, it in locks if job.kind == "relock" or name not in m.state.locks}
+    locks = state.crew.locks.items()
+    return {name: it for name, it in locks if job.kind == "relock" or name not in state.film.locks}
 
 
-def part_range(m: Minutes, artifact: str) -> tuple[int, int]:
+def part_range(state: CouncilState, artifact: str) -> tuple[int, int]:
     """The least and the most parts that an artifact may have, in a film of this running time."""
-    spec = m.crew.artifacts[artifact]
+    spec = state.crew.artifacts[artifact]
     least, most = spec.parts
-    if not m.edition.schedule.checks:
+    if not state.edition.schedule.checks:
         return least, most
-    if m.seconds and spec.seconds_each:
+    if state.seconds and spec.seconds_each:
         shortest, longest = spec.seconds_each
-        least = max(least, math.ceil(m.seconds / longest))
-        most = max(most, math.ceil(m.seconds / shortest))
-    least = max(least, len(ids_to_cover(m, artifact)))
+        least = max(least, math.ceil(state.seconds / longest))
+        most = max(most, math.ceil(state.seconds / shortest))
+    least = max(least, len(ids_to_cover(state, artifact)))
+    for slot in spec.fields.values():  # A cut has room for every shot.
+        if {artifact, slot.part_of} <= set(state.crew.checks.running_time):
+            least = max(least, len(_ids_in(state, slot.part_of)))
     return min(least, MOST_PARTS), min(max(least, most), MOST_PARTS)
 
 
-def ids_to_cover(m: Minutes, artifact: str) -> list[str]:
+def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
     """The parts of other artifacts that this one must name, as the shot list must each beat."""
-    fields = {f"{artifact}.{field}" for field in m.crew.artifacts[artifact].fields}
-    sources = (source for name, source in m.crew.checks.coverage.items() if name in fields)
-    return [id for source in sources for id in _ids_in(m, source)]
+    fields = {f"{artifact}.{field}" for field in state.crew.artifacts[artifact].fields}
+    sources = (source for name, source in state.crew.checks.coverage.items() if name in fields)
+    return [id for source in sources for id in _ids_in(state, source)]
 
 
-def _on_an_artifact(m: Minutes, job: Job, spec: Artifact, ids: list[str]) -> Schema:
+def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str]) -> Schema:
     target = str(job.target)
-    fields, (least, most) = _slots(m, spec.fields), part_range(m, target)
+    fields, (least, most) = _slots(state, spec.fields), part_range(state, target)
     if job.kind == "propose":
-        return {"options": _list(_object(title=_text(48), **fields), spec.options, spec.options)}
+        return {
+            "options": _list(closed_object(title=_text(48), **fields), spec.options, spec.options)
+        }
     if job.kind == "write":
-        return {"parts": _list(_object(**fields), least, most), "summary": _text(140)}
+        return {"parts": _list(closed_object(**fields), least, most), "summary": _text(140)}
     if job.kind == "revise":
-        if m.edition.schedule.checks and fields.get("seconds", {}).get("type") == "number":
+        if state.edition.schedule.checks and fields.get("seconds", {}).get("type") == "number":
             # A part that was fitted to the running time may keep its seconds.
-            fitted = filter(None, map(seconds_of, m.state.artifacts[target].payload.parts))
+            fitted = filter(None, map(seconds_of, state.film.artifacts[target].payload.parts))
             fields["seconds"] = _one_of(sorted({*fields["seconds"]["enum"], *fitted}))
         return {
-            "parts": _list(_object(id=_one_of(ids), **fields), 0, most),
-            "drop": _list(_one_of(ids), 0, most - least),
+            "parts": _list(closed_object(id=_one_of(ids), **fields), 0, most),
+            "drop": _list(_one_of(ids), 0, most - state.crew.artifacts[target].parts[0]),
             "summary": _text(140),
         }
-    flag = _object(
-        part=_one_of(ids or [m.prompts.no_part]),
+    flag = closed_object(
+        part=_one_of(ids or [state.prompts.no_part]),
         reason=_text(220),
         suggested=_text(180),
         severity=_one_of(["note", "revise", "block"]),
@@ -84,32 +89,27 @@ def _on_an_artifact(m: Minutes, job: Job, spec: Artifact, ids: list[str]) -> Sch
     return {"flags": _list(flag, 0, 2)}
 
 
-def _part_ids(m: Minutes, job: Job) -> list[str]:
+def _part_ids(state: CouncilState, job: Job) -> list[str]:
     target = str(job.target)
-    spec, present = m.crew.artifacts[target], _ids_in(m, target)
+    spec, present = state.crew.artifacts[target], _ids_in(state, target)
     if job.kind in ("review", "propose"):
         return present
-    numbered = (f"{spec.part}-{i + 1}" for i in range(part_range(m, target)[1]))
-    return list(dict.fromkeys([*present, *numbered, *missing_parts(m, target)]))
+    numbered = (f"{spec.part}-{i + 1}" for i in range(part_range(state, target)[1]))
+    return list(dict.fromkeys([*present, *numbered, *missing_parts(state, target)]))
 
 
-def _ids_in(m: Minutes, artifact: str | None) -> list[str]:
-    commit = m.state.artifacts.get(artifact or "")
+def _ids_in(state: CouncilState, artifact: str | None) -> list[str]:
+    commit = state.film.artifacts.get(artifact or "")
     return list(dict.fromkeys(part.id for part in commit.payload.parts)) if commit else []
 
 
-def _slots(m: Minutes, slots: dict[str, Slot]) -> dict[str, Schema]:
+def _slots(state: CouncilState, slots: dict[str, Slot]) -> dict[str, Schema]:
     return {
         name: _one_of(choices)
-        if (choices := it.one_of or _ids_in(m, it.part_of))
+        if (choices := it.one_of or _ids_in(state, it.part_of))
         else _text(it.chars)
         for name, it in slots.items()
     }
-
-
-def _object(**fields: Schema) -> Schema:
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": fields, **closed}
 
 
 def _list(item: Schema, least: int, most: int) -> Schema:

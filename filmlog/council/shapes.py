@@ -16,6 +16,12 @@ Schema = dict[str, Any]
 _CHARS_PER_WORD = 7
 
 
+def closed_object(**fields: Any) -> Schema:
+    """The schema of an object that has all these keys, and no others."""
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
 def described(schema: Schema, prompts: Prompts) -> str:
     """An outline of the reply's keys, with the choices or the length of each."""
     return "\n".join([prompts.say("shape"), *_outline(schema, prompts, indent="")])

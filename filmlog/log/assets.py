@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filmlog.errors import disk_errors
 from filmlog.log.disk import write_whole
-from filmlog.log.events import Event
+from filmlog.log.events import ActivityCompleted, AssetRendered, Event
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 
@@ -16,12 +16,17 @@ class Assets:
     """In a folder beside a log on disk, else in memory. A fork in memory reads its parent's too."""
 
     def __init__(self, folder: Path | None = None, parent: "Assets | None" = None) -> None:
-        self._folder, self._parent = folder, parent
+        self.folder, self._parent = folder, parent
         self._held: dict[str, bytes] = {}
+
+    @property
+    def root(self) -> "Assets":
+        """Those of the log that this one was forked from, however long ago."""
+        return self._parent.root if self._parent else self
 
     def get(self, digest: str) -> bytes | None:
         """The bytes with this SHA-256, or None if they are missing or damaged."""
-        if self._folder and _HASH.fullmatch(digest) and (file := self._folder / digest).is_file():
+        if self.folder and _HASH.fullmatch(digest) and (file := self.folder / digest).is_file():
             with disk_errors("read", file):
                 data = file.read_bytes()
             return data if sha256(data).hexdigest() == digest else None
@@ -31,23 +36,26 @@ class Assets:
 
     def add(self, data: bytes) -> str:
         digest = sha256(data).hexdigest()
-        if not self._folder:
+        if not self.folder:
             self._held[digest] = data
         elif self.get(digest) is None:
-            write_whole(self._folder / digest, [data], replace=True)
+            write_whole(self.folder / digest, [data], replace=True)
         return digest
 
     def named_by(self, events: Iterable[Event]) -> dict[str, bytes]:
         """The assets that these events refer to, less any that are missing."""
         found = {}
         for event in events:
-            if event.type == "asset.rendered":
-                digest = event.payload["sha256"]
-            elif event.type == "activity.completed" and event.payload["kind"] == "render":
-                reply = event.payload["reply"]
-                digest = reply.get("sha256") if isinstance(reply, dict) else None
-            else:
-                continue
-            if isinstance(digest, str) and (data := self.get(digest)) is not None:
+            if (digest := _digest_in(event)) and (data := self.get(digest)) is not None:
                 found[digest] = data
         return found
+
+
+def _digest_in(event: Event) -> str | None:
+    if isinstance(event, AssetRendered):
+        return event.payload.sha256
+    if isinstance(event, ActivityCompleted) and event.payload.kind == "render":
+        match event.payload.reply:
+            case {"sha256": str(digest)}:
+                return digest
+    return None

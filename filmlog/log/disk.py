@@ -1,4 +1,4 @@
-"""Bytes that reach the disk whole or not at all."""
+"""Locking, syncing, and writing a file so that a crash leaves all of it or none."""
 
 import errno
 import os
@@ -14,11 +14,11 @@ StrPath = str | os.PathLike[str]
 if sys.platform == "win32":
     import msvcrt
 
-    def lock(fd: int) -> None:
-        """Wait for the file's write lock, which closing the file releases."""
+    def lock(fd: int, wait: bool = True) -> None:
+        """Take the file's lock, or raise OSError. Closing the file releases it."""
         # Windows locks keep readers out too, so lock a byte far past any log's end.
         os.lseek(fd, 2**40, os.SEEK_SET)
-        msvcrt.locking(fd, msvcrt.LK_LOCK, 1)
+        msvcrt.locking(fd, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)
 
     def read_at(fd: int, length: int, offset: int, /) -> bytes:
         os.lseek(fd, offset, os.SEEK_SET)
@@ -32,14 +32,14 @@ else:
 
     read_at = os.pread
 
-    def lock(fd: int) -> None:
-        """Wait for the file's write lock, which closing the file releases."""
-        fcntl.flock(fd, fcntl.LOCK_EX)
+    def lock(fd: int, wait: bool = True) -> None:
+        """Take the file's lock, or raise OSError. Closing the file releases it."""
+        fcntl.flock(fd, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def _sync_folder(folder: Path) -> None:
         fd = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(fd)
+            sync(fd)
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network drives can't.
                 raise
@@ -47,32 +47,44 @@ else:
             os.close(fd)
 
 
+def sync(fd: int) -> None:
+    """Wait until the file is on the disk. On macOS, `fsync` only reaches the drive's cache."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems can't.
+                raise
+    os.fsync(fd)
+
+
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, "File exists", str(path))
 
 
-def _name_anew(draft: Path, path: Path) -> None:
+def _give_new_name(temporary: Path, path: Path) -> None:
     try:
-        os.link(draft, path)  # Refuses a taken name in the same step.
+        os.link(temporary, path)  # Refuses a taken name in the same step.
     except OSError:  # FAT and many shared drives have no hard links.
         refuse_existing(path)
-        draft.rename(path)
+        temporary.rename(path)
 
 
 def write_whole(path: StrPath, chunks: Iterable[bytes], *, replace: bool = False) -> Path:
     """Write a file so that a crash leaves all of it or none. Overwrites only if told to."""
     path = Path(path).expanduser()
-    draft = path.parent / f".{uuid4().hex}.part"
+    temporary = path.parent / f".{uuid4().hex}.part"
     with disk_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            with temporary.open("xb") as file:
                 file.writelines(chunks)
                 file.flush()
-                os.fsync(file.fileno())
-            (os.replace if replace else _name_anew)(draft, path)
+                sync(file.fileno())
+            (os.replace if replace else _give_new_name)(temporary, path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
         _sync_folder(path.parent)
     return path

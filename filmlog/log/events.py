@@ -1,7 +1,7 @@
 """The envelope that every event shares, and the 27 types."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import Annotated, Literal, TypeGuard, get_args
 
 from pydantic import BeforeValidator
 
@@ -10,6 +10,7 @@ from filmlog.log.payloads import Cost
 from filmlog.log.record import Count, Record
 
 YOU = "you"
+USER = {"department": YOU, "role": "user", "model": None, "skill": None}
 
 
 def in_utc(time: datetime) -> datetime:
@@ -35,11 +36,14 @@ class Actor(Record):
 
 
 class Event(Record):
-    """One change: who made it, what caused it, and what it cost."""
+    """One change: who made it, what caused it, and what it cost. It can't be altered.
 
-    __slots__ = ("_line",)
-    if TYPE_CHECKING:
-        _line: bytes  # The JSON that it was read from, which copies of the log repeat exactly.
+    `docs/format.md` lists the fields, and the payload of each type.
+
+    >>> event = fl.example()[8]
+    >>> event.type, event.actor.department, event.payload.answer
+    ('ask.answered', 'you', 'B')
+    """
 
     v: Literal[1] = 1
     id: str
@@ -87,6 +91,20 @@ class GateClosed(Event):
 class DeptWoke(Event):
     type: Literal["dept.woke"]
     payload: payloads.Wake
+
+    @property
+    def job(self) -> payloads.JobKind:
+        """The kind of work that it woke for. A role says it, unless the role has several."""
+        match self.actor.role, self.payload.task:
+            case "critic", _:
+                return "review"
+            case "renderer", _:
+                return "render"
+            case "recorder", _:
+                return "record"
+            case _, "propose" | "write" | "revise" | "lock" | "relock" as task:
+                return task
+        return "rule"
 
 
 class ArtifactProposed(Event):
@@ -211,9 +229,36 @@ TYPES: dict[str, type[Event]] = {
 }
 
 
-def line_of(event: Event) -> bytes:
-    return event._line
+# For each type that points at earlier events: the payload's key, and the type that it points at.
+REFERENCES = {
+    "artifact.committed": ("resolves", "flag.raised"),
+    "flag.resolved": ("flag", "flag.raised"),
+    "ruling.issued": ("flag", "flag.raised"),
+    "revision.requested": ("flags", "flag.raised"),
+    "ask.answered": ("ask", "ask.opened"),
+    "guess.reviewed": ("guess", "guess.taken"),
+    "offer.tried": ("offer", "offer.made"),
+    "offer.dismissed": ("offer", "offer.made"),
+    "asset.rejected": ("asset", "asset.rendered"),
+}
+
+CallEnded = ActivityCompleted | ActivityFailed
 
 
-def is_note(event: Event, *kinds: str) -> bool:
-    return isinstance(event, NoteRecorded) and event.payload.kind in kinds
+def referred_to(event: Event) -> tuple[str, ...]:
+    """The ids of the earlier events that an event's payload points at."""
+    if event.type not in REFERENCES:
+        return ()
+    ids = event.payload[REFERENCES[event.type][0]]
+    return (ids,) if isinstance(ids, str) else ids or ()
+
+
+def is_note(event: Event | None, *kinds: str) -> TypeGuard[NoteRecorded]:
+    return type(event) is NoteRecorded and event.payload.kind in kinds
+
+
+def is_bookkeeping(event: Event) -> bool:
+    """Whether an event is about how the film was run, and is no part of the film itself."""
+    if type(event) is ToolDenied:
+        return event.payload.budget is not None
+    return is_note(event, "fork", "settings", "crash", "intervention")

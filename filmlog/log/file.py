@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from msgspec import Struct
 from pydantic_core import from_json
 
 from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors
-from filmlog.log.disk import lock, read_at, write_whole
+from filmlog.log.disk import lock, read_at, sync, write_whole
 from filmlog.log.history import History
 from filmlog.log.limits import LINE_BYTES
 from filmlog.log.parsing import too_long
@@ -23,7 +22,11 @@ _APPENDING = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _LONGEST = LINE_BYTES + len(b"\r\n")
 
 
-class Mark(Struct, frozen=True):
+class StaleLog(FilmlogError):
+    """Someone else has appended to the file since this log last read it."""
+
+
+class Mark(NamedTuple):
     """How far a file has been read."""
 
     events: int = 0
@@ -95,15 +98,14 @@ def warn_of_fragment(fragment: bytes, source: object) -> None:
 
 
 class LogFile:
-    """Knows how much of the file has been read, and so whether someone else has written.
+    """A log's file. `mark` is how much of it has been read, so a write by someone else shows.
 
-    Assigning `mark` is the one step that commits a read or a write. Whatever stops either, even a
-    KeyboardInterrupt, the file and the history go back to the mark, and so agree.
+    A read or a write takes effect when `mark` is assigned. If anything stops it before then, even
+    a KeyboardInterrupt, both the file and the history go back to the old mark.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
-        self._name, self.mark = os.fsencode(self.path), Mark()
+        self.path, self.mark = path.absolute(), Mark()
 
     def create(self, lines: list[bytes]) -> None:
         data = b"\n".join([*lines, b""])
@@ -111,8 +113,9 @@ class LogFile:
         self.mark = Mark(len(lines), len(data), len(lines) + 1, data[-TAIL:])
 
     def catch_up(self, history: History) -> None:
+        """Add to the history whatever has been written since the mark."""
         try:
-            with disk_errors("read", self.path), self.path.open("rb", 2**16) as file:
+            with disk_errors("read", self.path), self.path.open("rb") as file:
                 self.mark = read_lines(history, file, self.path, self.mark)
         except BaseException:
             history.cut(self.mark.events)
@@ -120,12 +123,11 @@ class LogFile:
 
     def append(self, line: bytes) -> None:
         """Write and sync one line, or leave the file as it was."""
-        # A bare descriptor, and few calls: each runs on a processor that the last sync left cold.
         was = self.mark
         data, lines = (b"\n%b\n" % line, 2) if was.mid_line else (line + b"\n", 1)
         after = Mark(was.events + 1, was.size + len(data), was.line + lines, data[-TAIL:])
-        try:
-            fd = os.open(self._name, _APPENDING)
+        with disk_errors("append to", self.path):
+            fd = os.open(self.path, _APPENDING)
             try:
                 lock(fd)
                 if read_at(fd, len(was.tail) + 1, was.size - len(was.tail)) != was.tail:
@@ -133,23 +135,20 @@ class LogFile:
                 try:
                     while data:
                         data = data[os.write(fd, data) :]
-                    os.fsync(fd)
+                    sync(fd)
                     self.mark = after
                 except BaseException:
                     os.ftruncate(fd, self.mark.size)
                     raise
             finally:
                 os.close(fd)
-        except OSError:
-            with disk_errors("append to", self.path):
-                raise
 
     def _set_fragment_aside(self, fd: int) -> None:
         """Make the file end at the mark, if all that follows it is the fragment that was read."""
         mark = self.mark
         known = mark.tail + mark.fragment
         if read_at(fd, len(known) + 1, mark.size - len(mark.tail)) != known:
-            raise FilmlogError(
+            raise StaleLog(
                 f"{self.path} has changed since this log last read it, so nothing was appended. "
                 "Call log.refresh(), then try again."
             )

@@ -1,148 +1,108 @@
-"""The events in memory, and the rules that hold between them."""
+"""A log's events in memory, and the rules that hold between them."""
 
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from threading import RLock
 from typing import Any
 
 from filmlog.errors import FilmlogError
-from filmlog.log.bulk import in_bulk
-from filmlog.log.events import ArtifactCommitted, Event, LockChanged, line_of
-from filmlog.log.parsing import Breach, parse
-from filmlog.log.record import Record
-
-# For each type that points back: the payload's key, and the type that it must point at.
-REFERENCES = {
-    "artifact.committed": ("resolves", "flag.raised"),
-    "flag.resolved": ("flag", "flag.raised"),
-    "ruling.issued": ("flag", "flag.raised"),
-    "revision.requested": ("flags", "flag.raised"),
-    "ask.answered": ("ask", "ask.opened"),
-    "guess.reviewed": ("guess", "guess.taken"),
-    "offer.tried": ("offer", "offer.made"),
-    "offer.dismissed": ("offer", "offer.made"),
-    "asset.rejected": ("asset", "asset.rendered"),
-}
+from filmlog.log.events import REFERENCES, ArtifactCommitted, Event, LockChanged, referred_to
+from filmlog.log.parsing import FormatError, parse
 
 
 class History:
-    """Every event, shared by a log and its slices."""
+    """Shared by a log and its slices. Hold `lock` to change it."""
 
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.memos: dict[object, Any] = {}
+    def __init__(self, events: Iterable[Event] = (), lines: Iterable[bytes] = ()) -> None:
+        """Start from events that are known to keep the rules."""
+        self.events = list(events)
+        self.lines = list(lines)  # Each event's JSON as it was read. Seals and copies need it.
         self.lock = RLock()
-        # Forks share this dict, so that forking needn't copy it, until two of them put one id in
-        # different places. `position` tells one fork's entries from another's.
-        self.index: dict[str, int] = {}
-        # Where each department first acted, and where each artifact and lock got each version.
-        self.departments: dict[str, int] = {}
-        self.commits: dict[str, list[int]] = {}
-        self.locks: dict[str, list[int]] = {}
-        self._lock_versions: set[str] = set()  # Those that `against` was found to name rightly.
+        self.cache: dict[type, Any] = {}
+        self._index()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return History, (), list(map(line_of, self.events))
+        return History, (), self.lines  # A lock can't be pickled, so the lines are read again.
 
     def __setstate__(self, lines: list[bytes]) -> None:
         self.extend(lines, "Event")
 
-    def position(self, id: str) -> int | None:
-        i = self.index.get(id)
-        return i if i is not None and i < len(self.events) and self.events[i].id == id else None
-
     def add(self, line: bytes) -> Event:
-        """Take in one line. Hold the lock, and `cut` back if anything is raised."""
-        event, n = parse(line), len(self.events)
-        fields = event.__dict__  # Several times quicker than a model's attributes.
-        id, cause, against = fields["id"], fields["caused_by"], fields["against"]
-        if self.index.setdefault(id, n) != n:
-            if self.position(id) is not None:
-                raise Breach("id", f"{id!r} is taken by an earlier event. Give each its own.")
-            self.index = self.index | {id: n}
-        if cause is not None and self.position(cause) is None:
-            raise Breach("caused_by", _dangling(cause, "event"))
-        self.departments.setdefault(fields["actor"].department, n)
-        if fields["target"] in self.departments:
-            raise Breach("target", f"{event.target!r} is a department. Name an artifact instead.")
-        if against is not None and against not in self._lock_versions:
-            self._check_against(against)
-        if reference := REFERENCES.get(fields["type"]):
-            self._check_references(fields["payload"], *reference)
-        if type(event) is ArtifactCommitted:
-            _count_version(self.commits, event.target, event.payload.version, n, "payload.version")
-        elif type(event) is LockChanged:
-            for i, lock in enumerate(event.payload.locks):
-                _count_version(self.locks, lock.name, lock.version, n, f"payload.locks.{i}.version")
+        """Check one line and add its event. If anything is raised, call `cut` to clean up."""
+        event = parse(line)
+        self._check(event)
+        self._remember(event, len(self.events))
+        self.lines.append(line)
         self.events.append(event)
         return event
 
     def extend(self, lines: Iterable[bytes], where: str, first: int = 1) -> None:
-        """Take in every line or none. A fault is reported as `where` and the line's number."""
-        with self.lock, in_bulk():
-            n, number = len(self.events), first
+        """Add every line or none. A fault is reported as `where`, then the line's number."""
+        with self.lock:
+            before, number = len(self.events), first
             try:
                 for line in lines:
                     if line := line.strip():
                         self.add(line)
                     number += 1
             except BaseException as error:
-                self.cut(n)
-                if isinstance(error, Breach):
+                self.cut(before)
+                if isinstance(error, FormatError):
                     raise FilmlogError(f"{where} {number}: {error}") from None
                 raise
 
     def cut(self, n: int) -> None:
-        """Take back all but the first n events, and any part of one that was being added."""
-        del self.events[n:]
-        self._inherit(self, n)
+        """Take back all but the first n events, and any trace of one that was being added."""
+        del self.events[n:], self.lines[n:]
+        self._index()
 
-    def upto(self, n: int) -> "History":
-        """A history that starts with the first n events of this one, and goes its own way."""
-        copy = History()
-        with self.lock:
-            copy.events, copy.index = self.events[:n], self.index
-            copy._inherit(self, n)
-        return copy
+    def _index(self) -> None:
+        self.positions: dict[str, int] = {}
+        self._departments: set[str] = set()
+        self._artifact_versions, self._lock_versions = Counter[str](), Counter[str]()
+        for position, event in enumerate(self.events):
+            self._remember(event, position)
 
-    def _inherit(self, source: "History", n: int) -> None:
-        self.departments = {name: i for name, i in source.departments.items() if i < n}
-        self.commits, self.locks = _before(source.commits, n), _before(source.locks, n)
-        self._lock_versions = set()
-        self.memos = {key: it.upto(n) for key, it in source.memos.items() if hasattr(it, "upto")}
+    def _remember(self, event: Event, position: int) -> None:
+        self.positions[event.id] = position
+        self._departments.add(event.actor.department)
+        if type(event) is ArtifactCommitted:
+            _count(self._artifact_versions, event.target, event.payload.version, "payload.version")
+        elif type(event) is LockChanged:
+            for i, lock in enumerate(event.payload.locks):
+                _count(self._lock_versions, lock.name, lock.version, f"payload.locks.{i}.version")
 
-    def _check_against(self, against: str) -> None:
-        name, _, version = against.rpartition("@v")
-        known = len(self.locks.get(name, ()))
-        if not (version.isdecimal() and len(version) < 13 and 0 < int(version) <= known):
-            raise Breach(
-                "against",
-                f"no lock version {against!r} has been set. Name one that has, as 'spine@v1'.",
+    def _check(self, event: Event) -> None:
+        if event.id in self.positions:
+            raise FormatError(
+                "id", f"{event.id!r} is taken by an earlier event. Give each its own."
             )
-        self._lock_versions.add(against)
-
-    def _check_references(self, payload: Record, key: str, wanted: str) -> None:
-        ids = getattr(payload, key)
-        for id in (ids,) if isinstance(ids, str) else ids or ():
-            i = self.position(id)
-            if i is None or self.events[i].type != wanted:
-                raise Breach(f"payload.{key}", _dangling(id, wanted))
-
-
-def _before(positions: dict[str, list[int]], n: int) -> dict[str, list[int]]:
-    return {name: kept for name, at in positions.items() if (kept := at[: bisect_left(at, n)])}
+        if event.caused_by is not None and event.caused_by not in self.positions:
+            raise FormatError("caused_by", _dangling(event.caused_by, "event"))
+        if event.target in self._departments or event.target == event.actor.department:
+            fault = f"{event.target!r} is a department. Name an artifact instead."
+            raise FormatError("target", fault)
+        if event.against is not None:
+            name, _, version = event.against.rpartition("@v")
+            is_number = version.isdecimal() and len(version) < 13
+            if not (is_number and 0 < int(version) <= self._lock_versions[name]):
+                fault = f"no lock version {event.against!r} has been set."
+                raise FormatError("against", f"{fault} Name one that has, as 'spine@v1'.")
+        for id in referred_to(event):
+            key, wanted = REFERENCES[event.type]
+            if id not in self.positions or self.events[self.positions[id]].type != wanted:
+                raise FormatError(f"payload.{key}", _dangling(id, wanted))
 
 
 def _dangling(id: str, wanted: str) -> str:
     return f"no earlier {wanted} has the id {id!r}. Point at one, or restore the missing line."
 
 
-def _count_version(seen: dict[str, list[int]], name: str, version: int, n: int, field: str) -> None:
-    earlier = seen.setdefault(name, [])
-    if version != len(earlier) + 1:
-        raise Breach(
+def _count(versions: Counter[str], name: str, version: int, field: str) -> None:
+    if version != versions[name] + 1:
+        raise FormatError(
             field,
-            f"the next version of {name!r} is {len(earlier) + 1}, not {version}. "
+            f"the next version of {name!r} is {versions[name] + 1}, not {version}. "
             "Correct it, or restore the missing line.",
         )
-    earlier.append(n)
+    versions[name] = version

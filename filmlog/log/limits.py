@@ -2,6 +2,7 @@
 
 LINE_BYTES = 32 * 2**20
 IMPORT_BYTES = 2**30
+COUNT = 10**12  # Of tokens, rounds, versions or takes.
 NESTING = 200  # The limit of pydantic's JSON parser, which enforces it.
 
 

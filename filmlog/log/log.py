@@ -1,35 +1,46 @@
 """The log: a sequence of events that only grows."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from heapq import nlargest
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, refuse_existing
-from filmlog.log.events import Actor, Event, in_utc, line_of
-from filmlog.log.file import LogFile, warn_of_fragment
+from filmlog.log.events import Actor, Event, in_utc
+from filmlog.log.file import LogFile, Mark, read_lines, warn_of_fragment
 from filmlog.log.history import History
-from filmlog.log.parsing import Breach
+from filmlog.log.parsing import FormatError
 from filmlog.log.payloads import Cost
 from filmlog.log.record import Record
 from filmlog.log.seals import sealed_line
-
-M = TypeVar("M")
-_START: dict[str, Any] = {"id": "", "type": "", "gate": None, "round": 0}
 
 
 class NoSuchEvent(FilmlogError, IndexError):
     pass
 
 
+class InvalidEvent(FilmlogError):
+    """An append was refused because the event breaks a rule of the format."""
+
+
 class Log(Sequence[Event]):
-    """Made by `create`, `load`, `loads`, `example` or `fork`. `log[:n]` is its first n events."""
+    """A sequence of events. Get one from `fl.create`, `load`, `loads`, `example` or `fork`.
+
+    `log[i]` is the event at a position, counted from 0, or with an id. `log[:n]` is the log as it
+    stood after n events: a read-only view, which copies nothing.
+
+    >>> log = fl.example()
+    >>> len(log[:95]), log[0].type
+    (95, 'gate.opened')
+    """
 
     def __init__(
         self,
@@ -41,22 +52,32 @@ class Log(Sequence[Event]):
         stop: int | None = None,
         read_only: bool = False,
     ) -> None:
-        self.history, self.assets, self.name = history, assets, name
+        self._history, self._file, self._stop = history, file, stop
+        self.assets, self.name = assets, name
         self.read_only = read_only or stop is not None
-        self._file, self._stop = file, stop
 
     @property
     def path(self) -> Path | None:
         return self._file.path if self._file else None
 
+    @property
+    def lock(self) -> AbstractContextManager[Any]:
+        """Hold this to keep other threads from appending."""
+        return self._history.lock
+
+    @property
+    def cache(self) -> dict[type, Any]:
+        """Where projections keep their work, for this log and its slices. It is safe to clear."""
+        return self._history.cache
+
     def __len__(self) -> int:
         if self._stop is not None:
             return self._stop
-        with self.history.lock:  # An append in progress may yet be taken back.
-            return len(self.history.events)
+        with self.lock:  # An append in progress may yet be taken back.
+            return len(self._history.events)
 
     def __iter__(self) -> Iterator[Event]:
-        return islice(self.history.events, len(self))
+        return islice(self._history.events, len(self))
 
     @overload
     def __getitem__(self, key: int | str) -> Event: ...
@@ -65,7 +86,7 @@ class Log(Sequence[Event]):
     def __getitem__(self, key: int | str | slice) -> "Event | Log":
         """An event by position or id, or a read-only view of the first n."""
         if isinstance(key, str):
-            return self.history.events[self.position(key)]
+            return self._history.events[self.position(key)]
         n = len(self)
         if isinstance(key, slice):
             start, stop, step = key.indices(n)
@@ -74,23 +95,41 @@ class Log(Sequence[Event]):
                     "A slice of a log starts at its first event, as log[:40]. "
                     "For a list of the later ones, use log.since(40)."
                 )
-            return Log(self.history, self.assets, self.name, stop=stop)
+            return Log(self._history, self.assets, self.name, stop=stop)
         if not -n <= operator.index(key) < n:
             raise NoSuchEvent(f"There is no event {key}: the log holds {n}, counted from 0.")
-        return self.history.events[key % n]
+        return self._history.events[key % n]
 
     def since(self, n: int) -> list[Event]:
         """The events after the first n."""
-        return self.history.events[slice(*slice(n, None).indices(len(self)))]
+        return self._history.events[slice(*slice(n, None).indices(len(self)))]
+
+    def unsliced(self) -> "Log":
+        """A read-only view of the whole log that this one is a slice of."""
+        return Log(self._history, self.assets, self.name)[:]
+
+    def lines(self) -> list[bytes]:
+        """Each event's JSON, exactly as it was read or written."""
+        return self._history.lines[: len(self)]
+
+    def copy(self, name: str) -> "Log":
+        """A log in memory that starts with these events, and can then go its own way."""
+        log = self[:]
+        return Log(History(log, log.lines()), Assets(parent=self.assets), name)
+
+    def find(self, id: str | None) -> int | None:
+        """The position of the event with exactly this id, or None if the log doesn't hold it."""
+        with self.lock:
+            position = self._history.positions.get(id) if id is not None else None
+        return position if position is not None and position < len(self) else None
 
     def position(self, id: str) -> int:
         """Where the event is whose id is, or starts with, `id`. Counted from 0."""
         if not isinstance(id, str):
             raise FilmlogError(f"An event's id is text, as log[0].id, but this is {id!r}.")
-        i = self.history.position(id)
-        if i is not None and i < len(self):
+        if (i := self.find(id)) is not None:
             return i
-        if i is not None:
+        if (i := self.unsliced().find(id)) is not None:
             raise FilmlogError(f"{id} is event {i + 1}, after this slice ends. Use log[:{i + 1}].")
         found = self._starting(id)
         if len(found) > 1:
@@ -116,23 +155,36 @@ class Log(Sequence[Event]):
         round: int | EllipsisType = ...,
         at: datetime | EllipsisType | None = ...,
     ) -> Event:
-        """Validate, write and sync one event. Gate, round and time default to the current ones."""
-        if self.read_only:
-            raise FilmlogError(
-                "This log is read-only. Open its file with fl.load(path, append=True), "
-                "or go on in a copy with fl.fork(log, len(log))."
-            )
-        with (history := self.history).lock:
-            n = len(history.events)
-            last = history.events[-1].__dict__ if n else _START
-            now = _START if last["type"] == "dailies.recorded" else last
-            at = datetime.now(UTC) if at is ... else in_utc(at) if isinstance(at, datetime) else at
-            if isinstance(caused_by, str) and caused_by not in history.index:
+        """Check an event, add it, and wait until it is on the disk.
+
+        Args:
+            type: One of the 27 in `docs/format.md`, which also lists each one's payload.
+            actor: Who acts: a `department` and a `role`, and perhaps a `model` and a `skill`.
+            payload: What the event says.
+            caused_by: The id of the event that made this one necessary.
+            target: The artifact that it concerns.
+            against: The lock version that it is measured against, as `spine@v1`.
+            cost: The tokens and dollars of a call.
+            gate: By default, the current one.
+            round: By default, the current one.
+            at: By default, now.
+
+        >>> you = {"department": "you", "role": "user"}
+        >>> fl.create().append("note.recorded", actor=you, payload={"text": "Hello."}).round
+        0
+        """
+        self.check_writable()
+        with self.lock:
+            n = len(self)
+            current_gate, current_round = self.gate_and_round()
+            if at is ...:
+                at = datetime.now(UTC)
+            if isinstance(caused_by, str) and self.find(caused_by) is None:
                 caused_by = self._in_full(caused_by)
             fields = {
-                "at": at,
-                "gate": now["gate"] if gate is ... else gate,
-                "round": now["round"] if round is ... else round,
+                "at": in_utc(at) if isinstance(at, datetime) else at,
+                "gate": current_gate if gate is ... else gate,
+                "round": current_round if round is ... else round,
                 "actor": actor,
                 "caused_by": caused_by,
                 "type": type,
@@ -142,24 +194,37 @@ class Log(Sequence[Event]):
                 "cost": cost,
             }
             try:
-                line = sealed_line(fields, last["id"])
-                event = history.add(line)
+                line = sealed_line(fields, self[-1].id if n else "")
+                event = self._history.add(line)
                 if self._file:
                     self._file.append(line)
             except BaseException as error:
-                history.cut(self._file.mark.events if self._file else n)
-                if isinstance(error, Breach):
+                self._history.cut(self._file.mark.events if self._file else n)
+                if isinstance(error, FormatError):
                     where = f"{self.path or self.name} as event {n + 1}"
-                    raise FilmlogError(f"Can't append {type} to {where}: {error}") from None
+                    raise InvalidEvent(f"Can't append {type} to {where}: {error}") from None
                 raise
         return event
 
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise FilmlogError(
+                "This log is read-only. Open its file with fl.load(path, append=True), "
+                "or go on in a copy with fl.fork(log, len(log))."
+            )
+
+    def gate_and_round(self) -> tuple[str | None, int]:
+        """Where the next event belongs. A gate stays current until its dailies are recorded."""
+        if not self or (last := self[-1]).type == "dailies.recorded":
+            return None, 0
+        return last.gate, last.round
+
     def refresh(self) -> int:
         """Take in what another process has appended. Returns how many events that was."""
-        with self.history.lock:
+        with self.lock:
             before = len(self)
             if self._file:
-                self._file.catch_up(self.history)
+                self._file.catch_up(self._history)
             return len(self) - before
 
     def save(self, path: StrPath) -> Path:
@@ -170,19 +235,8 @@ class Log(Sequence[Event]):
     def moved_to(self, path: StrPath) -> "Log":
         """Save the log, and return it as one that goes on in that file."""
         file = self._write(path)
-        history = self.history.upto(file.mark.events)
-        return Log(history, _assets_beside(file), file.path.stem, file=file)
-
-    def memo(self, key: object, make: Callable[[], M]) -> M:
-        """Disposable work that a projection keeps under `key`, for this log and all its slices.
-
-        A fork of the first n events inherits `memo.upto(n)`, if the memo has that method.
-        """
-        with self.history.lock:
-            if key not in self.history.memos:
-                self.history.memos[key] = make()
-            memo: M = self.history.memos[key]
-            return memo
+        saved = self[: file.mark.events]
+        return Log(History(saved, saved.lines()), _assets_beside(file), file.path.stem, file=file)
 
     def _write(self, path: StrPath) -> LogFile:
         file = LogFile(Path(path).expanduser())
@@ -191,7 +245,7 @@ class Log(Sequence[Event]):
         log = self[:]
         for asset in self.assets.named_by(log).values():
             _assets_beside(file).add(asset)
-        file.create(list(map(line_of, log)))
+        file.create(log.lines())
         return file
 
     def _starting(self, prefix: str) -> list[int]:
@@ -228,9 +282,30 @@ def _assets_beside(file: LogFile) -> Assets:
 
 
 def create(path: StrPath | None = None) -> Log:
-    """A new, empty log: in memory, or in a file that doesn't exist yet."""
+    """Start a new, empty log.
+
+    Args:
+        path: A file for it, which must not exist yet. Without one, the log is in memory.
+
+    >>> fl.create("film.jsonl").name
+    'film'
+    """
     log = Log(History(), Assets(), "untitled")
-    return log if path is None else log.moved_to(path)
+    if path is None:
+        return log
+    if Path(path).expanduser().is_file():
+        raise FilmlogError(
+            f"{path} already exists, and filmlog never overwrites. To go on with that log, use "
+            "fl.load(path, append=True). For a new one, choose another name."
+        )
+    return log.moved_to(path)
+
+
+def from_bytes(data: bytes, source: str) -> Log:
+    """A log in memory, from the bytes of a log file. `source` names them in an error."""
+    history = History()
+    warn_of_fragment(read_lines(history, BytesIO(data), source, Mark()).fragment, source)
+    return Log(history, Assets(), "untitled")
 
 
 def open_file(path: Path, *, append: bool = False) -> Log:

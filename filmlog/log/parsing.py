@@ -14,10 +14,8 @@ from filmlog.log.events import TYPES, Event
 from filmlog.log.limits import LINE_BYTES, NESTING, size
 from filmlog.words import clip
 
-_keep_line = vars(Event)["_line"].__set__
 
-
-class Breach(Exception):
+class FormatError(Exception):
     """A rule of the format is broken. Whoever catches it knows the file and line to name."""
 
     def __init__(self, field: str | None, fault: str) -> None:
@@ -31,27 +29,25 @@ def _validator() -> Callable[[bytes], Event]:
     return adapter.validator.validate_json
 
 
-def too_long() -> Breach:
-    return Breach(
+def too_long() -> FormatError:
+    return FormatError(
         None,
         f"an event may take up {size(LINE_BYTES)} at most, and this is longer. "
         "Keep large data in a file of its own, and name the file in the event.",
     )
 
 
-def too_deep() -> Breach:
-    return Breach(None, f"its JSON is nested more than {NESTING} levels deep. Flatten it.")
+def too_deep() -> FormatError:
+    return FormatError(None, f"its JSON is nested more than {NESTING} levels deep. Flatten it.")
 
 
 def parse(line: bytes) -> Event:
     if len(line) > LINE_BYTES:
         raise too_long()
     try:
-        event = _validator()(line)
+        return _validator()(line)
     except ValidationError as error:
-        raise _breach(error, line) from None
-    _keep_line(event, line)
-    return event
+        raise _explained(error, line) from None
 
 
 def as_line(value: object) -> bytes:
@@ -65,44 +61,48 @@ def as_line(value: object) -> bytes:
     except RecursionError:
         raise too_deep() from None
     except (TypeError, ValueError) as error:
-        raise Breach(
+        raise FormatError(
             None,
             f"it can't be written as JSON ({error}). Use plain text, numbers, lists and dicts.",
         ) from None
 
 
-def _not_json(fault: str, line: bytes) -> Breach:
+def _not_json(fault: str, line: bytes) -> FormatError:
     try:
         line.decode()
     except UnicodeDecodeError:
-        return Breach(None, "the text isn't UTF-8. Save the file again as UTF-8.")
+        return FormatError(None, "the text isn't UTF-8. Save the file again as UTF-8.")
     if "recursion limit" in fault:
         return too_deep()
     if b"}\r{" in line:
-        return Breach(None, "lines end in a bare carriage return. Save the file again with LF.")
+        return FormatError(
+            None, "lines end in a bare carriage return. Save the file again with LF."
+        )
     fault = fault.replace("line 1 ", "")
     if "hex escape" in fault:
-        return Breach(None, f"a \\u escape is half of a surrogate pair ({fault}). Remove it.")
-    return Breach(
+        return FormatError(None, f"a \\u escape is half of a surrogate pair ({fault}). Remove it.")
+    return FormatError(
         None,
         f"this isn't one whole JSON object ({fault}). "
         "Mend the line, or restore the file from a copy.",
     )
 
 
-def _breach(error: ValidationError, line: bytes) -> Breach:
+def _explained(error: ValidationError, line: bytes) -> FormatError:
     first = error.errors()[0]
     kind, given = first["type"], first["input"]
     field = ".".join(map(str, first["loc"][1:]))
     if kind == "json_invalid":
         return _not_json(first["ctx"]["error"], line)
     if field == "v" or (not field and isinstance(given, dict) and given.get("v", 1) != 1):
-        return Breach("v", "this filmlog reads format version 1 only. Upgrade filmlog.")
+        return FormatError("v", "this filmlog reads format version 1 only. Upgrade filmlog.")
     if kind == "union_tag_invalid":
-        return Breach("type", str(unknown("event type", first["ctx"]["tag"], TYPES)))
+        return FormatError("type", str(unknown("event type", first["ctx"]["tag"], TYPES)))
     if kind in ("missing", "union_tag_not_found"):
-        return Breach(field or "type", "it is missing. Add it; docs/format.md lists the fields.")
-    return Breach(
+        return FormatError(
+            field or "type", "it is missing. Add it; docs/format.md lists the fields."
+        )
+    return FormatError(
         field,
         f"{first['msg'].removeprefix('Value error, ')}, but it is {clip(repr(given), 60)}. "
         "Correct it; docs/format.md lists the fields.",

@@ -1,13 +1,16 @@
-"""What each type of event says. `docs/format.md` is the contract."""
+"""What each type of event says. `docs/format.md` explains every key."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
-from filmlog.log.record import Amount, Count, FrozenDict, Json, Record
+from filmlog.log.record import Amount, Count, FrozenDict, Json, OptionalKey, Record
 
 Versions = Annotated[dict[str, Count], AfterValidator(FrozenDict)]
 ActivityKind = Literal["model", "tool", "render"]
+JobKind = Literal[
+    "propose", "lock", "relock", "write", "revise", "copy", "review", "rule", "render", "record"
+]
 
 
 class Cost(Record):
@@ -24,6 +27,12 @@ class Opening(Record):
     brief: str | None = None
     needs: tuple[str, ...]
     round_cap: Count
+    # A film's first opening records how the film is run.
+    seconds = OptionalKey[float](int, float)
+    settings = OptionalKey[dict[str, Any]](dict)
+    crew = OptionalKey[dict[str, Any]](dict)
+    prompts = OptionalKey[dict[str, Any]](dict)
+    schedule = OptionalKey[dict[str, Any]](dict)
 
 
 class Closing(Record):
@@ -40,6 +49,10 @@ class Wake(Record):
     bundle: tuple[BundlePart, ...]
     locks: Versions
     inputs: Versions | None = None
+    item = OptionalKey(str)
+    sampling = OptionalKey[dict[str, Any]](dict)
+    max_tokens = OptionalKey(int)
+    intervened = OptionalKey(bool)
 
     def given(self, name: str) -> str:
         """The text of one part of the bundle. Empty if it has no such part."""
@@ -80,6 +93,8 @@ class Flag(Record):
     reason: str
     suggested: str | None = None
     part: str | None = None
+    check = OptionalKey(str)
+    checked = OptionalKey(str)
 
 
 class Resolution(Record):
@@ -106,11 +121,14 @@ class Option(Record):
 class Ask(Record):
     question: str
     options: tuple[Option, ...]
+    kind = OptionalKey(str)  # "choice" or "cap". A department's own question has none.
+    suggested = OptionalKey(str)
 
 
 class Answer(Record):
     ask: str
     answer: str
+    label = OptionalKey(str)
 
 
 class Guess(Record):
@@ -155,28 +173,52 @@ class Waiver(Record):
     reason: str
 
 
-class Completion(Record):
+class Activity(Record):
+    """What a call that completed and one that failed have in common."""
+
     kind: ActivityKind
+    name = OptionalKey(str)
+    seconds = OptionalKey[float](int, float)  # For a call that has no cost to hold them.
+    dropped = OptionalKey[list[Any]](list)
+    tool_call_id = OptionalKey(str)
+
+
+class Completion(Activity):
     reply: Json = None
     reused: Cost | None = None
+    text = OptionalKey(str)
+    mended = OptionalKey[list[Any]](list)
+    intervened = OptionalKey(bool)
 
 
-class Failure(Record):
-    kind: ActivityKind
+class Failure(Activity):
     error: str
     retryable: bool
     item: str | None = None
+    retry_after = OptionalKey[float](int, float)
+    interrupted = OptionalKey(bool)
 
 
 class Denial(Record):
     tool: str
     reason: str
+    budget = OptionalKey[float](int, float)
 
 
 class Note(Record):
     text: str
     kind: str | None = None
     round_cap: Count | None = None
+    settings = OptionalKey[dict[str, Any]](dict)  # This and the next three: in a `settings` note.
+    crew = OptionalKey[dict[str, Any]](dict)
+    sweep = OptionalKey[dict[str, Any]](dict)
+    stopped = OptionalKey(bool)  # The first release's way to write a `crash` note.
+    model = OptionalKey(str)  # In a `retry` note.
+    parent = OptionalKey(str)  # In a `fork` note.
+    findings = OptionalKey[list[Any]](list)  # In an `import` note.
+    call = OptionalKey(str)  # In an `intervention` note, as are the next two.
+    reply = OptionalKey[dict[str, Any]](dict)
+    bundle = OptionalKey[dict[str, Any]](dict)
 
 
 class Line(Record):

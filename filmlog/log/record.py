@@ -1,11 +1,11 @@
-"""What events are made of: records and JSON values that nothing can change, however deep."""
+"""What events are made of: records and JSON values that can't be changed, at any depth."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, Generic, NoReturn, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from filmlog.log.limits import COUNT
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -42,27 +42,38 @@ def freeze(value: Any) -> Any:
 
 
 Json = Annotated[Any, AfterValidator(freeze)]
-Count = Annotated[int, Field(ge=0, le=10**12)]
+Count = Annotated[int, Field(ge=0, le=COUNT)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-# Pydantic gives each record its own set of the keys that it has. Sharing equal sets saves a third
-# of a log's memory, and most of the garbage collector's time.
-_shared: Callable[[frozenset[str]], set[str]] = lru_cache(1024)(set)
-_set_keys = vars(BaseModel)["__pydantic_fields_set__"].__set__
+T = TypeVar("T")
+
+
+class OptionalKey(Generic[T]):
+    """A key that filmlog reads, but that the format doesn't restrict.
+
+    Any log may hold any value under such a key, and must still open whole. So the value is kept
+    as it is, and reads as None unless it has one of the expected types.
+    """
+
+    def __init__(self, *types: type[T]) -> None:
+        self._types = types
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, record: "Record | None", _: type) -> T | None:
+        value = record.get(self._name) if record is not None else None
+        return value if isinstance(value, self._types) else None
 
 
 class Record(BaseModel):
     """A frozen object that keeps unknown keys. Read it by attribute or by key."""
 
-    model_config = ConfigDict(frozen=True, strict=True, extra="allow", defer_build=True)
-    if TYPE_CHECKING:
-        __pydantic_extra__: dict[str, Json] = Field(init=False)
-    else:  # A default would hide pydantic's slot, and make every record larger and slower.
-        __pydantic_extra__: dict[str, Json]
-
-    def model_post_init(self, _: object, /) -> None:
-        _set_keys(self, _shared(frozenset(self.__pydantic_fields_set__)))
+    model_config = ConfigDict(
+        frozen=True, strict=True, extra="allow", defer_build=True, ignored_types=(OptionalKey,)
+    )
+    __pydantic_extra__: dict[str, Json]  # Pydantic's way to give unknown keys a type.
 
     def __getitem__(self, key: str) -> Any:
         return self.__dict__[key] if key in self.__dict__ else self.__pydantic_extra__[key]

@@ -9,7 +9,6 @@ from msgspec import Raw, json
 from filmlog.log.parsing import as_line, parse
 
 SEALED = re.compile(r"evt_[0-9a-f]{24}")
-_EMPTY = sha256()  # Quicker to copy than to make.
 
 
 def _number(text: str) -> Raw:
@@ -26,12 +25,11 @@ def seal(previous_id: str, line: bytes) -> str:
     """The id that the event in `line` should have. `docs/format.md` defines it."""
     event = _decode(line)
     event.pop("id", None)
-    digest = _EMPTY.copy()
-    digest.update(previous_id.encode() + _encode(event))
-    return "evt_" + digest.hexdigest()[:24]
+    return "evt_" + sha256(previous_id.encode() + _encode(event)).hexdigest()[:24]
 
 
 def sealed_line(fields: dict[str, Any], previous_id: str) -> bytes:
+    """The line for a new event, with its seal as its id."""
     body = as_line(fields)
     try:
         id = seal(previous_id, body)

@@ -2,13 +2,15 @@
 
 import os
 import re
-from typing import Any
+from copy import copy
+from typing import Any, cast
 
 from pydantic_ai import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider_class
 
 from filmlog.errors import FilmlogError
+from filmlog.players.keys import address_and_query
 
 
 def connect(name: str, base_url: str | None, api_key: str | None) -> Model:
@@ -38,14 +40,19 @@ def _cause(error: Exception) -> str:
 
 
 def _served(name: str, base_url: str, key: str) -> Model:
+    base_url, query = address_and_query(base_url)
     if name.startswith("anthropic:"):
+        from anthropic import AsyncAnthropic
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         root = base_url.rstrip("/").removesuffix("/v1")
-        provider = AnthropicProvider(base_url=root, api_key=key)
+        provider = AnthropicProvider(
+            anthropic_client=AsyncAnthropic(base_url=root, api_key=key, default_query=query)
+        )
         return AnthropicModel(name.removeprefix("anthropic:"), provider=provider)
 
+    from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -58,6 +65,38 @@ def _served(name: str, base_url: str, key: str) -> Model:
         "supports_thinking": True,
         "openai_chat_supports_max_completion_tokens": reasons,
     }
-    return OpenAIChatModel(
-        name, provider=OpenAIProvider(base_url=base_url, api_key=key), profile=profile
+    client = AsyncOpenAI(base_url=base_url, api_key=key, default_query=query)
+    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+
+
+def counting_all_tokens(model: Model) -> Model:
+    """A copy of a chat-completions model that first mends the usage in each response."""
+    if not (validate := getattr(model, "validate_completion", None)):
+        return model
+
+    def mend_and_validate(response: Any) -> Any:
+        if usage := getattr(response, "usage", None):
+            read, written = tokens_in(usage.model_dump(warnings=False))
+            usage.prompt_tokens, usage.completion_tokens = read, written
+            usage.total_tokens = read + written
+        return validate(response)
+
+    twin: Any = copy(model)
+    twin.validate_completion = mend_and_validate
+    return cast(Model, twin)
+
+
+def tokens_in(usage: dict[str, Any]) -> tuple[int, int]:
+    """The input and output tokens in a server's `usage`.
+
+    Some servers give no total. Others count reasoning in the total alone, though it is billed.
+    """
+
+    def first(*names: str) -> int:
+        return next((int(usage[n]) for n in names if isinstance(usage.get(n), int | float)), 0)
+
+    read, written = (
+        first("prompt_tokens", "input_tokens"),
+        first("completion_tokens", "output_tokens"),
     )
+    return read, max(written, first("total_tokens") - read) if read else written

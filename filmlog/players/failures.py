@@ -1,16 +1,17 @@
 """A server's error as an outcome: its cause, what the server said, and what to do about it."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from filmlog.players.keys import without_keys
 from filmlog.players.player import Outcome
-from filmlog.players.remote import without_keys
 from filmlog.words import clip
 
 
-def failure(error: Exception, model: str, address: str, *keys: str | None) -> Outcome:
+def failure(error: Exception, model: str, address: str, keys: Iterable[str]) -> Outcome:
     """`address` is where `model` was called. `keys` are blanked if the server quotes them."""
     cause, remedy, retryable = _diagnosis(error, model, address)
-    said = clip(without_keys(_message(error), *keys), 500)
+    said = clip(without_keys(_message(error), keys), 500)
     text = " ".join(filter(None, (cause, said and f"It said: “{said}”", remedy)))
     if not retryable:
         return Outcome(error=text)

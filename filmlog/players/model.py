@@ -5,15 +5,16 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.players.failures import failure
-from filmlog.players.player import Outcome, Player, cost, prompt
+from filmlog.players.keys import keys_in, keys_of, public_url, reply_without_keys, without_keys
+from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, prompt
 from filmlog.players.reading import read_reply
-from filmlog.players.remote import public_url, wait_for, without_keys
+from filmlog.players.remote import checked_amount, wait_for
 from filmlog.prices import listed
 from filmlog.words import clip
 
@@ -23,11 +24,26 @@ if TYPE_CHECKING:
 _THINKING_TOKENS = 16_384  # A token limit counts thoughts too, so a model that thinks gets more.
 
 
-class Model(Player):
-    """`provider:name`, a name on the OpenAI-compatible server at `base_url`, or a pydantic-ai one.
+def name_of(model: Any) -> str:
+    """What a log calls a model that was given by name or as an object."""
+    if isinstance(model, Player):
+        return model.name
+    return f"{model.system}:{model.model_name}" if hasattr(model, "request") else str(model)
 
-    A hosted model takes its key from the provider's usual variable. A server of your own is sent
-    `api_key` or FILMLOG_API_KEY, never a provider's key.
+
+class Model(Player):
+    """A model with settings of its own, for a council that mixes models from several places.
+
+    Args:
+        model: "provider:name", a name on the server at `base_url`, or a pydantic-ai model.
+        base_url: The address of an OpenAI-compatible server, such as Ollama.
+        api_key: By default, a hosted model takes its provider's usual variable. A server of your
+            own is sent FILMLOG_API_KEY, and never a provider's key.
+        price_as: A listed model whose prices to use.
+        timeout: The seconds that one call may take.
+
+    >>> fl.Model("llama3.2", "http://127.0.0.1:11434/v1").name
+    'llama3.2'
     """
 
     def __init__(
@@ -42,30 +58,61 @@ class Model(Player):
         # pydantic-ai would otherwise look for its own updates.
         os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
         os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
-        from filmlog.players.connecting import connect
+        from filmlog.players.connecting import connect, counting_all_tokens
 
-        self._model = connect(model, base_url, api_key) if isinstance(model, str) else model
-        if not hasattr(self._model, "request"):
+        if base_url is not None:
+            public_url(base_url)  # Refuses what is no address.
+        if not isinstance(model, str) and not hasattr(model, "request"):
             raise FilmlogError(f"{model!r} is no model. Give a name, or a pydantic-ai model.")
-        self.name = model if isinstance(model, str) else f"{model.system}:{model.model_name}"
-        self._price_as = price_as and listed(price_as) and price_as
-        self._timeout = timeout
-        self._key = api_key or getattr(getattr(self._model, "client", None), "api_key", None)
-        self._address = public_url(url) if (url := self._model.base_url) else "its provider"
-        is_elsewhere = self._model.system == "openai" and "//api.openai.com" not in self._address
-        self._served = bool(base_url) or is_elsewhere
+        connected = connect(model, base_url, api_key) if isinstance(model, str) else model
+        self.name, self._model = name_of(model), counting_all_tokens(connected)
+        self._timeout = checked_amount("timeout", timeout)
+        self._keys = [*keys_of(getattr(connected, "client", None)), *keys_in(connected.settings)]
+        self.server = public_url(url) if (url := connected.base_url) else "its provider"
+        is_elsewhere = connected.system == "openai" and "//api.openai.com" not in self.server
+        is_served = bool(base_url) or is_elsewhere
+        is_one_machine = bool(base_url) or (is_elsewhere and not isinstance(model, str))
+        self.concurrency = 1 if is_one_machine else HOSTED_CONCURRENCY
+        if price_as:
+            listed(price_as)  # Refuses a model that isn't.
+        self._pricing: Any = {"model": price_as or self.name, "exact": is_served and not price_as}
+        self._is_priced = cost(read=1, written=1, **self._pricing)["usd"] is not None
         # Nothing tells whether a served model thinks, until a reply shows that it does.
-        self._thinks = bool(self._model.profile.get("supports_thinking")) and not base_url
-        self._warned: set[tuple[str, ...]] = set()
+        self._thinks = bool(connected.profile.get("supports_thinking")) and not base_url
+        self._dropped: dict[str, tuple[str, ...]] = {}
+
+    def why_unpriced(self) -> str | None:
+        if self._is_priced:
+            return None
+        return f"{self.name} has no price. Give price_as='provider:name' to use a listed model's."
+
+    def check(self, wake: DeptWoke) -> None:
+        self.warn_of_dropped(wake.payload.sampling or {})
+
+    def warn_of_dropped(self, sampling: Mapping[str, Any]) -> tuple[str, ...]:
+        """The settings that the provider doesn't take. The first time, there is a warning too."""
+        if sampling and (key := repr(sampling)) not in self._dropped:
+            self._dropped[key] = dropped = self.dropped(sampling)
+            if dropped:
+                warnings.warn(
+                    f"{self.name} doesn't take {', '.join(dropped)}, so it is called without. "
+                    "Take that out of `sampling`, or name another model.",
+                    FilmlogWarning,
+                    stacklevel=2,
+                )
+        return self._dropped.get(repr(sampling), ())
 
     def dropped(self, sampling: Mapping[str, Any]) -> tuple[str, ...]:
         """The sampling settings that this model's provider doesn't take."""
-        from pydantic_ai import ModelSettings
+        from pydantic_ai import ModelSettings, UserError
         from pydantic_ai.models import ModelRequestParameters
 
-        model, profile = self._model, self._model.profile
+        model, profile = self._model, cast(dict[str, Any], self._model.profile)
         settings: Any = dict(sampling)
-        kept, request = model.prepare_request(settings, ModelRequestParameters())
+        try:
+            kept, request = model.prepare_request(settings, ModelRequestParameters())
+        except UserError as error:
+            raise FilmlogError(f"{self.name} can't take this `sampling`: {error}") from None
         sent = set(kept or ()) - model.unsupported_settings
         sent -= set(profile.get("openai_unsupported_model_settings", ()))
         if request.thinking is not None:
@@ -84,55 +131,56 @@ class Model(Player):
         return tuple(name for name in sampling if name not in sent and name != "cache")
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
-        sampling = wake.payload.plain().get("sampling") or {}
-        try:
-            dropped = self.dropped(sampling) if sampling else ()
-        except Exception as error:
-            return failure(error, self.name, self._address, self._key)
-        self._warn_of(dropped)
-        sampling = {name: value for name, value in sampling.items() if name not in dropped}
+        dropped = self.warn_of_dropped(wake.payload.sampling or {})
+        asked = wake.payload.plain().get("sampling") or {}
+        sampling = {name: value for name, value in asked.items() if name not in dropped}
+        keys = [*self._keys, *keys_in(sampling)]
         try:
             response = wait_for(self._request(wake, sampling), self._timeout)
         except Exception as error:
-            outcome = failure(error, self.name, self._address, self._key)
-        else:
-            outcome = self._read(response, wake)
-        return replace(outcome, dropped=dropped)
+            outcome = failure(error, self.name, self.server, keys)
+            return replace(outcome, dropped=dropped, cost=self._cost_in(error))
+        return replace(self._read(response, wake, keys), dropped=dropped)
 
-    def _warn_of(self, dropped: tuple[str, ...]) -> None:
-        if dropped and dropped not in self._warned:
-            self._warned.add(dropped)
-            warnings.warn(
-                f"{self.name} doesn't take {', '.join(dropped)}, so it is called without. "
-                "Take that out of `sampling`, or name another model.",
-                FilmlogWarning,
-                stacklevel=2,
-            )
+    def _cost_in(self, error: Exception) -> dict[str, Any] | None:
+        """A response that can't be used may still say what it was billed."""
+        from filmlog.players.connecting import tokens_in
 
-    def _read(self, response: "ModelResponse", wake: DeptWoke) -> Outcome:
-        used = response.usage
+        match getattr(error, "body", None):
+            case {"usage": dict(usage)}:
+                read, written = tokens_in(usage)
+                cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+                return cost(read=read, written=written, cached=cached, **self._pricing)
+        return None
+
+    def _read(self, response: "ModelResponse", wake: DeptWoke, keys: list[str]) -> Outcome:
+        used, details = response.usage, response.provider_details or {}
         paid = cost(
-            self._price_as or self.name,
-            used.input_tokens,
-            used.output_tokens,
-            used.cache_read_tokens,
-            used.cache_write_tokens,
-            exact=self._served and not self._price_as,
+            read=used.input_tokens,
+            written=used.output_tokens,
+            cached=used.cache_read_tokens,
+            stored=used.cache_write_tokens,
+            hour_write_tokens=getattr(used, "cache_write_1h_tokens", 0),
+            tier=details.get("service_tier"),
+            **self._pricing,
         )
         calls = response.tool_calls
-        text = without_keys(
-            calls[0].args_as_json_str() if calls else response.text or "", self._key
-        )
+        text = calls[0].args_as_json_str() if calls else response.text or ""
         if response.finish_reason == "content_filter":
-            reason = (
-                (response.provider_details or {}).get("refusal") or text or "It gave no reason."
-            )
-            reason = clip(without_keys(reason, self._key), 500)
+            reason = clip(without_keys(details.get("refusal") or text or "no reason", keys), 500)
             error = f"{self.name} refused: “{reason}” Retry on another model, or skip this call."
             return Outcome(error=error, cost=paid)
         if response.thinking or used.details.get("reasoning_tokens") or "think>" in text:
             self._thinks = True
-        return read_reply(text, wake, paid, cut=response.finish_reason == "length")
+        was_cut = response.finish_reason == "length"
+        outcome = read_reply(reply_without_keys(text, keys), wake, paid, cut=was_cut)
+        if outcome.error:  # It may be a gateway's complaint, which quotes a key.
+            return replace(
+                outcome,
+                reply=without_keys(outcome.reply, keys),
+                error=without_keys(outcome.error, keys),
+            )
+        return outcome
 
     async def _request(self, wake: DeptWoke, sampling: dict[str, Any]) -> "ModelResponse":
         from pydantic_ai import ModelRequest, SystemPromptPart, ToolDefinition, UserPromptPart
@@ -151,7 +199,7 @@ class Model(Player):
             )
         settings: Any = {"timeout": self._timeout, "max_retries": 0}
         own_limit = (self._model.settings or {}).get("max_tokens")
-        if (limit := wake.payload.get("max_tokens")) and not own_limit:
+        if (limit := wake.payload.max_tokens) and not own_limit:
             thinks = sampling.get("thinking") or self._thinks
             settings["max_tokens"] = limit + _THINKING_TOKENS if thinks else limit
         return await model_request(

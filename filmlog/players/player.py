@@ -8,6 +8,8 @@ from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.prices import price
 
+HOSTED_CONCURRENCY = 4
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -18,18 +20,35 @@ class Outcome:
     retryable: bool = False
     retry_after: float | None = 0  # Seconds. None if a wait is called for but no length was given.
     cost: dict[str, Any] | None = None
+    picture: bytes | None = None  # A take, which the reply names by its hash.
     text: str | None = None  # The model's own text, if the reply had to be mended.
     mended: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Sampling settings that the provider doesn't take.
 
+    # These are set by the council, not by a player.
+    seconds: float | None = None
+    interrupted: bool = False
+    intervened: bool = False
+    reused: dict[str, Any] | None = None  # The first cost of a reply that is reused.
+
 
 class Player(ABC):
     name: str
-    instant = False  # Too quick to need a progress bar.
+    is_instant = False  # It needs no thread, and no progress bar.
+    is_free = False  # A budget doesn't apply to it.
+    server = ""  # Players on one server share its `concurrency`.
+    concurrency = 1  # The calls that it takes at once, unless the council is told otherwise.
 
     @abstractmethod
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         """Make one attempt. A failure is returned, not raised."""
+
+    def check(self, wake: DeptWoke) -> None:  # noqa: B027
+        """Raise or warn, before a call is made, if something is wrong with it."""
+
+    def why_unpriced(self) -> str | None:
+        """Why its calls will have no price, and the remedy. None if they will have one."""
+        return None
 
 
 def prompt(wake: DeptWoke) -> tuple[str, str]:
@@ -40,11 +59,11 @@ def prompt(wake: DeptWoke) -> tuple[str, str]:
 
 
 def cost(
-    model: str, read: int, written: int, cached: int = 0, stored: int = 0, *, exact: bool = False
+    model: str, read: int, written: int, cached: int = 0, stored: int = 0, **pricing: Any
 ) -> dict[str, Any]:
     """A call's cost as an event holds it. With no tokens reported, the price is unknown."""
     usd, entry = None, None
     if read or written:
-        usd, entry = price(model, read, written, cached, stored, exact=exact)
+        usd, entry = price(model, read, written, cached, stored, **pricing)
     tokens = {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
     return {**tokens, "usd": usd, "seconds": None, "priced_as": entry, "scripted": False}

@@ -15,6 +15,7 @@ from filmlog.players.mending import mended
 from filmlog.players.player import Outcome
 from filmlog.words import clip
 
+LONGEST_REPLY = 1_000_000  # Characters.
 _LONGEST_SEARCH = 200_000  # Characters. The lenient parser is slow, and no real reply is this long.
 
 
@@ -36,7 +37,9 @@ def fault_in(reply: Any, wake: DeptWoke) -> str | None:
     return found and clip(f"at {found.json_path}, {found.message}", 240)
 
 
-def read_reply(text: str, wake: DeptWoke, cost: dict[str, Any], *, cut: bool = False) -> Outcome:
+def read_reply(
+    text: str, wake: DeptWoke, cost: dict[str, Any] | None, *, cut: bool = False
+) -> Outcome:
     """The reply that a model meant, or the reason that there is none. Either way it is paid for.
 
     `cut` says that the server stopped the model at the token limit.
@@ -45,6 +48,9 @@ def read_reply(text: str, wake: DeptWoke, cost: dict[str, Any], *, cut: bool = F
     def failure(error: str) -> Outcome:
         return Outcome(reply=text, error=error, retryable=True, cost=cost)
 
+    if len(text) > LONGEST_REPLY:
+        error = f"The reply has {len(text):,} characters, and may have {LONGEST_REPLY:,} at most."
+        return Outcome(reply=text[:2000], error=error, cost=cost)
     candidates: list[tuple[Any, list[str]]]
     try:
         candidates = [(_storable(json.loads(text)), [])]

@@ -13,8 +13,8 @@ from filmlog.log.events import DeptWoke
 from filmlog.players.mending import mended
 from filmlog.players.player import Outcome, Player, cost, prompt
 from filmlog.players.reading import fault_in, read_reply
-from filmlog.projections.lineage import commit, version_count
 from filmlog.projections.state import project
+from filmlog.projections.versions import versions_of
 from filmlog.shipped import DATA
 
 # Where the script runs out, critics have no flags and makers change nothing.
@@ -45,13 +45,15 @@ def check_brief(brief: str) -> None:
 
 
 class Rehearsal(Player):
-    name, instant = "rehearsal", True
+    name, is_instant = "rehearsal", True
 
     def __init__(self, price_as: str | None = None) -> None:
         self._price_as = price_as or script()["price_as"]
 
-    def play(self, wake: DeptWoke, log: Log) -> Outcome:
+    def check(self, wake: DeptWoke) -> None:
         check_brief(wake.payload.given("brief"))
+
+    def play(self, wake: DeptWoke, log: Log) -> Outcome:
         for entry in _prepared(wake, log):
             reply, _ = mended(entry["says"], wake.payload.given("reply_schema"))
             if not fault_in(reply, wake):  # It may speak of a part that you have dropped.
@@ -74,10 +76,8 @@ def _tokens(text: str) -> int:
 
 def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
     """The entries whose keys all fit this wake, then what is said when none does."""
-    kind, state = wake.payload.task.partition(" ")[0], project(log)
-    chosen = (
-        commit(log, "treatment", 1).payload.summary if version_count(log, "treatment") else None
-    )
+    kind, state = wake.job, project(log)
+    chosen = next((it.commit.payload.summary for it in versions_of(log, "treatment")), None)
     proposals = (e.payload for e in state.proposals.values())
     facts = {
         "treatment": next((p.option for p in proposals if p.summary == chosen), None),

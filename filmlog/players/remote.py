@@ -1,25 +1,28 @@
-"""What calls to a server share: one event loop, a time limit, and keeping keys out of logs."""
+"""Waiting for a server from ordinary code, with a time limit, in a way that can be cancelled."""
 
 import asyncio
-import os
-import re
+import threading
 from collections.abc import Coroutine
+from concurrent.futures import CancelledError, wait
+from contextvars import ContextVar
 from functools import cache
-from threading import Lock, Thread
+from numbers import Real
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from filmlog.errors import FilmlogError
 
 T = TypeVar("T")
-_STARTING = Lock()
+
+# Whoever makes a call may set this to a signal that ends it.
+CANCELLED: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+_STARTING = threading.Lock()
 
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     """A kernel's own loop is busy, and a client can't move between loops. So clients live here."""
     loop = asyncio.new_event_loop()
-    Thread(target=loop.run_forever, name="filmlog-calls", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name="filmlog-calls", daemon=True).start()
     return loop
 
 
@@ -28,23 +31,16 @@ def wait_for(call: Coroutine[Any, Any, T], seconds: float) -> T:
         loop = _loop()
     future = asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, seconds), loop)
     try:
+        while not wait([future], timeout=0.1).done:
+            if (cancelled := CANCELLED.get()) and cancelled.is_set():
+                raise CancelledError
         return future.result()
     finally:
         future.cancel()  # An interrupt must end the request too.
 
 
-def public_url(url: str) -> str:
-    """The address without any password or query, either of which may hold a key."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.netloc:
-        raise FilmlogError("base_url must be a web address, as 'http://127.0.0.1:11434/v1'.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-
-
-def without_keys(text: str, *own: str | None) -> str:
-    """Servers quote keys back in their errors."""
-    named = (v for name, v in os.environ.items() if re.search(r"_(KEY|TOKEN|SECRET)$", name))
-    for key in (*own, *named):
-        if key and len(key) >= 8:
-            text = text.replace(key, "[key]")
-    return re.sub(r'(?<=://)[^/\s@"]+@', "", text)
+def checked_amount(name: str, value: object) -> float:
+    """A setting in seconds or dollars. A bad one must be refused before anything is paid for."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1e12:
+        raise FilmlogError(f"`{name}` is a number from 0 up, not {value!r}.")
+    return float(value)

@@ -5,6 +5,7 @@ import os
 from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from filmlog.errors import FilmlogError
@@ -12,40 +13,57 @@ from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
 from filmlog.players.failures import failure
-from filmlog.players.player import Outcome, Player, cost
-from filmlog.players.remote import public_url, wait_for, without_keys
+from filmlog.players.keys import address_and_query, keys_of, public_url, without_keys
+from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost
+from filmlog.players.remote import checked_amount, wait_for
 from filmlog.players.storyboard import storyboard
 from filmlog.words import clip
 
 Shot = dict[str, Any]
 
 
-def _take(data: bytes, log: Log) -> Outcome:
+def _take(data: bytes) -> Outcome:
     if not (image := picture(data)):
-        return Outcome(
-            error="The renderer's bytes aren't a PNG, JPEG, WebP or GIF.", retryable=True
-        )
-    return Outcome({"sha256": log.assets.add(data), "media_type": image.get_format_mimetype()})
+        error = "The renderer's bytes aren't a PNG, JPEG, WebP or GIF."
+        return Outcome(error=error, retryable=True)
+    reply = {"sha256": sha256(data).hexdigest(), "media_type": image.get_format_mimetype()}
+    return Outcome(reply, picture=data)
 
 
 class Drawing(Player):
-    """A function from a shot (its fields, `take`, and your `note` on the last) to image bytes."""
+    """A function from a shot to a picture's bytes.
 
-    instant = True
+    The shot is a dict of its fields, with the `take` and the user's `note` on the last one.
+    """
+
+    is_free = True
 
     def __init__(self, draw: Callable[[Shot], bytes] = storyboard) -> None:
         self.name, self._draw = getattr(draw, "__name__", type(draw).__name__), draw
+        self.is_instant = draw is storyboard
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         try:
             data = self._draw(json.loads(wake.payload.given("shot")))
         except Exception as error:
             return Outcome(error=clip(without_keys(f"{type(error).__name__}: {error}"), 500))
-        return _take(data, log)
+        return _take(data)
 
 
 class ImageModel(Player):
-    """An OpenAI-compatible image API. It is priced by `usd_per_image`, or else by its tokens."""
+    """An OpenAI-compatible image API, to give a council as its `renderer`.
+
+    Args:
+        name: The model's name.
+        base_url: The server's address, if it isn't OpenAI's.
+        api_key: By default OPENAI_API_KEY, or FILMLOG_API_KEY for a server of your own.
+        size: Each picture's width and height.
+        usd_per_image: Its price. Without one, it is priced by its tokens if the model is listed.
+        timeout: The seconds that one call may take.
+
+    >>> fl.ImageModel("flux", "http://127.0.0.1:8080/v1", usd_per_image=0.04).name
+    'flux'
+    """
 
     def __init__(
         self,
@@ -59,15 +77,28 @@ class ImageModel(Player):
     ) -> None:
         from openai import AsyncOpenAI
 
+        self.name, self._size, self._is_served = name, size, base_url is not None
+        self._timeout = checked_amount("timeout", timeout)
+        self._usd = (
+            None if usd_per_image is None else checked_amount("usd_per_image", usd_per_image)
+        )
+        query = None
         if base_url is not None:
-            public_url(base_url)
+            public_url(base_url)  # Refuses what is no address.
+            base_url, query = address_and_query(base_url)
         variable = "FILMLOG_API_KEY" if base_url else "OPENAI_API_KEY"
-        self._key = api_key or os.environ.get(variable) or (base_url and "none")
-        if not self._key:
+        if not (key := api_key or os.environ.get(variable) or (base_url and "none")):
             raise FilmlogError(f"{name} needs a key. Set {variable}, or give a base_url.")
-        self._client = AsyncOpenAI(base_url=base_url, api_key=self._key, max_retries=0)
-        self._served = base_url is not None
-        self.name, self._size, self._usd, self._timeout = name, size, usd_per_image, timeout
+        self._client = AsyncOpenAI(
+            base_url=base_url, api_key=key, default_query=query, max_retries=0
+        )
+        self.server = public_url(str(self._client.base_url))
+        self.concurrency = 1 if base_url else HOSTED_CONCURRENCY
+
+    def why_unpriced(self) -> str | None:
+        if self._usd is not None or cost(self.name, 1, 1, exact=self._is_served)["usd"] is not None:
+            return None
+        return f"{self.name} has no price. Give fl.ImageModel a `usd_per_image`."
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         shot = json.loads(wake.payload.given("shot"))
@@ -81,10 +112,10 @@ class ImageModel(Player):
         try:
             response = wait_for(call, self._timeout)
         except Exception as error:
-            return failure(error, self.name, public_url(str(self._client.base_url)), self._key)
+            return failure(error, self.name, self.server, keys_of(self._client))
         used = getattr(response, "usage", None)
         read, written = (getattr(used, f"{k}_tokens", 0) or 0 for k in ("input", "output"))
-        paid = cost(self.name, read, written, exact=self._served)
+        paid = cost(self.name, read, written, exact=self._is_served)
         if self._usd is not None:
             paid |= {"usd": self._usd, "priced_as": None}
         try:
@@ -92,4 +123,4 @@ class ImageModel(Player):
         except (AttributeError, IndexError, TypeError, ValueError):
             fault = "The server sent no picture. Set it to reply with `b64_json`, then retry."
             return Outcome(error=fault, cost=paid)
-        return replace(_take(data, log), cost=paid)
+        return replace(_take(data), cost=paid)

@@ -1,1 +1,1 @@
-"""Pure functions of a log: no clock, no disk, no model."""
+"""Functions of a log: its state, tables, causes, costs and checks. They change nothing."""

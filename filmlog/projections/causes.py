@@ -7,53 +7,11 @@ import polars as pl
 
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev, moment
-from filmlog.projections.rows import TEXT, events, table
+from filmlog.projections.chains import check_part, chosen_proposal, trail
+from filmlog.projections.event_table import events
+from filmlog.projections.frames import TEXT, table
 
-
-def chain(log: Log, id: str) -> Iterator[Event]:
-    """The event, its cause, that one's cause, and so on to where the chain starts."""
-    return map(moment(log).history.events.__getitem__, _positions(log, id))
-
-
-def _positions(log: Log, id: str) -> Iterator[int]:
-    i, known, index = log.position(id), log.history.events, log.history.index
-    yield i
-    while (cause := known[i].caused_by) is not None:
-        yield (i := index[cause])
-
-
-def why(log: Log, id: str, limit: int | None = None) -> pl.DataFrame:
-    """The rows of `events` from this one back to where its chain starts, or the first `limit`."""
-    if limit is not None and limit < 0:
-        raise FilmlogError(f"A limit of {limit} events makes no sense. Give 0 or more, or None.")
-    return events(log)[pl.Series(list(islice(_positions(log, id), limit)), dtype=pl.UInt32)]
-
-
-def effects(log: Log, id: str) -> pl.DataFrame:
-    """The rows of `events` that descend from this one, in the log's order."""
-    log = moment(log)
-    start = log.position(id)
-    family, rows = {log[start].id}, []
-    for i, event in enumerate(log.since(start + 1), start + 1):
-        if event.caused_by in family:
-            family.add(event.id)
-            rows.append(i)
-    return events(log)[pl.Series(rows, dtype=pl.UInt32)]
-
-
-def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
-    """The wake in which an event was decided: its actor's own, with no other's work between."""
-    events = chain(log, id)
-    event = decided = next(events)
-    while not isinstance(event, ev.DeptWoke):
-        cause = next(events, None)
-        if cause is None or not _same_hands(cause, decided) or cause.type in FRESH_STARTS:
-            return None
-        event = cause
-    return event
-
-
-# Whatever follows from one of these is new work, and no part of the wake or flag that led to it.
+# What follows from one of these is new work. It is no part of the wake or flag that led to it.
 FRESH_STARTS = {
     "artifact.committed",
     "lock.changed",
@@ -63,12 +21,88 @@ FRESH_STARTS = {
 }
 
 
-def _same_hands(a: Event, b: Event) -> bool:
-    return (a.actor.department, a.actor.role) == (b.actor.department, b.actor.role)
+def _causes(log: Log, id: str) -> Iterator[Event]:
+    """The event, its cause, that one's cause, and so on."""
+    yield (event := log[log.position(id)])
+    while event.caused_by is not None:
+        yield (event := log[event.caused_by])
+
+
+def _rows_of(log: Log, found: Iterator[Event]) -> pl.DataFrame:
+    return events(log)[pl.Series([log.position(event.id) for event in found], dtype=pl.UInt32)]
+
+
+def why(log: Log, id: str, limit: int | None = None, part: str | None = None) -> pl.DataFrame:
+    """The rows of `events` from an event back through its causes, to where the chain starts.
+
+    Args:
+        log: A log, or a slice of one.
+        id: The event's id, or the start of it.
+        limit: The most rows to return.
+        part: The part that you are asking about, such as `shot-4`. One revision can answer several
+            flags. The chain goes through the flag on this part, and otherwise through the first.
+
+    >>> log = fl.example()
+    >>> revision = fl.blame(log, "shot_list").filter(part="shot-4")["event"].item()
+    >>> fl.why(log, revision, part="shot-4").filter(type="flag.raised")["department"][0]
+    'edit'
+    """
+    log = moment(log)
+    if limit is not None and limit < 0:
+        raise FilmlogError(f"A limit of {limit} events makes no sense. Give 0 or more, or None.")
+    if part is None:
+        return _rows_of(log, islice(_causes(log, id), limit))
+    check_part(log, id, part)
+    return _rows_of(log, (event for event, _ in islice(trail(log, id, part), limit)))
+
+
+def effects(log: Log, id: str) -> pl.DataFrame:
+    """The rows of `events` that an event caused, directly or through others, in the log's order.
+
+    Args:
+        log: A log, or a slice of one.
+        id: The event's id, or the start of it.
+
+    >>> log = fl.example()
+    >>> fl.effects(log, log[8].id)["type"][0]
+    'artifact.committed'
+    """
+    log = moment(log)
+    start = log.position(id)
+    family = {log[start].id: log[start]}
+    for event in log.since(start + 1):
+        if event.caused_by in family:
+            family[event.id] = event
+    return _rows_of(log, islice(family.values(), 1, None))
+
+
+def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
+    """The wake in which an event was decided. None if no model decided it."""
+    decided = log[log.position(id)]
+    if type(decided) is ev.ArtifactCommitted and decided.caused_by:
+        decided = chosen_proposal(log, log[decided.caused_by]) or decided
+    for event in _causes(log, decided.id):
+        by_another = event.actor.department != decided.actor.department
+        if by_another or event.actor.role != decided.actor.role:
+            return None
+        if isinstance(event, ev.DeptWoke):
+            return event
+        if event is not decided and event.type in FRESH_STARTS:
+            return None
+    return None
 
 
 def bundle(log: Log, id: str) -> pl.DataFrame:
-    """All that the model was given when it decided this event, a row for each part."""
-    wake = wake_of(log, id)
+    """All that the model was given when it decided an event, with a row for each part.
+
+    Args:
+        log: A log, or a slice of one.
+        id: The event's id, or the start of it. If no model decided it, the table is empty.
+
+    >>> log = fl.example()
+    >>> fl.bundle(log, log[3].id)["name"].to_list()
+    ['skill', 'brief', 'task', 'reply_schema']
+    """
+    wake = wake_of(moment(log), id)
     parts = wake.payload.bundle if wake else ()
-    return table({"name": TEXT, "text": TEXT}, ((part.name, part.text) for part in parts))
+    return table(parts, name=(TEXT, lambda part: part.name), text=(TEXT, lambda part: part.text))

@@ -12,12 +12,11 @@ from typing import Annotated, Any, NamedTuple
 import polars as pl
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from filmlog.errors import FilmlogError
 from filmlog.log import Log, moment
 from filmlog.log.payloads import Part
+from filmlog.projections.frames import BOOL, TEXT, table
 from filmlog.projections.index import latest
-from filmlog.projections.rows import BOOL, TEXT, table
-from filmlog.projections.running_time import running_time
+from filmlog.projections.running_time import checked_seconds, running_time, seconds_of
 from filmlog.projections.state import State, project
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[\w-]+\.[\w-]+$")]  # As `cut.shot`.
@@ -86,15 +85,6 @@ def _values(parts: Parts, artifact: str, field: str) -> dict[str, Any]:
     return values if any(value is not None for value in values.values()) else {}
 
 
-def seconds_of(part: Part) -> float:
-    """How long a part runs; 0 if it doesn't say."""
-    try:
-        seconds = float(part.get("seconds"))
-    except (TypeError, ValueError, OverflowError):
-        return 0
-    return seconds if 0 < seconds < 10**9 else 0
-
-
 def _running_time(parts: Parts, rules: Rules, seconds: float | None) -> Iterator[Result]:
     for artifact in rules.running_time:
         if seconds and _values(parts, artifact, "seconds"):
@@ -111,7 +101,8 @@ def _coverage(parts: Parts, rules: Rules) -> Iterator[Result]:
             for part in parts.get(source, ()):
                 naming = [id for id, value in values.items() if value == part.id]
                 fault = None if naming else "coverage"
-                yield Result("coverage", artifact, part.id, fault, {"naming": ", ".join(naming)})
+                facts = {"naming": ", ".join(naming), "field": field}
+                yield Result("coverage", artifact, part.id, fault, facts)
 
 
 def _references(parts: Parts, rules: Rules) -> Iterator[Result]:
@@ -132,6 +123,7 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
             text = "".join(str("" if value is None else value).casefold().split())
             letters = "".join(c for c in text if unicodedata.category(c)[0] in "LMN")
             other = first_with.setdefault(letters, id)
+            fault: str | None
             if not text:
                 fault = "empty"
             elif len(letters) * 2 <= len(text) or (text[0], text[-1]) == ("<", ">"):
@@ -141,21 +133,12 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
             yield Result("text", artifact, id, fault, {"field": field, "other": other})
 
 
-def checked_seconds(seconds: object) -> float:
-    """A running time that the user gave, once it is known to be one."""
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < 10**9:
-        raise FilmlogError(
-            f"A running time is a number of seconds, as 30. It can't be {seconds!r}."
-        )
-    return seconds
-
-
 def rules_of(log: Log) -> Rules:
     """The rules of the crew that the log last recorded, or the default ones."""
     opening = project(log).brief
-    notes = latest(log, ("note", "settings"), len(log)).events
+    notes = latest(log, ("note", "settings")).items
     for event in [*reversed(notes), opening]:
-        if event and isinstance(crew := event.payload.get("crew"), dict):
+        if event and (crew := event.payload.crew):
             try:
                 return Rules.model_validate(crew.get("checks", {}))
             except ValidationError:
@@ -202,9 +185,10 @@ def checks(log: Log, seconds: float | None = None) -> pl.DataFrame:
     state = project(log := moment(log))
     seconds = running_time(state) if seconds is None else checked_seconds(seconds)
     return table(
-        {"check": TEXT, "artifact": TEXT, "part": TEXT, "passed": BOOL, "detail": TEXT},
-        (
-            (result.check, result.artifact, result.part, not result.fault, detail(result))
-            for result in results(state, rules_of(log), seconds)
-        ),
+        results(state, rules_of(log), seconds),
+        check=(TEXT, lambda result: result.check),
+        artifact=(TEXT, lambda result: result.artifact),
+        part=(TEXT, lambda result: result.part),
+        passed=(BOOL, lambda result: not result.fault),
+        detail=(TEXT, detail),
     )

@@ -1,7 +1,10 @@
-"""How long a film is meant to run."""
+"""How long a film is meant to run, and how long its parts do."""
 
 import re
+from numbers import Real
 
+from filmlog.errors import FilmlogError
+from filmlog.log.payloads import Part
 from filmlog.projections.state import State
 
 _SMALL = (
@@ -11,6 +14,7 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: n for n, word in enumerate(_SMALL.split(), 1)}
 _NUMBERS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_LONGEST = 1e9  # Seconds.
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 _WORD = "|".join(_NUMBERS)
@@ -73,5 +77,26 @@ def running_time(state: State) -> float | None:
     opening = state.brief.payload
     if "seconds" not in opening:
         return seconds_in(opening.brief or "")
-    seconds = opening["seconds"]
-    return seconds if isinstance(seconds, int | float) and seconds > 0 else None
+    return opening.seconds if opening.seconds and 0 < opening.seconds < _LONGEST else None
+
+
+def checked_seconds(seconds: object) -> float:
+    """A running time that the user gave, once it is known to be one."""
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, Real)
+        or not 0 < float(seconds) < _LONGEST
+    ):
+        raise FilmlogError(
+            f"A running time is a number of seconds, as 30. It can't be {seconds!r}."
+        )
+    return float(seconds)
+
+
+def seconds_of(part: Part) -> float:
+    """How long a part runs. It is 0 if the part doesn't say."""
+    try:
+        seconds = float(part.get("seconds"))
+    except (TypeError, ValueError, OverflowError):
+        return 0
+    return min(seconds, _LONGEST) if seconds > 0 else 0

@@ -1,4 +1,4 @@
-"""Each event as one readable line. No line holds an id, a time or a cost."""
+"""Each event as one readable line. This wording is for display, and never reaches a model."""
 
 from filmlog.log import Event, events as ev
 from filmlog.log.payloads import Part
@@ -13,7 +13,7 @@ def summary(event: Event, chars: int = 200) -> str:
 
 
 def told(event: Event) -> str:
-    """An event as a step of a story, where a request needn't repeat the flags that follow it."""
+    """An event as a step of a chain. A request doesn't repeat its flags, which come next."""
     if isinstance(event, ev.RevisionRequested) and event.payload.flags:
         flags = count(len(event.payload.flags), "flag")
         return clip(f"Requested a revision of the {title(event.target)}, for {flags}")
@@ -27,10 +27,13 @@ def place(event: Event) -> str:
 
 def task(wake: ev.DeptWoke) -> str:
     """What a department woke to do: `review the script`."""
-    doing = wake.payload.task
-    if doing in ("propose", "write", "revise", "review") and wake.target:
-        return f"{doing} the {title(wake.target)}"
-    return _TASKS.get(doing, doing)
+    return task_text(wake.payload.task, wake.target)
+
+
+def task_text(task: str, target: str | None) -> str:
+    if task in ("propose", "write", "revise", "review", "copy") and target:
+        return f"{task} the {title(target)}"
+    return _TASKS.get(task, task)
 
 
 def part_text(part: Part) -> str:
@@ -67,7 +70,7 @@ def _say(event: Event) -> str:
         case ev.AskOpened(payload=ask):
             return f"Asked: {ask.question}"
         case ev.AskAnswered(payload=answer):
-            label = answer.get("label")
+            label = answer.label
             return f"Answered {answer.answer}: {label}" if label else f"Answered: {answer.answer}"
         case ev.GuessTaken(payload=guess):
             return f"Guessed: {guess.question} {guess.guess}"
@@ -89,7 +92,9 @@ def _say(event: Event) -> str:
         case ev.PartsWaived(payload=waiver):
             return f"Waived {', '.join(waiver.parts)}: {waiver.reason}"
         case ev.ActivityCompleted(payload=done):
-            what = done.get("name") or event.actor.model
+            if done.intervened:
+                return "Was given a reply in place of a call (an intervention)"
+            what = done.name or event.actor.model
             verb = "Reused" if done.reused else "Finished"
             return f"{verb} a {done.kind} call" + (f": {what}" if what else "")
         case ev.ActivityFailed(payload=failure):
@@ -100,4 +105,6 @@ def _say(event: Event) -> str:
             return f"Recorded the {event.gate or 'latest'} dailies" + (
                 f": {dailies.lead}" if dailies.lead else ""
             )
-    return str(event.payload["text"])
+        case ev.NoteRecorded(payload=note):
+            return note.text
+    return event.type

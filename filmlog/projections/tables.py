@@ -1,201 +1,263 @@
 """The state as tables, one for each noun. A column `event` joins to `events.id`."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from filmlog.log import Log, events as ev, moment
 from filmlog.log.payloads import SECTIONS
-from filmlog.projections.lineage import authors
+from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
 from filmlog.projections.rounds import rounds
-from filmlog.projections.rows import BOOL, FLOAT, INT, TEXT, Row, Schema, table
-from filmlog.projections.state import project
+from filmlog.projections.state import Reader, project
 from filmlog.projections.summary import part_text
-
-_VERSION: Schema = {
-    "artifact": TEXT,
-    "version": INT,
-    "department": TEXT,
-    "summary": TEXT,
-    "event": TEXT,
-}
+from filmlog.projections.versions import current
 
 
-def _text(*names: str) -> Schema:
-    return dict.fromkeys(names, TEXT)
-
-
-def _version(e: ev.ArtifactCommitted) -> Row:
-    return e.target, e.payload.version, e.actor.department, e.payload.summary, e.id
-
-
-def artifacts(log: Log) -> pl.DataFrame:
-    """A row for each artifact: its newest commit."""
-    return table(_VERSION, map(_version, project(log).artifacts.values()))
-
-
-def versions(log: Log) -> pl.DataFrame:
-    """A row for each commit."""
+def _commits(commits: Iterable[ev.ArtifactCommitted]) -> pl.DataFrame:
     return table(
-        _VERSION, (_version(e) for e in moment(log) if isinstance(e, ev.ArtifactCommitted))
+        commits,
+        artifact=(TEXT, lambda e: e.target),
+        version=(INT, lambda e: e.payload.version),
+        department=(TEXT, lambda e: e.actor.department),
+        summary=(TEXT, lambda e: e.payload.summary),
+        event=(TEXT, lambda e: e.id),
     )
 
 
+def artifacts(log: Log) -> pl.DataFrame:
+    """A row for each artifact in `log`, such as the script, with its newest version.
+
+    >>> fl.artifacts(fl.example()).select("artifact", "version").row(1)
+    ('script', 3)
+    """
+    return _commits(project(log).artifacts.values())
+
+
+def versions(log: Log) -> pl.DataFrame:
+    """A row for each version of each artifact in `log`.
+
+    >>> fl.versions(fl.example()).filter(artifact="script")["version"].to_list()
+    [1, 2, 3]
+    """
+    return _commits(e for e in moment(log) if isinstance(e, ev.ArtifactCommitted))
+
+
 def blame(log: Log, artifact: str) -> pl.DataFrame:
-    """A row for each part of the current version: the commit in which it last changed."""
+    """A row for each part of an artifact, with the commit in which that part last changed.
+
+    Args:
+        log: A film, or a slice of one.
+        artifact: Its name, such as `shot_list`.
+
+    >>> fl.blame(fl.example(), "script").select("part", "version").row(1)
+    ('beat-2', 2)
+    """
+    version = current(moment(log), artifact)
     return table(
-        {"part": TEXT, "version": INT, "event": TEXT, "text": TEXT},
-        (
-            (id, e.payload.version, e.id, part_text(next(p for p in e.payload.parts if p.id == id)))
-            for id, e in authors(moment(log), artifact).items()
-        ),
+        version.parts.values(),
+        part=(TEXT, lambda part: part.id),
+        version=(INT, lambda part: version.changed_in[part.id].payload.version),
+        event=(TEXT, lambda part: version.changed_in[part.id].id),
+        text=(TEXT, part_text),
     )
 
 
 def locks(log: Log) -> pl.DataFrame:
-    """A row for each lock: its newest version."""
+    """A row for each lock in `log`: a decision that all work is held to.
+
+    >>> fl.locks(fl.example()).select("lock", "value").row(1)
+    ('spine', 'image_led')
+    """
     return table(
-        {"lock": TEXT, "version": INT, "value": TEXT, "event": TEXT},
-        ((lock.name, lock.version, lock.value, e.id) for lock, e in project(log).locks.values()),
+        project(log).locks.values(),
+        lock=(TEXT, lambda it: it.lock.name),
+        version=(INT, lambda it: it.lock.version),
+        value=(TEXT, lambda it: it.lock.value),
+        event=(TEXT, lambda it: it.event.id),
     )
 
 
 def open_flags(log: Log) -> pl.DataFrame:
-    """A row for each flag that nothing has resolved. A ruling alone doesn't."""
+    """A row for each objection in `log` that nothing has resolved. A ruling alone doesn't.
+
+    >>> fl.open_flags(fl.example()[:95]).height
+    4
+    """
     state = project(log)
+    rulings = {flag: event.payload.decision for flag, event in state.rulings.items()}
     return table(
-        _text(
-            *("event", "department", "target", "against"),
-            *("severity", "reason", "suggested", "ruling", "part"),
-        ),
-        (
-            (
-                *(id, e.actor.department, e.target, e.against),
-                *(e.payload.severity, e.payload.reason, e.payload.suggested),
-                state.rulings[id].payload.decision if id in state.rulings else None,
-                e.payload.part,
-            )
-            for id, e in state.flags.items()
-        ),
+        state.flags.values(),
+        event=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        target=(TEXT, lambda e: e.target),
+        against=(TEXT, lambda e: e.against),
+        severity=(TEXT, lambda e: e.payload.severity),
+        reason=(TEXT, lambda e: e.payload.reason),
+        suggested=(TEXT, lambda e: e.payload.suggested),
+        ruling=(TEXT, lambda e: rulings.get(e.id)),
+        part=(TEXT, lambda e: e.payload.part),
     )
 
 
 def open_asks(log: Log) -> pl.DataFrame:
-    """A row for each question that waits for your answer."""
+    """A row for each question in `log` that waits for your answer.
+
+    >>> fl.open_asks(fl.example()[:8])["question"].item()
+    'Which treatment shall we make?'
+    """
     options = pl.List(pl.Struct({"key": TEXT, "label": TEXT}))
     return table(
-        {**_text("event", "department", "question"), "options": options},
-        (
-            (
-                *(id, e.actor.department, e.payload.question),
-                [{"key": option.key, "label": option.label} for option in e.payload.options],
-            )
-            for id, e in project(log).asks.items()
-        ),
+        project(log).asks.values(),
+        event=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        question=(TEXT, lambda e: e.payload.question),
+        options=(options, lambda e: [{"key": o.key, "label": o.label} for o in e.payload.options]),
     )
 
 
 def pending_offers(log: Log) -> pl.DataFrame:
-    """A row for each offer that you have neither tried nor dismissed."""
+    """A row for each idea offered in `log` that you have neither tried nor dismissed.
+
+    >>> fl.pending_offers(fl.example()[:40])["department"].to_list()
+    ['story']
+    """
     return table(
-        _text("event", "department", "idea"),
-        ((id, e.actor.department, e.payload.idea) for id, e in project(log).offers.items()),
+        project(log).offers.values(),
+        event=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        idea=(TEXT, lambda e: e.payload.idea),
     )
 
 
 def unreviewed_guesses(log: Log) -> pl.DataFrame:
-    """A row for each guess that you have neither kept nor changed."""
+    """A row for each guess made on your behalf in `log` that you have neither kept nor changed.
+
+    >>> fl.unreviewed_guesses(fl.example()[:40])["question"].to_list()
+    ['Who wears the coat?']
+    """
     return table(
-        _text("event", "department", "question", "guess", "reason"),
-        (
-            (id, e.actor.department, e.payload.question, e.payload.guess, e.payload.reason)
-            for id, e in project(log).guesses.items()
-        ),
+        project(log).guesses.values(),
+        event=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        question=(TEXT, lambda e: e.payload.question),
+        guess=(TEXT, lambda e: e.payload.guess),
+        reason=(TEXT, lambda e: e.payload.reason),
     )
 
 
 def last_seen(log: Log) -> pl.DataFrame:
-    """A row for each department that has woken and each lock: the version that it last read."""
+    """A row for each department that has woken in `log` and each lock: the version that it read.
+
+    >>> fl.last_seen(fl.example()).row(0)
+    ('story', 'vision', 1, 1, False)
+    """
     state = project(log)
+    newest = {name: it.lock.version for name, it in state.locks.items()}
     return table(
-        {"department": TEXT, "lock": TEXT, "seen": INT, "current": INT, "stale": BOOL},
-        (
-            (who, name, seen := state.seen.get((who, name)), lock.version, seen != lock.version)
-            for who in state.wakes
-            for name, (lock, _) in state.locks.items()
-        ),
+        (Reader(department, lock) for department in state.wakes for lock in newest),
+        department=(TEXT, lambda it: it.department),
+        lock=(TEXT, lambda it: it.lock),
+        seen=(INT, state.seen.get),
+        current=(INT, lambda it: newest[it.lock]),
+        stale=(BOOL, lambda it: state.seen.get(it) != newest[it.lock]),
     )
 
 
 def gates(log: Log) -> pl.DataFrame:
-    """A row for each gate that has opened."""
+    """A row for each gate, or stage of the film, that has opened in `log`.
+
+    >>> fl.gates(fl.example()).row(0)
+    ('ideation', 'closed', 3, 3, 'converged')
+    """
     return table(
-        {"gate": TEXT, "status": TEXT, "round": INT, "round_cap": INT, "reason": TEXT},
-        (
-            (name, "closed", gate.round, gate.round_cap, gate.closed.payload.reason)
-            if gate.closed
-            else (name, "open", gate.round, gate.round_cap, None)
-            for name, gate in project(log).gates.items()
-        ),
+        project(log).gates.values(),
+        gate=(TEXT, lambda gate: gate.opened.gate),
+        status=(TEXT, lambda gate: "closed" if gate.closed else "open"),
+        round=(INT, lambda gate: gate.round),
+        round_cap=(INT, lambda gate: gate.round_cap),
+        reason=(TEXT, lambda gate: gate.reason),
     )
 
 
 def unwritten(log: Log) -> pl.DataFrame:
-    """A row for each need of the open gate that is neither written nor waived."""
-    return table({"need": TEXT}, ((need,) for need in project(log).unwritten))
+    """A row for each thing that the open gate of `log` needs, and is neither written nor waived.
+
+    >>> fl.unwritten(fl.example()[:10])["need"].to_list()
+    ['script']
+    """
+    return table(project(log).unwritten, need=(TEXT, str))
 
 
 def render_sheet(log: Log) -> pl.DataFrame:
-    """A row for each item, counting only what has happened since it last changed."""
+    """A row for each shot to render in `log`. Takes from before it last changed don't count.
+
+    >>> fl.render_sheet(fl.example()).select("item", "status", "takes").row(3)
+    ('shot-4', 'accepted', 2)
+    """
     return table(
-        {"item": TEXT, "status": TEXT, "takes": INT, "event": TEXT},
-        (
-            (name, item.status, len(item.takes), item.accepted.id if item.accepted else None)
-            for name, item in project(log).items.items()
-        ),
+        project(log).items.values(),
+        item=(TEXT, lambda item: item.part.id),
+        status=(TEXT, lambda item: item.status),
+        takes=(INT, lambda item: len(item.takes)),
+        event=(TEXT, lambda item: item.accepted and item.accepted.id),
     )
 
 
 def recoveries(failure: ev.ActivityFailed) -> list[str]:
-    """What can be done about a failure. What can't pass by itself isn't offered a plain retry."""
-    fits = {
-        "retry": failure.payload.retryable or failure.payload.kind == "render",
-        "retry_on_another_model": failure.payload.kind == "model",
-        "skip": True,
-    }
-    return [action for action, fit in fits.items() if fit]
+    """What may help after a failure. A plain retry won't, if the same request would fail again."""
+    actions = []
+    if failure.payload.retryable or failure.payload.kind == "render":
+        actions.append("retry")
+    if failure.payload.kind == "model":
+        actions.append("retry_on_another_model")
+    return [*actions, "skip"]
 
 
 def failures(log: Log) -> pl.DataFrame:
-    """A row for each failed call that was neither retried nor skipped."""
+    """A row for each failed call in `log` that was neither retried nor skipped.
+
+    >>> fl.failures(fl.example()).height
+    0
+    """
     return table(
-        {**_text("event", "department", "error"), "actions": pl.List(TEXT)},
-        (
-            (id, e.actor.department, e.payload.error, recoveries(e))
-            for id, e in project(log).failures.items()
-        ),
+        project(log).failures.values(),
+        event=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        error=(TEXT, lambda e: e.payload.error),
+        actions=(pl.List(TEXT), recoveries),
     )
 
 
 def convergence(log: Log) -> pl.DataFrame:
-    """A row for each round of each gate. `open` counts the flags open at its end."""
-    counts = dict.fromkeys(("round", "commits", "raised", "closed", "open"), INT)
+    """A row for each round of each gate in `log`. `open` counts the flags open at its end.
+
+    >>> fl.convergence(fl.example()).select("gate", "round", "raised", "open").row(0)
+    ('ideation', 1, 2, 1)
+    """
     return table(
-        {"gate": TEXT, **counts, "usd": FLOAT, "unpriced": INT, "scripted_calls": INT},
-        (
-            (gate, number, *tally, paid.usd, paid.unpriced, paid.scripted_calls)
-            for (gate, number), (_, *tally, paid) in rounds(log).items()
-            if gate is not None
-        ),
+        (it for it in rounds(log) if it.first.gate is not None),
+        gate=(TEXT, lambda it: it.first.gate),
+        round=(INT, lambda it: it.first.round),
+        commits=(INT, lambda it: it.commits),
+        raised=(INT, lambda it: it.raised),
+        closed=(INT, lambda it: it.closed),
+        open=(INT, lambda it: it.open),
+        usd=(FLOAT, lambda it: it.paid.usd),
+        unpriced=(INT, lambda it: it.paid.unpriced),
+        scripted_calls=(INT, lambda it: it.paid.scripted_calls),
     )
 
 
 def dailies(log: Log) -> pl.DataFrame:
-    """A row for each line of each closed gate's dailies, with the event that it tells of."""
-    return table(
-        _text("gate", "section", "text", "event"),
-        (
-            (e.gate, section, line.text, line.event)
-            for e in project(log).dailies
-            for section in SECTIONS
-            for line in e.payload[section]
-        ),
-    )
+    """A row for each line of each closed gate's digest in `log`, with the event that it tells of.
+
+    >>> fl.dailies(fl.example()).select("gate", "section", "text").row(0)
+    ('ideation', 'changed', 'Treatment v1: The fitting')
+    """
+    lines = [
+        {"gate": event.gate, "section": section, "text": line.text, "event": line.event}
+        for event in project(log).dailies
+        for section in SECTIONS
+        for line in event.payload[section]
+    ]
+    return pl.DataFrame(lines, dict.fromkeys(("gate", "section", "text", "event"), TEXT))

@@ -1,19 +1,28 @@
 """Finding the logs that a study names."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from glob import glob
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from filmlog.errors import FilmlogError
-from filmlog.log import StrPath
+from filmlog.loading import load
+from filmlog.log import Log, StrPath
 
 Paths = StrPath | Iterable[StrPath]
+Runs = Log | Paths | Iterable[Log] | pl.DataFrame
+
+SCORES = "scores.filmlog"  # The log of scores and labels. Its suffix keeps it apart from the runs.
 
 
 def find(paths: Paths) -> dict[str, Path]:
-    """Each file under its run's name: its path from the folder that they share, less the suffix."""
-    named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    """Each file by its run's name, which is its path from the folder that all of them share."""
+    is_one = isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
+    named: list[Any] = [paths] if is_one else [*paths]  # type: ignore[misc]
     if not named or not all(isinstance(path, str | os.PathLike) for path in named):
         raise FilmlogError("Name a folder of logs, a glob, or a list of their paths.")
     files = list(dict.fromkeys(file.absolute() for path in named for file in _expand(Path(path))))
@@ -24,10 +33,32 @@ def find(paths: Paths) -> dict[str, Path]:
 
 def _expand(path: Path) -> list[Path]:
     path = path.expanduser()
+    if path.is_file():
+        return [path]
     if path.is_dir():
         found = [file for file in path.iterdir() if file.suffix in (".jsonl", ".json")]
     else:
-        found = [path] if path.exists() else list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
-    if files := sorted(file for file in found if file.is_file() and file.name[0] != "."):
+        found = list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
+    if files := sorted(f for f in found if f.is_file() and f.name[0] != "." and f.name != SCORES):
         return files
     raise FilmlogError(f"There are no logs at {path}. Name a folder of .jsonl files, or a glob.")
+
+
+def logs_in(runs: Any) -> Iterator[tuple[str, Log]]:
+    """Each run's name and log, from a log, some logs or paths, a folder, or a study's rows."""
+    if hasattr(runs, "columns"):
+        rows = pl.DataFrame(runs)
+        if not {"run", "path"} <= set(rows.columns) or rows["path"].has_nulls():
+            raise FilmlogError("These rows don't say where their logs are. Give the logs instead.")
+        yield from ((run, load(path)) for run, path in rows.select("run", "path").rows())
+        return
+    is_list = isinstance(runs, Iterable) and not isinstance(runs, Log | str)
+    items = list(runs) if is_list else [runs]
+    if not any(isinstance(item, Log) for item in items):
+        yield from ((run, load(path)) for run, path in find(items).items())
+        return
+    seen = Counter[str]()
+    for item in items:
+        for log in [item] if isinstance(item, Log) else map(load, find(item).values()):
+            seen[log.name] += 1
+            yield log.name if seen[log.name] == 1 else f"{log.name} ({seen[log.name]})", log

@@ -1,64 +1,119 @@
 """Many logs as one lazy table."""
 
+import mmap
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from filmlog.errors import FilmlogError
 from filmlog.loading import load
+from filmlog.log import Log
 from filmlog.log.events import TYPES
-from filmlog.projections.costs import origin
-from filmlog.projections.rows import COST, ENVELOPE, INT, MARKS, TEXT, WORDS, Schema, facts
+from filmlog.log.limits import COUNT, LINE_BYTES, NESTING
+from filmlog.log.parsing import FormatError, parse
+from filmlog.projections.event_table import COST, ENVELOPE, REUSED, WORDS, facts, types_of
+from filmlog.projections.frames import FLOAT, INT, TEXT, DataType
+from filmlog.projections.ledger import FIRST_COST, TOKENS, first_cost_columns, origin
 from filmlog.studies.files import Paths, find
+from filmlog.studies.runs import Swept, settings_table, swept_in
 
 _BATCH_BYTES = 32 << 20
 _BATCH_FILES = 64  # They are open together, and macOS allows a process 256.
-_WHO = ("department", "role", "model", "skill")
-_REUSED = [name.removeprefix("reused_") for name in MARKS if name != "forks"]
+# A scan has no payloads, and a filtered one can't say where it came from. So that `logs_behind` can
+# still find its logs, these are the files scanned under each run's name, latest first.
+_SCANNED: dict[str, list[Path]] = {}
+_ACTOR = ("department", "role", "model", "skill")
 
-_TIME = pl.col("at").str.to_datetime(
-    "%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC", strict=False
-)
-
-# What polars is to read from each line. Declared, so a late first cost isn't missed.
-_LINE: Schema = {
-    **dict.fromkeys(("id", "at", "gate", "caused_by", "type", "target", "against"), TEXT),
-    **{"v": INT, "round": INT, "actor": pl.Struct(dict.fromkeys(_WHO, TEXT))},
-    "cost": pl.Struct(COST),
-    "payload": pl.Struct({"kind": TEXT, "reused": pl.Struct({k: COST[k] for k in _REUSED})}),
+# What polars is to read from each line. It is declared, so that a late first cost isn't missed.
+_LINE: dict[str, DataType] = {
+    "v": INT,
+    "id": TEXT,
+    "at": TEXT,
+    "gate": TEXT,
+    "round": INT,
+    "actor": pl.Struct(dict.fromkeys(_ACTOR, TEXT)),
+    "caused_by": TEXT,
+    "type": TEXT,
+    "target": TEXT,
+    "against": TEXT,
+    "cost": pl.Struct(types_of(COST)),
+    "payload": pl.Struct({"kind": TEXT, "seconds": FLOAT, "reused": FIRST_COST}),
 }
 
 
 def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
-    """The columns of `events`, with `run` and `origin`, for a folder, a glob or a list of logs.
+    """The events of many logs as one polars LazyFrame. Files are read when a query runs.
 
-    `words` adds `summary` and `payload`, and checks every rule as `load` does; it is much slower.
+    It has the columns of `events`, and also `run`, `origin`, the first cost of each reused
+    reply, and any settings that a sweep varied.
+
+    Args:
+        paths: A folder, a glob, or a list of logs, exports and traces.
+        words: Whether to add `summary` and `payload`, and to check every rule as `load` does. That
+            is much slower.
+
+    >>> fl.ledger(fl.scan("data/the-*.jsonl"), by="run")["run"].to_list()
+    ['the-delivery', 'the-fitting', 'the-runway']
     """
     runs = find(paths)
-    marks = {name: kind for name, kind in MARKS.items() if name != "forks"}
-    schema = {"run": TEXT, **ENVELOPE, **(WORDS if words else {}), **COST, **marks, "origin": TEXT}
+    columns = ENVELOPE | WORDS | COST | REUSED if words else ENVELOPE | COST | REUSED
+    schema = {"run": TEXT, "n": INT, **types_of(columns), "origin": TEXT}
+    sweeps = [_swept(path) for path in runs.values()]
+    settings = [{**it.settings, "repeat": it.repeat} if it else {} for it in sweeps]
+    about = pl.DataFrame([pl.Series("run", list(runs)), *settings_table(settings, taken=schema)])
+    for run, path in runs.items():
+        _SCANNED[run] = [path, *(it for it in _SCANNED.get(run, ()) if it != path)]
+    schema |= about.schema
 
     def read(
-        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
+        wanted: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
         for batch in _batches(runs):
-            quick = None if words else _read_quickly(batch)
-            rows = (
-                quick
-                if quick is not None
-                else pl.concat(_load(*run, words) for run in batch.items())
-            )
+            rows = None if words else _read_with_polars(batch)
+            if rows is None:
+                rows = pl.concat(_load(run, path, words) for run, path in batch.items())
             rows = rows.with_columns(origin(pl.col("n").filter("forks").max().over("run")))
+            rows = rows.join(about.lazy(), on="run", how="left", maintain_order="left")
             if limit is not None:
                 rows = rows.head(limit)
+                limit -= rows.select(pl.len()).collect().item()
             taken = rows if predicate is None else rows.filter(predicate)
-            yield taken.select(columns or list(schema)).collect()
-            if limit is not None and not (limit := limit - rows.select(pl.len()).collect().item()):
+            yield taken.select(wanted or list(schema)).collect()
+            if limit == 0:
                 return
 
     return register_io_source(read, schema=schema)
+
+
+def logs_behind(rows: pl.LazyFrame | pl.DataFrame) -> dict[str, Log]:
+    """The logs of the runs that a scan holds, by name."""
+    refusal = FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
+    if not {"run", "id"} <= set(rows.lazy().collect_schema()):
+        raise refusal
+    logs = {}
+    for run, ids in rows.lazy().group_by("run", maintain_order=True).agg("id").collect().rows():
+        candidates = (load(path) for path in _SCANNED.get(run, ()) if path.exists())
+        log = next((it for it in candidates if all(it.find(id) is not None for id in ids)), None)
+        if log is None:
+            raise refusal
+        logs[run] = log
+    return logs
+
+
+def _swept(path: Path) -> Swept | None:
+    """The last sweep note after a file's last fork, found without parsing the other lines."""
+    with (
+        suppress(OSError, ValueError, FormatError),  # The query will say what is wrong.
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        if (found := data.rfind(b'"sweep":')) > data.rfind(b'"parent_head":'):
+            data.seek(data.rfind(b"\n", 0, found) + 1)
+            return swept_in(parse(data.read(LINE_BYTES).partition(b"\n")[0]))
+    return None
 
 
 def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
@@ -73,53 +128,69 @@ def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
 
 
 def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
-    """The way that reads anything `load` does, and that names what is wrong with a bad file."""
+    """The slow way, which reads anything that `load` does and names what is wrong with a file."""
     return facts(load(path), words).lazy().with_columns(run=pl.lit(run))
 
 
-def _read_quickly(batch: dict[str, Path]) -> pl.LazyFrame | None:
-    """None unless every line is plainly an event."""
+def _is_within_limits(path: Path) -> bool:
+    """polars has no limits of its own, and a long enough line would abort the process."""
+    with path.open("rb") as file:
+        while line := file.readline(LINE_BYTES + 1):
+            is_long = len(line) > 2 * NESTING
+            if len(line) > LINE_BYTES or (
+                is_long and line.count(b"{") + line.count(b"[") > NESTING
+            ):
+                try:
+                    parse(line)
+                except FormatError:
+                    return False
+    return True
+
+
+def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
+    """The quick way. None unless every line is plainly an event."""
     try:
+        if not all(map(_is_within_limits, batch.values())):
+            return None
         with ExitStack() as stack:  # Opened here, since polars would take a path for a glob.
             files = [stack.enter_context(path.open("rb")) for path in batch.values()]
-            frames = pl.collect_all(pl.scan_ndjson(file, schema=dict(_LINE)) for file in files)
+            frames = pl.collect_all(pl.scan_ndjson(file, schema=_LINE) for file in files)
     except (pl.exceptions.PolarsError, OSError):
         return None
+    time = pl.col("at").str.to_datetime(
+        "%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC", strict=False
+    )
     lines = pl.concat(
         frame.with_columns(run=pl.lit(run), n=pl.int_range(1, frame.height + 1))
         for run, frame in zip(batch, frames, strict=True)
-    ).with_columns(time=_TIME)
-    cost, reused = pl.col("cost").struct, pl.col("payload").struct["reused"]
-    amounts = [cost[name] for name in ("input_tokens", "output_tokens", "usd", "seconds")]
-    sound = pl.all_horizontal(
-        *(
-            value.is_not_null()
-            for value in (pl.col("id", "round"), pl.col("actor").struct["department"])
-        ),
+    ).with_columns(time=time)
+    cost, payload, has_cost = (
+        pl.col("cost").struct,
+        pl.col("payload").struct,
+        pl.col("cost").is_not_null(),
+    )
+    counts = [pl.col("round"), *(cost[name] for name in TOKENS)]
+    is_sound = pl.all_horizontal(
+        pl.col("id", "round").is_not_null(),
+        pl.col("actor").struct["department"].is_not_null(),
         pl.col("type").is_in(list(TYPES)).fill_null(False),
         pl.col("v").fill_null(1) == 1,
-        pl.col("cost").is_null() | (amounts[0] + amounts[1]).is_not_null(),
-        *(amount.fill_null(0) >= 0 for amount in amounts),
         pl.col("at").is_null() == pl.col("time").is_null(),
+        ~has_cost | (cost["input_tokens"] + cost["output_tokens"]).is_not_null(),
+        pl.min_horizontal(*counts, cost["usd"], cost["seconds"], 0) == 0,
+        pl.max_horizontal(*counts, 0) <= COUNT,
     )
-    if not lines.select(sound.all()).item():
+    if not lines.select(is_sound.all()).item():
         return None
-    paid, repeated = pl.col("cost").is_not_null(), pl.col("type") == "activity.completed"
+    is_call = pl.col("type").str.starts_with("activity.") & (payload["seconds"] >= 0)
     return (
         lines.lazy()
+        .with_columns(pl.col("actor").struct.field(*_ACTOR), cost.field(*COST), at="time")
         .with_columns(
-            pl.col("time").alias("at"),
-            pl.col("actor").struct.field(*_WHO),
-            cost.field(*COST),
-            *(pl.when(repeated).then(reused.struct[k]).alias(f"reused_{k}") for k in _REUSED),
-            forks=(pl.col("type") == "note.recorded")
-            & (pl.col("payload").struct["kind"] == "fork"),
-        )
-        .with_columns(
-            pl.when(paid).then(pl.col("cached_tokens").fill_null(0)),
-            pl.when(paid).then(pl.col("scripted").fill_null(False)),
-            pl.when(pl.col("reused_input_tokens").is_not_null()).then(
-                pl.col("reused_cached_tokens").fill_null(0)
-            ),
+            *first_cost_columns(pl.when(type="activity.completed").then(payload["reused"])),
+            forks=(pl.col("type") == "note.recorded") & (payload["kind"] == "fork"),
+            cached_tokens=pl.when(has_cost).then(pl.col("cached_tokens").fill_null(0)),
+            scripted=pl.when(has_cost).then(pl.col("scripted").fill_null(False)),
+            seconds=pl.when(has_cost).then("seconds").when(is_call).then(payload["seconds"]),
         )
     )

@@ -1,125 +1,182 @@
 """The console: an inspector with the controls of a council."""
 
+import threading
+import time
+from collections.abc import Hashable
+from datetime import UTC, datetime
 from itertools import count
-from threading import Thread
+from pathlib import Path
+from typing import Any
 
 from filmlog.council.council import Council
-from filmlog.council.status import Status
-from filmlog.council.steps import Settings
+from filmlog.council.run import run_of
 from filmlog.errors import FilmlogError
-from filmlog.log import events as ev
 from filmlog.players import rehearsal
-from filmlog.projections.summary import task
+from filmlog.projections.comparison import Comparison
+from filmlog.views.console_acts import act_on
 from filmlog.views.html import render
-from filmlog.views.inspector import Inspector, Message
+from filmlog.views.inspector import Inspector
+from filmlog.views.interrupts import stop_on_interrupt
+from filmlog.views.panel import panel
 from filmlog.views.scene import Scene
+from filmlog.views.side_by_side import SIDES, comparison_html
+from filmlog.views.widgets import Message
 
 _DRIVES = ("step", "round", "run")
 _UNBLOCKS = ("answer", "retry", "skip", "budget")  # After these, a run that they held up goes on.
-_ACTS = (
-    *("answer", "keep_guess", "change_guess", "try_offer", "dismiss_offer"),
-    *("reject_take", "skip_item", "retry", "skip"),
-)
+_DOUBLE_CLICK = 1.0  # Seconds.
 
 
 class Console(Inspector):
-    """`council` and `film` are the ones in use now: forking moves both to the fork."""
+    """`council` and `film` are the ones on show. `councils` has the first one, and each fork."""
 
     def __init__(self, council: Council) -> None:
         if not isinstance(council, Council):
             raise FilmlogError("A console drives a council. Give it fl.Council(log).")
-        self.council, self.busy = council, False
-        self._status: tuple[int, Status] = len(council.log), council.status
-        self._mode, self._stopping, self._worker = "step", False, Thread()
+        self.council, self.councils, self._is_comparing = council, [council], False
+        self._mode, self._workers = "step", dict[Council, threading.Thread]()
+        self._last_act: tuple[Message, float] = {}, 0
         super().__init__(council.log, follow=True)
+        stop_on_interrupt(council)
+
+    @property
+    def busy(self) -> bool:
+        """Whether the film on show is being run, from here or from anywhere else."""
+        return self.council in self._workers or run_of(self.film).is_active
 
     def wait(self) -> None:
-        """Block until the council has stopped."""
-        if self._worker.is_alive():
-            self._worker.join()
+        """Block until the runs that this console started have stopped."""
+        for worker in list(self._workers.values()):
+            worker.join()
 
     def close(self) -> None:
-        if hasattr(self, "council"):
-            self.council.stop()
+        for council in list(getattr(self, "_workers", ())):
+            council.stop()
         super().close()
 
     def _handle(self, message: Message) -> None:
-        act, value = message.get("act"), message.get("value", "")
-        if act is None:
-            return super()._handle(message)
-        if act == "stop":
-            self._stopping = True
-            return self.council.stop()
-        if self.busy:
-            raise FilmlogError("The council is at work. Stop it first.")
+        match message:
+            case {"film": number}:
+                self._show(self.councils[int(number)])
+            case {"do": "compare"}:
+                self._is_comparing = not self._is_comparing
+            case {"side": side, "event": id}:
+                self._show(self.councils[SIDES.index(side)])
+                self.select(id, message.get("part"))
+            case {"act": "stop"}:
+                self.council.stop(now=run_of(self.film).stopping.is_set())
+            case {"act": act} if act in _DRIVES:
+                self._check_is_present()
+                self._start(act)
+            case {"act": act}:
+                last, when = self._last_act
+                if message != last or time.monotonic() - when > _DOUBLE_CLICK:
+                    self._act(act, message)
+                    self._last_act = message, time.monotonic()
+            case _:
+                self._is_comparing = self._is_comparing and "screen" not in message
+                super()._handle(message)
+        self.refresh()
+
+    def _act(self, act: str, message: Message) -> None:
         if act == "fork":
-            return self._fork()
+            if self.position < self.slider.max:  # Otherwise it is a second click, on the new fork.
+                self._show(self.council.fork(self.position, self._fork_path()))
+        elif act in ("redraw", "edit_reply"):
+            reply = message.get("value") if act == "edit_reply" else None
+            self._show(self.council.intervene(message["id"], reply, path=self._fork_path()))
+            self._start("round")
+        else:
+            self._check_is_present()
+            was_held_up = self.council.status.state in ("waiting", "failed", "over_budget")
+            act_on(self.council, act, message)
+            if act in _UNBLOCKS and was_held_up and self._mode == "run":
+                self._start("run")
+
+    def _check_is_present(self) -> None:
         if self.position < self.slider.max:
             raise FilmlogError("The past can't be changed. Fork from here instead.")
-        held_up = self._status[1].state in ("waiting", "failed", "over_budget")
-        if act == "open":
-            self.council.open(value)
-        elif act == "budget":
-            self.council.budget_usd = _dollars(value)
-        elif act in _ACTS:
-            getattr(self.council, act)(*filter(None, (message["id"], value)))
-        if act in _DRIVES or (act in _UNBLOCKS and held_up and self._mode == "run"):
-            self._start(act if act in _DRIVES else "run")
-        return self.refresh()
 
     def _start(self, mode: str) -> None:
-        self.busy, self._mode, self._stopping = True, mode, False
-        self._worker = Thread(target=self._work, name="filmlog-council", daemon=True)
-        self._worker.start()
+        if not self.busy:
+            self._mode = mode
+            worker = threading.Thread(target=self._work, args=(self.council, mode), daemon=True)
+            self._workers[self.council] = worker
+            worker.start()
 
-    def _work(self) -> None:
-        shown, self.council.progress = self.council.progress, False
+    def _work(self, council: Council, mode: str) -> None:
+        shows_progress, council.progress = council.progress, False
         try:
-            status = getattr(self.council, self._mode)()
-            self._status = len(self.film), status
+            getattr(council, mode)()
         except Exception as error:
             self._message = str(error) if isinstance(error, FilmlogError) else repr(error)
         finally:
-            self.council.progress, self.busy = shown, False
-            self.refresh()
+            council.progress = shows_progress
+            with self._drawing:
+                del self._workers[council]
+                self.refresh()
+            self.update_stills()
 
-    def _fork(self) -> None:
-        n, path = self.position, self.film.path
-        if path:
-            names = (path.with_name(f"{path.stem}-fork-{i}.jsonl") for i in count(1))
-            path = next(name for name in names if not name.exists())
+    def _fork_path(self) -> Path | None:
+        if not (path := self.film.path):
+            return None
+        names = (path.with_name(f"{path.stem}-fork-{i}.jsonl") for i in count(1))
+        return next(name for name in names if not name.exists())
+
+    def _show(self, council: Council) -> None:
         with self._drawing:
-            self.council = self.council.fork(n, path)
-            self.film, self._look.selected = self.council.log, None
-            self._status = len(self.film), self.council.status
+            if council not in self.councils:
+                self.councils.append(council)
+                stop_on_interrupt(council)
+            self._open(None)
+            self.council, self.film, self._is_comparing = council, council.log, False
             self.screens.strip = self._strip()
             self.slider.max = self.position = len(self.film)
 
-    def _desk(self, scene: Scene) -> str:
-        past = self.position < self.slider.max
-        self._look.controls = "off" if past or self.busy else "on"
-        if self.busy:
-            wake = scene.now if isinstance(scene.now, ev.DeptWoke) else None
-            doing = f"{wake.actor.department} wakes to {task(wake)}…" if wake else ""
-            state, reason = (
-                ("stopping", "After this call.") if self._stopping else ("running", doing)
-            )
+    def _news(self) -> Hashable:
+        run = run_of(self.film)
+        seconds = int(time.monotonic()) if run.waiting_until else None  # A wait counts down.
+        return len(self.film), self.busy, run.stopping.is_set(), tuple(run.in_flight), seconds
+
+    def _slots(self, scene: Scene) -> dict[str, str]:
+        is_past = self.position < self.slider.max
+        self._look.controls = "off" if is_past else "on"
+        if self._is_comparing:
+            screen = comparison_html(Comparison(*(it.log for it in self.councils)), scene)
         else:
-            if self._status[0] != len(self.film):
-                self._status = len(self.film), self.council.status
-            state, reason = self._status[1].state, self._status[1].reason
-        brief = rehearsal.script()["brief"] if self.council.scripted else ""
-        facts = {"state": state, "reason": reason, "brief": brief, "message": self._message}
-        return render("desk", s=scene, past=past, busy=self.busy, **facts)
+            screen = scene.screen()
+        return {
+            "desk": render("desk", s=scene, past=is_past, **self._desk()),
+            "header": scene.header(),
+            "screen": screen,
+            "panel": panel(scene, self.council.crew),
+        }
 
-
-def _dollars(text: str) -> float | None:
-    try:
-        return Settings(budget_usd=float(text.strip("$ "))).budget_usd
-    except ValueError:
-        raise FilmlogError(f"{text!r} isn't an amount. Give dollars, as 2.50.") from None
+    def _desk(self) -> dict[str, Any]:
+        council, run = self.council, run_of(self.film)
+        until = run.waiting_until
+        return {
+            "console": self,
+            "status": council.status,
+            "busy": self.busy,
+            "stopping": run.is_active and run.stopping.is_set(),
+            "in_flight": [flight.wake for flight in list(run.in_flight.values())],
+            "wait": until and max(1, round((until - datetime.now(UTC)).total_seconds())),
+            "comparing": self._is_comparing,
+            "brief": rehearsal.script()["brief"] if council.scripted else "",
+            "message": self._message,
+        }
 
 
 def console(council: Council) -> Console:
-    """Drive a council from the screens. It works in the background, and the slider stays free."""
+    """A widget for directing a film. The council works in the background while you look around.
+
+    Args:
+        council: A council on an empty log, or on a film to go on with.
+
+    >>> desk = fl.console(fl.Council(fl.create()))
+    >>> desk.busy
+    False
+    >>> desk.close()
+    """
     return Console(council)

@@ -2,8 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections import OrderedDict
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,15 @@ from filmlog import words
 from filmlog.log import Log
 from filmlog.log.payloads import SECTIONS, Part
 from filmlog.projections import summary
-from filmlog.projections.lineage import word_diff
+from filmlog.projections.checks import detail
+from filmlog.projections.spend import cost_text
+from filmlog.projections.tables import recoveries
+from filmlog.projections.versions import word_diff
+from filmlog.views.paging import found_in
 from filmlog.views.palette import colour
+from filmlog.views.waterfall import SORTS
 
 _PROSE = ("text", "action", "description", "logline", "approach", "prompt", "out")
-_thumbnails: OrderedDict[str, str] = OrderedDict()
 
 
 def render(template: str, **values: Any) -> str:
@@ -37,24 +40,35 @@ def split_part(part: Part) -> tuple[list[str], str]:
             prose.append(str(value))
         else:
             tags.append(f"{value} s" if name == "seconds" else str(value))
-    return tags[:12], words.clip(" ".join(prose), 1200)
+    return tags[:12], words.printable(" ".join(" ".join(prose).split()))
 
 
-def thumbnail(log: Log, digest: str) -> str | None:
+def thumbnail(log: Log, digest: str, width: int) -> str | None:
     """A take as a small data URL, redrawn so that only pixels reach a page. None if missing."""
+    data = log.assets.get(digest)
+    return None if data is None else _redrawn(data, width)
+
+
+@lru_cache(512)
+def _redrawn(data: bytes, width: int) -> str | None:
     from filmlog.pictures import picture
 
-    if (data := log.assets.get(digest)) is None:
+    if not (image := picture(data)):
         return None
-    if digest not in _thumbnails:
-        if not (image := picture(data)):
-            return None
-        (small := image.convert("RGB")).thumbnail((720, 720))
-        small.save(out := BytesIO(), "WEBP", quality=75)
-        _thumbnails[digest] = "data:image/webp;base64," + b64encode(out.getvalue()).decode()
-        if len(_thumbnails) > 256:
-            _thumbnails.popitem(last=False)
-    return _thumbnails.get(digest)
+    (small := image.convert("RGB")).thumbnail((width, width))
+    small.save(out := BytesIO(), "WEBP", quality=75)
+    return "data:image/webp;base64," + b64encode(out.getvalue()).decode()
+
+
+def _shortened(text: str, chars: int = 400) -> str:
+    """A long text without its middle."""
+    return text if len(text) <= chars else f"{text[: chars // 2]} … {text[-chars // 2 :]}"
+
+
+def _seconds(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
 def _pretty(value: Any) -> str:
@@ -73,11 +87,30 @@ def _templates() -> Environment:
         finalize=lambda value: "" if value is None else value,
     )
     templates.filters |= {
-        **{f.__name__: f for f in (words.money, summary.summary, summary.task)},
-        **{f.__name__: f for f in (summary.told, summary.part_text, colour, split_part)},
-        **{"counted": words.count, "spaced": words.title, "pretty": _pretty},
-        "number": "{:,}".format,
         "clip": lambda value, chars=160: words.clip("" if value is None else str(value), chars),
+        "colour": colour,
+        "cost_text": cost_text,
+        "counted": words.count,
+        "detail": detail,
+        "found_in": found_in,
+        "money": words.money,
+        "number": "{:,}".format,
+        "part_text": summary.part_text,
+        "pretty": _pretty,
+        "recoveries": recoveries,
+        "seconds": _seconds,
+        "shortened": _shortened,
+        "spaced": words.title,
+        "split_part": split_part,
+        "summary": summary.summary,
+        "task": summary.task,
+        "task_text": summary.task_text,
+        "told": summary.told,
     }
-    templates.globals |= {"word_diff": word_diff, "SECTIONS": SECTIONS, "spend": words.spend}
+    templates.globals |= {
+        "SECTIONS": SECTIONS,
+        "SORTS": SORTS,
+        "spend": words.spend,
+        "word_diff": word_diff,
+    }
     return templates

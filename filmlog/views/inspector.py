@@ -1,53 +1,52 @@
-"""The inspector: a slider, seven screens, and "why?" for every line on them."""
+"""The inspector: a slider, the screens, and "why?" for every line on them."""
 
-from threading import Event as Signal, RLock, Thread
+import threading
+import warnings
+from collections.abc import Hashable
+from itertools import islice
 from typing import Any
 
-import anywidget
-import ipywidgets
 import traitlets
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Event, Log, moment
-from filmlog.views.html import render, static
-from filmlog.views.scene import Look, Scene, screen_named, stretches
+from filmlog.views import text
+from filmlog.views.html import render
+from filmlog.views.paging import Look
+from filmlog.views.panel import panel
+from filmlog.views.scene import Scene, import_note, screen_named, stretches
+from filmlog.views.widgets import Message, Screens, Shell, slider
 from filmlog.words import count
 
-Message = dict[str, Any]
+_CANT_FOLLOW = (
+    "A trace is read once, so it can't be followed as its file grows. To see more, load it again."
+)
 
 
-class Screens(anywidget.AnyWidget):
-    """Shows the markup in `view`. It is one trait, so that a drag's changes coalesce."""
+class Inspector(Shell):
+    """`position`, `selection` and `screen` can be read and set. `moment` is the log as shown.
 
-    _esm = static("screens.js") + static("widget.js")
-    _css = static("frame.css") + static("screens.css")
-    shell = traitlets.Unicode().tag(sync=True)
-    strip = traitlets.Unicode().tag(sync=True)
-    view = traitlets.Dict().tag(sync=True)
+    `selection` is a trait, so `inspector.observe(function, "selection")` hears of each click.
+    """
 
-
-def slider(log: Log, at: int | None = None, **look: Any) -> ipywidgets.IntSlider:
-    at = len(log) if at is None else at
-    return ipywidgets.IntSlider(value=at, max=len(log), tooltip="Events so far", **look)
-
-
-class Inspector(ipywidgets.VBox):  # type: ignore[misc]
-    """`position`, `selection` and `screen` can be read and set. `moment` is the log as shown."""
+    selection: Any = traitlets.Any()
 
     def __init__(
         self, log: Log, at: int | str | None = None, screen: str = "board", follow: bool = False
     ) -> None:
         n = moment(log).position(at) + 1 if isinstance(at, str) else len(moment(log)[:at])
-        self.film, self._look, self._message = log, Look(), ""
-        self._drawing, self._closed = RLock(), Signal()
-        self.slider = slider(log, n, readout=False)
-        self.screens = Screens(shell=render("shell"), strip=self._strip())
-        super().__init__([self.slider, self.screens], _dom_classes=["fl-shell"])
-        self.screen = screen
-        self.slider.observe(lambda _: self._draw(), "value")
-        self.screens.on_msg(lambda _, message, __: self.receive(message))
+        self.film, self._look, self._message = log, Look(screen_named(screen, log)), ""
+        self._drawing, self._closed = threading.RLock(), threading.Event()
+        self.slider = slider(log, "Events so far", n, readout=False)
+        super().__init__([self.slider], Screens(shell=render("shell"), strip=self._strip()))
+        self.add_class("fl-replay")
+        self.slider.observe(self._slider_moved, "value")
+        if follow and import_note(log) and not log.path:
+            self._message = _CANT_FOLLOW
+            warnings.warn(_CANT_FOLLOW, FilmlogWarning, stacklevel=3)
+        self._draw()
         if follow:
-            Thread(target=self._follow, name="filmlog-follow", daemon=True).start()
+            threading.Thread(target=self._follow, name="filmlog-follow", daemon=True).start()
 
     @property
     def position(self) -> int:
@@ -62,29 +61,34 @@ class Inspector(ipywidgets.VBox):  # type: ignore[misc]
         return self.film[: self.position]
 
     @property
-    def selection(self) -> Event | None:
-        return self.film[self._look.selected] if self._look.selected else None
-
-    @selection.setter
-    def selection(self, event: Event | str | None) -> None:
-        self.select(event)
-
-    def select(self, event: Event | str | None, part: str | None = None) -> None:
-        """Open an event's chain; given a `part`, the chain that concerns that part."""
-        found = event if isinstance(event, Event | None) else self.film[self.film.position(event)]
-        self._look.selected, self._look.part = found.id if found else None, part
-        if found:
-            self.position = max(self.position, self.film.position(found.id) + 1)
-        self._draw()
-
-    @property
     def screen(self) -> str:
         return self._look.screen
 
     @screen.setter
     def screen(self, name: str) -> None:
-        self._look.screen = screen_named(name)
+        self._look.screen = screen_named(name, self.film)
         self._draw()
+
+    def select(self, event: Event | str | None, part: str | None = None) -> None:
+        """Open an `event`'s panel, and scroll to its line. With a `part`, that part's chain."""
+        found = self._event(event)
+        with self._drawing:
+            self._open(found, part)
+            if found:
+                self.position = max(self.position, self.film.position(found.id) + 1)
+                self._look.artifact = found.target or self._look.artifact
+            self._look.reveal = True
+            self._draw()
+            self._look.reveal = False
+
+    @traitlets.validate("selection")
+    def _as_event(self, proposal: Any) -> Event | None:
+        return self._event(proposal.value)
+
+    @traitlets.observe("selection")
+    def _selection_was_set(self, change: Any) -> None:
+        if (change.new and change.new.id) != self._look.selected:
+            self.select(change.new)
 
     def link(self, chart: Any) -> Any:
         """One of `fl.charts` as a widget, in which a click on a mark opens its event here."""
@@ -104,21 +108,23 @@ class Inspector(ipywidgets.VBox):  # type: ignore[misc]
         with self._drawing:
             self.film.refresh()
             if (n := len(self.film)) != self.slider.max:
-                live = self.position == self.slider.max
+                was_at_end = self.position == self.slider.max
                 self.screens.strip = self._strip()
                 self.slider.max = n  # Sent alone: with a value, the browser echoes the old one.
-                if live:
+                if was_at_end:
                     self.position = n
             self._draw()
 
     def receive(self, message: Message) -> None:
-        """Answer a click or a key. An error in a widget shows nowhere unless it is drawn."""
         self._message = ""
         try:
             self._handle(message)
-        except FilmlogError as error:
+        except FilmlogError as error:  # An error in a widget shows nowhere unless it is drawn.
             self._message = str(error)
         self._draw()
+
+    def still_text(self) -> list[str]:
+        return list(islice(text.screen(self.moment, "board"), 60))
 
     def close(self) -> None:
         if hasattr(self, "_closed"):
@@ -128,12 +134,20 @@ class Inspector(ipywidgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"<{type(self).__name__} on {self.film.name}: {count(len(self.film), 'event')}>"
 
+    def _event(self, event: Event | str | None) -> Event | None:
+        return event if isinstance(event, Event | None) else self.film[self.film.position(event)]
+
+    def _open(self, event: Event | None, part: str | None = None) -> None:
+        self._look.selected, self._look.part = event.id if event else None, part
+        self._look.pages = {k: v for k, v in self._look.pages.items() if not k.startswith("panel")}
+        self.selection = event
+
     def _handle(self, message: Message) -> None:
         look, n = self._look, self.position
         moves = {"first": 0, "back": n - 1, "forward": n + 1, "last": self.slider.max}
         match message:
             case {"do": "close"}:
-                look.selected = None
+                self._open(None)
             case {"do": move} if move in moves:
                 self.position = moves[move]
             case {"go": to}:
@@ -141,39 +155,54 @@ class Inspector(ipywidgets.VBox):  # type: ignore[misc]
             case {"screen": name}:
                 self.screen = name
             case {"event": id}:
-                look.selected, look.part = self.moment[id].id, message.get("part")
+                self._open(self.moment[id], message.get("part"))
             case {"artifact": name}:
                 look.artifact = name
+            case {"sort": sort}:
+                look.sort, look.pages["bars"] = sort, 0
             case {"page": page}:
-                look.page = max(0, int(page))
+                look.pages[message.get("list", "events")] = max(0, int(page))
             case {"filter": "search" | "department" | "type" as name, "value": value}:
                 setattr(look, name, value)
-                look.page = 0
+                look.pages["events"] = 0
+
+    def _slider_moved(self, _: object) -> None:
+        self._look.pages.pop("events", None)  # The list goes back to the event at the slider.
+        self._draw()
 
     def _strip(self) -> str:
         return render("strip", stretches=stretches(self.film), by_round=False)
 
-    def _desk(self, scene: Scene) -> str:
-        return render("message", message=self._message)
+    def _slots(self, scene: Scene) -> dict[str, str]:
+        """The markup for each part of the shell."""
+        return {
+            "desk": render("message", message=self._message).strip(),
+            "header": scene.header(),
+            "screen": scene.screen(),
+            "panel": panel(scene),
+        }
 
     def _draw(self) -> None:
         with self._drawing:
-            scene = Scene(self.moment, self._look)
-            self.screens.view = {
-                "desk": self._desk(scene).strip(),
-                "header": scene.header(),
-                "screen": scene.screen(),
-                "panel": scene.panel(),
+            look = self._look
+            self.screens.view = self._slots(scene := Scene(self.moment, look)) | {
                 "n": scene.n,
                 "end": self.slider.max,
-                "page": self._look.screen,
-                "selected": self._look.selected,
+                "page": look.screen,
+                "selected": look.selected and f"{look.selected} {look.part}",
             }
 
+    def _news(self) -> Hashable:
+        """Something that changes whenever the screens need drawing again."""
+        return len(self.film)
+
     def _follow(self) -> None:
+        seen = None
         try:
             while not self._closed.wait(0.3):
-                if self.film.refresh() or len(self.film) != self.slider.max:
+                self.film.refresh()
+                if (news := self._news()) != seen:
+                    seen = news
                     self.refresh()
         except FilmlogError as error:
             self._message = f"The log isn't being followed now. {error}"
@@ -183,5 +212,17 @@ class Inspector(ipywidgets.VBox):  # type: ignore[misc]
 def inspector(
     log: Log, at: int | str | None = None, screen: str = "board", follow: bool = False
 ) -> Inspector:
-    """Replay a log. `at` is a count of events or an id; `follow` keeps up with another writer."""
+    """A widget that replays a log. Drag its slider, and click any line to see why it is there.
+
+    Args:
+        log: A film, or an imported run.
+        at: Where the slider starts: a count of events, or an id. An id's event is included, so
+            that you can see it, whereas `fl.fork(log, id)` leaves it out.
+        screen: `board`, `margins`, `call_sheet`, `render_sheet`, `dailies`, `ledger` or
+            `inspector`. An imported run has `waterfall` in place of the first five.
+        follow: Whether to keep up with a log file that another process is writing.
+
+    >>> fl.inspector(fl.example(), at=118).moment[-1].target
+    'shot_list'
+    """
     return Inspector(log, at, screen, follow)

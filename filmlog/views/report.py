@@ -1,4 +1,4 @@
-"""One HTML file with the seven screens, for someone without Python. It needs no network."""
+"""One HTML file with the screens, for someone without Python. It needs no network."""
 
 import html
 import json
@@ -12,18 +12,22 @@ from typing import Any
 from filmlog.log import Log, StrPath, moment
 from filmlog.log.disk import write_whole
 from filmlog.views.html import render, static
-from filmlog.views.scene import SCREENS, Look, Scene, stretches
+from filmlog.views.paging import Look, searched_text
+from filmlog.views.panel import panel
+from filmlog.views.scene import Scene, screens_of, stretches
+from filmlog.views.waterfall import SORTS
 
-_MOST_EVENTS = 2000  # That can be opened. The event list shows half as many at each stop.
+_PAGE_SCALE = 25  # So the list of events shows 1,000 at each stop.
+_MOST_PANELS = 2000
 _LINK = re.compile(r'data-event="([^"]*)"(?: data-part="([^"]*)")?')
 
 
 class _Pages:
-    """Pages as lists of line numbers. Most lines recur from one round or chain to the next."""
+    """Pages as lists of line numbers, since most lines recur from one page to the next."""
 
     def __init__(self) -> None:
         self.lines: dict[str, int] = {}
-        self.links: deque[tuple[str, str | None]] = deque()
+        self.links: deque[tuple[str, str | None]] = deque()  # The events and parts that they open.
 
     def add(self, markup: str) -> list[int]:
         for found in _LINK.finditer(markup):
@@ -32,23 +36,32 @@ class _Pages:
 
 
 def report(log: Log, path: StrPath) -> Path:
-    """Write the report, with a scrubber over the log's rounds. It never overwrites."""
+    """Write the inspector's screens as one HTML file, with a slider over the rounds.
+
+    Args:
+        log: A film or an imported run. The file holds all its text, including the bundles.
+        path: A new file.
+
+    >>> fl.report(fl.example()[:20], "film.html").name
+    'film.html'
+    """
     log, pages = moment(log), _Pages()
     rounds = stretches(log)
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
-    screens, headers = [], []
+    screens, headers, searched = [], [], dict[str, str]()
     for n in reversed(stops):  # The end first, so that its events are the last to be left out.
-        looks = {name: Look(name, page_size=_MOST_EVENTS // 2) for name in SCREENS}
-        headers.append({name: pages.add(Scene(log[:n], it).header()) for name, it in looks.items()})
-        names = ["", *(str(e.target) for e in Scene(log[:n], Look()).artifacts(16).events)]
-        looks |= {f"margins {name}": Look("margins", artifact=name) for name in names}
-        screens.append({name: pages.add(Scene(log[:n], it).screen()) for name, it in looks.items()})
+        scenes = {name: Scene(log[:n], look) for name, look in _looks(log[:n]).items()}
+        headers.append({name: pages.add(scenes[name].header()) for name in screens_of(log)})
+        screens.append({name: pages.add(scene.screen()) for name, scene in scenes.items()})
+        searched |= {e.id: searched_text(e) for e in scenes["inspector"].listed().items}
     data = {
         "stops": stops,
         "last": len(log),
+        "home": next(iter(screens_of(log))),
         "strip": render("strip", stretches=rounds, by_round=True),
         "screens": screens[::-1],
         "headers": headers[::-1],
+        "searched": searched,
         "panels": _panels(log, pages),
         "lines": list(pages.lines),
     }
@@ -64,16 +77,27 @@ def report(log: Log, path: StrPath) -> Path:
     return write_whole(path, [page.encode()])
 
 
+def _looks(log: Log) -> dict[str, Look]:
+    """Each screen, and each choice that can be made on one."""
+    looks = {name: Look(name) for name in screens_of(log)}
+    if "margins" in looks:
+        names = ["", *(str(e.target) for e in Scene(log, Look()).artifacts(16).items)]
+        looks |= {f"margins {name}": Look("margins", artifact=name) for name in names}
+    else:
+        looks |= {f"waterfall {sort}": Look("waterfall", sort=sort) for sort in SORTS}
+    for look in looks.values():
+        look.page_scale = _PAGE_SCALE
+    return looks
+
+
 def _panels(log: Log, pages: _Pages) -> dict[str, Any]:
-    """The chain of each event that a page links to, and when that event happened."""
-    left_out = f"This report holds {_MOST_EVENTS:,} events' chains, and not this one's."
+    """The panel of each event that a page links to, and that event's number."""
+    left_out = f"This report holds {_MOST_PANELS:,} events' chains, and not this one's."
     panels = {"missing": (0, pages.add(render("message", message=left_out)))}
-    while pages.links and len(panels) <= _MOST_EVENTS:
+    while pages.links and len(panels) <= _MOST_PANELS:
         id, part = pages.links.popleft()
-        key, i = (
-            json.dumps([id, part], ensure_ascii=False, separators=(",", ":")),
-            log.history.position(id),
-        )
-        if key not in panels and i is not None and i < len(log):
-            panels[key] = i + 1, pages.add(Scene(log, Look(selected=id, part=part)).panel())
+        key = json.dumps([id, part], ensure_ascii=False, separators=(",", ":"))
+        if key not in panels and (position := log.find(id)) is not None:
+            look = Look(selected=id, part=part, page_scale=2)
+            panels[key] = position + 1, pages.add(panel(Scene(log, look)))
     return panels

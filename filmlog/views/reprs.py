@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from filmlog.log import Event, Log
-from filmlog.projections.index import Totals, totals
+from filmlog.log import Event, Log, events as ev
+from filmlog.projections.index import latest
+from filmlog.projections.spend import Spend, cost_text
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
 from filmlog.views.html import render
@@ -21,52 +22,62 @@ def event_text(event: Event) -> str:
 
 
 def event_html(e: Event) -> str:
-    where = f"{e.gate}, round {e.round}" if e.gate else ""
-    paid = str(Totals().plus(e)) if e.cost else None
+    paid = str(Spend.of(e)) if e.cost else None
     return render(
         "card",
         accent=colour(e.actor.department),
         heading=f"{e.actor.department} · {e.type}",
-        aside=where,
+        aside=f"{e.gate}, round {e.round}" if e.gate else "",
         lines=[summary(e, 600)],
         foot=" · ".join(filter(None, (e.id, e.actor.model, paid))),
     )
 
 
-def _about(log: Log) -> tuple[str, str, str]:
-    """The brief, where the film stands, and what it holds."""
+def findings(log: Log) -> list[str]:
+    """What the import of a trace found wrong or missing."""
+    first = next(iter(log), None)
+    return list(map(str, first.payload.findings or ())) if ev.is_note(first, "import") else []
+
+
+def standing(log: Log) -> str:
+    """One line on where a log stands."""
     state = project(log)
-    stands = [count(len(log), "event")]
+    said = [count(len(log), "event")]
     if gate := state.gate:
-        stands.append(f"{gate.opened.gate} {'closed' if gate.closed else f'round {gate.round}'}")
-    opens = {
+        said.append(f"{gate.opened.gate} {'closed' if gate.closed else f'round {gate.round}'}")
+    counts = {
         "open flag": len(state.flags),
         "open ask": len(state.asks),
         "failure": len(state.failures),
+        "intervention": latest(log, ("note", "intervention"), 0).total,
+        "finding": len(findings(log)),
     }
-    stands += [count(n, noun) for noun, n in opens.items() if n]
-    made = ", ".join(f"{title(name)} v{e.payload.version}" for name, e in state.artifacts.items())
-    brief = f"“{state.brief.payload.brief}”" if state.brief else ""
-    return brief, " · ".join([*stands, str(totals(log))]), made
+    said += [count(n, noun) for noun, n in counts.items() if n]
+    return clip(" · ".join([*said, cost_text(log)]), 240)
 
 
 def log_text(log: Log) -> str:
-    return f"<Log {clip(log.name, 60)}: {clip(_about(log)[1])}>"
+    return f"<Log {clip(log.name, 60)}: {standing(log)}>"
 
 
 def log_html(log: Log) -> str:
-    brief, stands, made = _about(log)
-    return render("card", accent=BLUE, heading=log.name, aside=stands, lines=[brief], foot=made)
+    state = project(log)
+    lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
+    made = ", ".join(f"{title(name)} v{e.payload.version}" for name, e in state.artifacts.items())
+    return render(
+        "card", accent=BLUE, heading=log.name, aside=standing(log), lines=lines, foot=made
+    )
 
 
 def status_html(status: "Status") -> str:
     accents = {"wrapped": GREEN, "waiting": ORANGE, "ready": GREY}
+    options = (f"{key}: {label}" for key, label in status.options)
     return render(
         "card",
         accent=accents.get(status.state, RED),
         heading=title(status.state),
         aside=status.where,
-        lines=[status.reason, *(f"{key}: {label}" for key, label in status.options)],
+        lines=[status.reason, *options, *status.notes],
         foot="",
     )
 
@@ -79,7 +90,7 @@ def comparison_text(c: "Comparison") -> str:
     return f"{head} They first differ at\n  a  {clip(a)}\n  b  {clip(b)}"
 
 
-def comparison_bundle(comparison: "Comparison", **options: Any) -> Any:
+def comparison_widget(comparison: "Comparison") -> Any:
     from filmlog.views.side_by_side import SideBySide
 
-    return SideBySide(comparison)._repr_mimebundle_(**options) | {"text/plain": repr(comparison)}
+    return SideBySide(comparison)

@@ -1,30 +1,28 @@
 """One moment of a log as someone is looking at it, and the markup for it."""
 
+import math
 import re
 from bisect import bisect_left
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Reversible
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-import polars as pl
-
 from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Part
-from filmlog.projections import index
-from filmlog.projections.causes import wake_of
-from filmlog.projections.checks import detail, results, rules_of
-from filmlog.projections.cut import running_order
-from filmlog.projections.lineage import authors, commit, parts_before
+from filmlog.projections import checks, index, spend
 from filmlog.projections.rounds import Round, rounds
-from filmlog.projections.rows import events
+from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.running_time import running_time
+from filmlog.projections.spend import RunningTotal, Spend
 from filmlog.projections.state import RENDER_SHEET, State, project
-from filmlog.projections.story import story
-from filmlog.projections.tables import recoveries
+from filmlog.projections.timeline import Window
+from filmlog.projections.versions import version_made_by, versions_of
+from filmlog.views import waterfall
 from filmlog.views.html import render, thumbnail
+from filmlog.views.paging import Look, Page
 from filmlog.views.palette import in_order
 
 SCREENS = {
@@ -36,57 +34,34 @@ SCREENS = {
     "ledger": "Ledger",
     "inspector": "Inspector",
 }
+TRACE_SCREENS = {"waterfall": "Waterfall", "ledger": "Ledger", "inspector": "Inspector"}
 
 # The screens on which each family of events shows, for the dot on their tabs.
 _SHOWS_ON = {
-    **dict.fromkeys(("artifact", "lock", "parts"), ("board",)),
-    **dict.fromkeys(("ask", "guess", "offer"), ("board", "margins")),
-    **dict.fromkeys(("flag", "ruling", "revision", "tool"), ("margins",)),
-    **dict.fromkeys(("dept", "round", "gate"), ("call_sheet",)),
-    **{"asset": ("render_sheet",), "dailies": ("dailies",)},
+    "board": ("artifact", "lock", "parts", "ask", "guess", "offer"),
+    "margins": ("ask", "guess", "offer", "flag", "ruling", "revision", "tool"),
+    "call_sheet": ("dept", "round", "gate"),
+    "render_sheet": ("asset",),
+    "dailies": ("dailies",),
 }
-_GRAVITY = ("note", "revise", "block")
-_STORY_STEPS = 60
+_SEVERITIES = ("note", "revise", "block")
 
 
-def screen_named(name: str) -> str:
-    if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS:
-        raise unknown("screen", name, SCREENS)
-    return key
+def import_note(log: Log) -> ev.NoteRecorded | None:
+    """The first event, if the log was read from another system's trace."""
+    first = next(iter(log.unsliced()), None)
+    return first if ev.is_note(first, "import") else None
 
 
-@dataclass
-class Look:
-    """Where someone is looking. `search`, `department` and `type` filter the event list."""
+def screens_of(log: Log) -> dict[str, str]:
+    return TRACE_SCREENS if import_note(log) else SCREENS
 
-    screen: str = "board"
-    selected: str | None = None
-    part: str | None = None
-    artifact: str | None = None
-    search: str = ""
-    department: str = ""
-    type: str = ""
-    page: int = 0
-    page_size: int = 40
-    controls: str = "none"  # Or "on" or "off": whether a console's buttons show, and work.
-    _matches: tuple[Hashable, list[int]] | None = field(default=None, repr=False)
 
-    def matches(self, log: Log) -> list[int] | range:
-        """The positions in the whole log that pass the filters, worked out once for each."""
-        whole = Log(log.history, log.assets, log.name)[:]
-        if not (self.search or self.department or self.type):
-            return range(len(whole))
-        key = (self.search, self.department, self.type, id(log.history), len(whole))
-        if not self._matches or self._matches[0] != key:
-            text = pl.concat_str("id", "summary", "payload", separator=" ").str.to_lowercase()
-            equal = {
-                k: v for k, v in {"department": self.department, "type": self.type}.items() if v
-            }
-            found = events(whole).filter(
-                text.str.contains(self.search.lower(), literal=True), **equal
-            )
-            self._matches = key, (found["n"] - 1).to_list()
-        return self._matches[1]
+def screen_named(name: str, log: Log) -> str:
+    """A screen's key. If this kind of log has no such screen, that of its first."""
+    if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS | TRACE_SCREENS:
+        raise unknown("screen", name, screens_of(log))
+    return key if key in screens_of(log) else next(iter(screens_of(log)))
 
 
 class Line(NamedTuple):
@@ -98,164 +73,191 @@ class Line(NamedTuple):
 
 
 class Scene:
-    """Templates read only this. Each method costs the same however long the log is."""
+    """All that the templates read. For a film, no method takes longer as the log grows."""
 
     def __init__(self, log: Log, look: Look) -> None:
         self.log, self.look, self.n = log[:], look, len(log)
         self.now = log[-1] if log else None
+        self.imported = import_note(log)
 
     def header(self) -> str:
-        shows = _SHOWS_ON.get(self.now.type.partition(".")[0], ()) if self.now else ()
-        paid = ("ledger",) if self.now and self.now.cost else ()
-        failed = ("board",) if self.now and self.now.id in self.state.failures else ()
-        return render("header", s=self, screens=SCREENS, changed=(*shows, *paid, *failed))
+        changed = []
+        if now := self.now:
+            changed = [name for name, it in _SHOWS_ON.items() if now.type.partition(".")[0] in it]
+            if now.cost:
+                changed.append("ledger")
+            if now.id in self.state.failures:
+                changed.append("board")
+        return render("header", s=self, screens=screens_of(self.log), changed=changed)
 
     def screen(self) -> str:
         return render(self.look.screen, s=self)
-
-    def panel(self) -> str:
-        """Why the selected event happened; nothing, if it is yet to happen."""
-        i = self.log.history.position(self.look.selected or "")
-        if i is None or i >= self.n:
-            return ""
-        event = self.log[i]
-        steps = list(islice(story(self.log, event.id, self.look.part), _STORY_STEPS + 1))
-        more, wake = len(steps) > _STORY_STEPS, wake_of(self.log, event.id)
-        return render("why", s=self, e=event, steps=steps[:_STORY_STEPS], more=more, wake=wake)
 
     @cached_property
     def state(self) -> State:
         return project(self.log)
 
     @cached_property
-    def totals(self) -> index.Totals:
-        return index.totals(self.log)
-
-    @cached_property
-    def imported(self) -> Event | None:
-        return self.log[0] if self.log and ev.is_note(self.log[0], "import") else None
-
-    @cached_property
     def scripted(self) -> bool:
         """The replies say so. Until there is one, the opening's settings do."""
-        if self.totals.calls or self.totals.reused_calls:
-            return self.totals.scripted
-        settings = self.state.brief and self.state.brief.payload.get("settings")
-        return isinstance(settings, dict) and settings.get("model") == "rehearsal"
+        if self.whole.calls:
+            return self.whole.scripted
+        settings = self.state.brief and self.state.brief.payload.settings
+        return bool(settings and settings.get("model") == "rehearsal")
 
-    def latest(self, key: Hashable, limit: int) -> index.Window:
+    def latest(self, key: Hashable, limit: int) -> Window:
         return index.latest(self.log, key, limit)
 
     def about(self, event: Event) -> list[Event]:
-        """The rulings, answers, reviews and fixes that name an event."""
-        return self.latest(("about", event.id), 6).events
+        """The rulings, answers, reviews and fixes that point at an event."""
+        return self.latest(("about", event.id), 6).items
 
     def number(self, event: Event) -> int:
-        return self.log.history.index[event.id] + 1
+        return self.log.position(event.id) + 1
 
-    @staticmethod
-    def last(things: dict[Any, Any], limit: int) -> index.Window:
-        return index.Window(list(islice(reversed(things.values()), limit))[::-1], len(things))
+    # Long lists.
 
-    recoveries = staticmethod(recoveries)
+    def page(self, key: str, things: Collection[Any], size: int, wanted: int | None = None) -> Page:
+        shown = self.look.page_of(key, len(things), size, wanted)
+        items = list(islice(things, shown.start, shown.stop))
+        return Page(key, shown.start // len(shown), items, shown.start, len(things))
+
+    def newest(self, key: str, things: Any, size: int) -> Page:
+        """A page of a list or of a dict's values, starting from the end. It keeps their order."""
+        shown = self.look.page_of(key, len(things), size)
+        backwards: Reversible[Any] = things.values() if isinstance(things, dict) else things
+        items = list(islice(reversed(backwards), shown.start, shown.stop))[::-1]
+        return Page(key, shown.start // len(shown), items, shown.start, len(things), True)
+
+    def newest_events(self, key: str, under: Hashable, size: int) -> Page:
+        """As `newest`, for the events under a key of the index."""
+        shown = self.look.page_of(key, self.latest(under, 0).total, size)
+        items, total = index.latest(self.log, under, len(shown), shown.start)
+        return Page(key, shown.start // len(shown), items, shown.start, total, True)
+
+    def listed(self) -> Page:
+        """A page of the events that pass the filters, newest first."""
+        matches, selected = self.look.matches(self.log), self.log.find(self.look.selected)
+        total = bisect_left(matches, self.n)
+        wanted = None if selected is None else max(0, total - 1 - bisect_left(matches, selected))
+        shown = self.look.page_of("events", total, 40, wanted)
+        items = [self.log[matches[total - 1 - i]] for i in shown if i < total]
+        return Page("events", shown.start // len(shown), items, shown.start, total, True)
+
+    def types(self) -> list[str]:
+        return [name for name in ev.TYPES if self.latest(("type", name), 0).total]
 
     # The board and the margins.
 
-    def artifacts(self, limit: int) -> index.Window:
-        """In the order first written; but the one just changed is never left out."""
+    def artifacts(self, size: int) -> Page:
         made = [e for name, e in self.state.artifacts.items() if name != RENDER_SHEET]
-        shown: list[Event] = [*made[:limit]]
-        if self.now and any(e is self.now for e in made[limit:]):
-            shown[-1] = self.now
-        return index.Window(shown, len(made))
+        selected = self.log.find(self.look.selected)
+        names, target = [e.target for e in made], selected is not None and self.log[selected].target
+        page = self.page("artifacts", made, size, names.index(target) if target in names else None)
+        if self.now in made and self.now not in page.items:  # What has just changed always shows.
+            page.items.append(self.now)
+        return page
 
-    def lines(self, of: ev.ArtifactCommitted, limit: int) -> list[Line]:
-        made_by, old = authors(self.log[: self.number(of)], of.target), parts_before(self.log, of)
-        return [Line(p, made_by[p.id], old.get(p.id)) for p in of.payload.parts[:limit]]
+    def lines(self, commit: ev.ArtifactCommitted) -> list[Line]:
+        version = version_made_by(self.log, commit)
+        parts = version.parts.items()
+        return [Line(part, version.changed_in[id], version.before.get(id)) for id, part in parts]
 
-    def dropped(self, of: ev.ArtifactCommitted) -> list[Part]:
-        kept = {part.id for part in of.payload.parts}
-        return [part for id, part in parts_before(self.log, of).items() if id not in kept][:20]
+    def page_of_lines(self, commit: ev.ArtifactCommitted, size: int) -> Page:
+        ids = [part.id for part in commit.payload.parts]
+        wanted = ids.index(self.look.part) if self.look.part in ids else None
+        return self.page(f"{self.look.screen} {commit.target}", self.lines(commit), size, wanted)
 
     def versions(self, of: ev.ArtifactCommitted, limit: int) -> list[ev.ArtifactCommitted]:
-        newest = of.payload.version
-        return [
-            commit(self.log, of.target, v) for v in range(max(1, newest - limit + 1), newest + 1)
-        ]
+        return [version.commit for version in versions_of(self.log, of.target, limit)]
 
     @cached_property
     def flagged(self) -> dict[tuple[str | None, str | None], ev.FlagRaised]:
+        """The gravest open flag on each part."""
         recent = islice(reversed(self.state.flags.values()), 200)
-        gravest_last = sorted(recent, key=lambda flag: _GRAVITY.index(flag.payload.severity))
+        gravest_last = sorted(recent, key=lambda flag: _SEVERITIES.index(flag.payload.severity))
         return {(flag.target, flag.payload.part): flag for flag in gravest_last}
 
     @cached_property
     def margin_of(self) -> str | None:
-        """The artifact that you chose, else the one in hand. None is the film as a whole."""
-        remarks = self.latest("remarks", 1).events
-        in_hand = (e.target for e in (self.now, *remarks) if e)
+        """The artifact that was chosen, or else the one in hand. None is the film as a whole."""
+        in_hand = (e.target for e in (self.now, *self.latest("remarks", 1).items) if e)
         for name in (self.look.artifact, *in_hand):
             if name == "" or (name in self.state.artifacts and name != RENDER_SHEET):
                 return name or None
         return next(iter(self.state.artifacts), None)
 
-    # The call sheet, the render sheet, the ledger and the event list.
+    # The call sheet and the render sheet.
 
     def departments(self) -> list[str]:
-        return in_order([name for name, i in self.log.history.departments.items() if i < self.n])
+        return in_order(index.departments(self.log))
 
     def owed(self) -> dict[str, list[Any]] | None:
-        """Each department's jobs; None for a log that records no crew to owe them."""
-        if not (self.state.brief and self.state.brief.payload.get("crew")):
+        """Each department's jobs. None for a log that records no crew to owe them."""
+        if not (self.state.brief and self.state.brief.payload.crew):
             return None
-        from filmlog.council.owing import owing
+        from filmlog.council.call_sheet import jobs_owed
 
-        jobs: dict[str, list[Any]] = {}
-        for job in owing(self.log) or ():
-            jobs.setdefault(job.department, []).append(job)
-        return jobs
+        jobs = defaultdict(list)
+        for job in jobs_owed(self.log) or ():
+            jobs[job.department].append(job)
+        return dict(jobs)
 
-    def checks(self) -> dict[tuple[str, str], tuple[int, list[str]]]:
-        """For each check of each artifact: how many results it has, and the faults among them."""
-        found: dict[tuple[str, str], tuple[int, list[str]]] = {}
-        for it in results(self.state, rules_of(self.log), running_time(self.state)):
-            total, faults = found.get((it.check, it.artifact), (0, []))
-            if it.fault:
-                faults.append(f"{it.part}: {detail(it)}" if it.part else detail(it))
-            found[it.check, it.artifact] = total + 1, faults
-        return found
+    def checks(self) -> dict[tuple[str, str], list[checks.Result]]:
+        """The results, by check and artifact."""
+        found = defaultdict(list)
+        for it in checks.results(self.state, checks.rules_of(self.log), running_time(self.state)):
+            found[it.check, it.artifact].append(it)
+        return dict(found)
 
     def rounds(self) -> list[Round]:
-        return [tally for (gate, _), tally in rounds(self.log).items() if gate]
+        return [it for it in rounds(self.log) if it.first.gate]
 
-    def picture(self, take: ev.AssetRendered | None) -> str | None:
-        return thumbnail(self.log, take.payload.sha256) if take else None
+    def picture(self, take: ev.AssetRendered | None, width: int = 720) -> str | None:
+        return thumbnail(self.log, take.payload.sha256, width) if take else None
 
-    def clips(self) -> list[Any]:
-        return list(running_order(self.state))
+    def clips(self) -> list[Clip]:
+        return running_order(self.state)
 
-    def by_role(self) -> list[tuple[tuple[str, str], tuple[index.Totals, Event]]]:
-        rows = index.totals_by_role(self.log).items()
-        return sorted(rows, key=lambda row: -self.amount(row[1][0]))
+    # The ledger. It shows what the whole film costs, and apart from that what this run paid.
 
-    def amount(self, totals: index.Totals) -> float:
-        """What the ledger's marks measure: dollars, or tokens where nothing has a price."""
-        priced = self.totals.priced_usd > 0
-        return totals.priced_usd if priced else totals.input_tokens + totals.output_tokens
+    @cached_property
+    def whole(self) -> Spend:
+        return spend.whole_cost(self.log)
 
-    def spending(self) -> list[tuple[int, Event, index.Totals]]:
-        return index.spending(self.log, 80)
+    @cached_property
+    def paid(self) -> Spend:
+        return spend.totals(self.log)
 
-    def listed(self) -> tuple[list[Event], int, int]:
-        """A page of the filtered events, newest first; how many newer ones it skips; the total."""
-        matches, size = self.look.matches(self.log), self.look.page_size
-        total = bisect_left(matches, self.n)
-        skipped = min(self.look.page, max(0, total - 1) // size) * size
-        page = matches[max(0, total - skipped - size) : total - skipped]
-        return [self.log.history.events[i] for i in reversed(page)], skipped, total
+    @cached_property
+    def new(self) -> Spend:
+        return spend.new_spend(self.log)
 
-    def types(self) -> list[str]:
-        return [name for name in ev.TYPES if self.latest(("type", name), 0).total]
+    def by_department(self) -> list[tuple[str, Spend, dict[str, RunningTotal]]]:
+        """Each department's total and its roles', dearest first."""
+        roles: dict[str, dict[str, RunningTotal]] = defaultdict(dict)
+        for (department, role), total in spend.whole_cost_by_role(self.log).items():
+            roles[department][role] = total
+        rows = [
+            (name, Spend.total(it.spend for it in own.values()), own) for name, own in roles.items()
+        ]
+        return sorted(rows, key=lambda row: -self.amount(row[1]))
+
+    def amount(self, total: Spend) -> float:
+        """What the ledger's marks measure: dollars, or tokens if nothing has a price."""
+        return total.priced_usd if self.whole.priced_usd else total.tokens
+
+    def spending(self) -> list[RunningTotal]:
+        return spend.spending(self.log, 80)
+
+    # An imported run.
+
+    def bars(self) -> list[waterfall.Bar]:
+        return waterfall.bars(self.log, self.look.sort)
+
+    @cached_property
+    def clock(self) -> tuple[Any, float] | None:
+        return waterfall.clock(self.log)
 
 
 class Stretch(NamedTuple):
@@ -268,14 +270,12 @@ class Stretch(NamedTuple):
 
 
 def stretches(log: Log, most: int = 40) -> list[Stretch]:
-    """The log's rounds, for jumping between. Past `most`, neighbours are joined."""
+    """The log's rounds, for jumping between. If there are more than `most`, some are joined."""
     log = log[:]
-    marks = (
-        index.latest(log, ("type", t), len(log)).events for t in ("gate.opened", "round.advanced")
-    )
-    starts = {log.position(e.id): (e.gate, e.round) for found in marks for e in found}
+    found = (index.latest(log, ("type", it)).items for it in ("gate.opened", "round.advanced"))
+    starts = {log.position(e.id): (e.gate, e.round) for events in found for e in events}
     if not starts:  # Another system's run has no rounds, so it is cut evenly.
-        starts = dict.fromkeys(range(0, len(log), max(1, -(-len(log) // 12))), (None, 0))
-    kept = sorted(starts)[:: max(1, -(-len(starts) // most))]
+        starts = dict.fromkeys(range(0, len(log), max(1, math.ceil(len(log) / 12))), (None, 0))
+    kept = sorted(starts)[:: max(1, math.ceil(len(starts) / most))]
     edges = [0, *kept[1:], len(log)]
     return [Stretch(*starts[i], edges[k], edges[k + 1]) for k, i in enumerate(kept)]

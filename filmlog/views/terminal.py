@@ -1,8 +1,8 @@
 """Driving a council from a terminal."""
 
 from filmlog.council.council import Council
+from filmlog.council.follow import default_answer
 from filmlog.council.status import Status
-from filmlog.council.understudy import default_answer
 from filmlog.errors import FilmlogError
 from filmlog.log import events as ev
 from filmlog.projections.state import project
@@ -24,19 +24,25 @@ def drive(council: Council, answers: list[str], yes: bool, recover: str | None) 
     log, answers = council.log, list(answers)
     for failure in list(project(log).failures) if recover else ():
         (council.retry if recover == "retry" else council.skip)(failure)
-    while True:
-        told = len(log)
-        status = council.step()
-        for n, event in enumerate(log.since(told), told + 1):
+    told = len(log)
+
+    def tell() -> None:
+        nonlocal told
+        for event in log.since(told):
+            told += 1
             if event.type not in ("dept.woke", "activity.completed"):
-                print(
-                    f"{n:>4} {clip(event.actor.department, 12):<9} {summary(event, 110)}",
-                    flush=True,
-                )
+                who = clip(event.actor.department, 12)
+                print(f"{told:>4} {who:<9} {summary(event, 110)}", flush=True)
+
+    for note in council.status.notes:
+        print(note)
+    while True:
+        status = council.run(tell)
+        tell()
         ask = project(log).asks.get(status.event or "")
         if ask and (answers or yes):
             council.answer(ask.id, answers.pop(0) if answers else default_answer(ask))
-        elif status.state != "ready" and not (ask and _ask(council, ask)):
+        elif not (ask and _ask(council, ask)):
             print(f"\n{status}")
             if answers:
                 print(f"No ask came for these answers: {clip(', '.join(answers))}")

@@ -7,23 +7,23 @@ from typing import Any
 import polars as pl
 
 from filmlog.log import Log
-from filmlog.log.events import is_note
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections import tables
 from filmlog.projections.causes import wake_of
+from filmlog.projections.chains import chain
 from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
-from filmlog.projections.costs import ledger
-from filmlog.projections.index import totals
-from filmlog.projections.lineage import authors
-from filmlog.projections.rows import events
+from filmlog.projections.event_table import events
+from filmlog.projections.ledger import ledger
+from filmlog.projections.spend import cost_text
 from filmlog.projections.state import RENDER_SHEET, project
-from filmlog.projections.story import story
-from filmlog.projections.summary import part_text, told
-from filmlog.views.scene import screen_named
+from filmlog.projections.summary import told
+from filmlog.views.reprs import findings, standing
+from filmlog.views.scene import import_note, screen_named
 from filmlog.words import clip, count, money, printable, title
 
 _STEPS = 200
+_CALL_COLUMNS = ("n", "department", "summary", "seconds", "input_tokens", "output_tokens", "usd")
 
 
 def table(rows: pl.DataFrame, width: int = 72) -> Iterator[str]:
@@ -44,7 +44,9 @@ def in_brief(sums: pl.DataFrame) -> pl.DataFrame:
     """A ledger without the columns that have nothing to tell, so that it fits a terminal."""
     rare = ("cached_tokens", "unpriced", "scripted_calls", "reused_calls", "reused_unpriced")
     idle = [name for name in rare if not sums[name].sum()]
-    return sums.drop(*idle, *["reused_usd"] * ("reused_calls" in idle))
+    if "reused_calls" in idle:
+        idle.append("reused_usd")
+    return sums.drop(idle)
 
 
 def _sections(width: int = 72, /, **sections: pl.DataFrame) -> Iterator[str]:
@@ -59,10 +61,11 @@ def _board(log: Log) -> Iterator[str]:
     yield from _sections(120, locks=tables.locks(log).drop("event"))
     for name, e in project(log).artifacts.items():
         yield "\n" + clip(f"{title(name).upper()} v{e.payload.version} · {e.payload.summary}")
-        for part in e.payload.parts if name != RENDER_SHEET else ():
-            yield "  " + clip(
-                f"{part.id} (v{authors(log, name)[part.id].payload.version}) {part_text(part)}", 400
-            )
+        if name != RENDER_SHEET:  # It only repeats the shot list.
+            for id, version, text in (
+                tables.blame(log, name).select("part", "version", "text").rows()
+            ):
+                yield "  " + clip(f"{id} (v{version}) {text}", 400)
     yield from _sections(
         unwritten=tables.unwritten(log),
         open_asks=tables.open_asks(log).drop("options"),
@@ -83,8 +86,9 @@ def _dailies(log: Log) -> Iterator[str]:
 
 
 def screen(log: Log, name: str) -> Iterator[str]:
-    """One of the seven screens, under a line on where the film stands."""
+    """One of the screens, under a line on where the film stands."""
     remarks = pl.col("type").str.contains(r"^(flag|ruling|guess|offer|ask|tool)\.")
+    is_call = pl.col("type").str.starts_with("activity.")
     screens = {
         "board": lambda: _board(log),
         "margins": lambda: _sections(
@@ -94,25 +98,29 @@ def screen(log: Log, name: str) -> Iterator[str]:
             last_seen=tables.last_seen(log), checks=checks(log), convergence=tables.convergence(log)
         ),
         "render_sheet": lambda: _sections(render_sheet=tables.render_sheet(log)),
+        "waterfall": lambda: _sections(calls=events(log).filter(is_call).select(_CALL_COLUMNS)),
         "dailies": lambda: _dailies(log),
         "ledger": lambda: _sections(ledger=in_brief(ledger(log, ["department", "role"]))),
         "inspector": lambda: _sections(
             events=events(log).select("n", "id", "department", "summary")
         ),
     }
-    key = screen_named(name)
-    yield repr(log)[len("<Log ") : -1]
+    key = screen_named(name, log)
+    yield f"{clip(log.name, 60)}: {standing(log)}"
+    yield from (f"- {clip(finding, 600)}" for finding in findings(log))
     yield from list(screens[key]()) or [f"\nThe {title(key)} has nothing to show at this point."]
 
 
 def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Iterator[str]:
-    if log and is_note(log[0], "import"):
-        yield clip(log[0].payload["text"], 600) + "\n"
-    steps = list(islice(story(log, id, part), _STEPS + 1))
+    if note := import_note(log):
+        yield clip(note.payload.text, 600) + "\n"
+    steps = list(islice(chain(log, id, part), _STEPS + 1))
     for i, step in enumerate(steps[:_STEPS]):
         e, paid = step.event, f" · {step.paid}" if step.paid.calls else ""
-        yield clip(f"{'because ' * bool(i)}{e.actor.department} · event {step.n} · {e.id}{paid}")
+        because = "because " if i and not note else ""
+        yield clip(f"{because}{e.actor.department} · event {step.n} · {e.id}{paid}")
         yield f"    {told(e)}"
+        yield from (f"      - {told(flag)}" for flag in step.flags)
     if len(steps) > _STEPS:
         yield f"…and further back. Ask again about {clip(steps[-1].event.id)}."
     wake = wake_of(log, id) if bundle else None
@@ -137,4 +145,4 @@ def comparison(both: Comparison) -> Iterator[str]:
         flags=both.flags.drop("event"), rulings=both.rulings.drop("event", "flag"), cost=both.cost
     )
     for side, log in (("a", both.a), ("b", both.b)):
-        yield f"{side}: {count(len(log), 'event')}, {totals(log)}"
+        yield f"{side}: {count(len(log), 'event')}, {cost_text(log)}"

@@ -4,7 +4,6 @@ import gc
 from functools import partial
 
 import filmlog as fl
-from filmlog.log.events import line_of
 from tests.benchmarks import floors, workload as film
 from tests.benchmarks.timing import REPEATS, Timer, set_aside
 
@@ -55,7 +54,7 @@ def time_appends(timer, rows, path):
     log, ids = fl.create(path), []
     for start in range(0, len(rows), BLOCK):
         timer.run("append", partial(append, log, rows[start : start + BLOCK], ids))
-        lines = [line_of(event) + b"\n" for event in log.since(start)]
+        lines = [line + b"\n" for line in log.lines()[start:]]
         timer.run("bare_append", partial(floors.write_synced, path.with_name("bare"), lines))
     return ids
 

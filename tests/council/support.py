@@ -5,12 +5,12 @@ import random
 from collections import Counter
 
 import filmlog as fl
-from filmlog.council.understudy import default_answer
+from filmlog.council.follow import default_answer
+from filmlog.log.events import is_bookkeeping
 from filmlog.players.player import Outcome, Player, cost
 from filmlog.players.reading import read_reply
 from filmlog.players.rehearsal import script
 from filmlog.projections.checks import Rules
-from filmlog.projections.likeness import is_aside
 from tests.servers import picture, reply_to
 
 BRIEF = script()["brief"]
@@ -20,7 +20,7 @@ DOWN = Outcome(error="The server is down.")
 class Puppet(Player):
     """A crew with nothing to argue about, but for what `say` gives it. A call costs one dollar."""
 
-    instant = True
+    is_instant = True
 
     def __init__(self, name="puppet"):
         self.name, self.lines, self.calls = name, [], 0
@@ -136,7 +136,7 @@ def story(log):
         retried = event.type == "dept.woke" and log[event.caused_by].type == "activity.failed"
         if retried:
             numbers[event.id] = numbers[log[event.caused_by].caused_by]
-        elif not is_aside(event) and event.type != "activity.failed":
+        elif not is_bookkeeping(event) and event.type != "activity.failed":
             seen[event.type] += 1
             numbers[event.id] = f"{event.type} {seen[event.type]}"
             fields = event.model_dump(mode="json", exclude={"id", "at", "cost"})

@@ -221,17 +221,18 @@ def test_a_gate_that_you_close_gets_its_dailies_and_its_work_is_picked_up_later(
     after = reaction(council)
     assert closings(council.log)[1] == ("planning", 1, "you")
     assert [e.gate for e in of_type(after, "dailies.recorded")] == ["planning", "render"]
-    assert [e.gate for e in of_type(after, "artifact.committed")] == ["render"] * 4
+    late = [(e.target, e.gate) for e in of_type(after, "artifact.committed")]
+    assert late == [("shot_list", "render"), ("cut", "render"), ("render_sheet", "render")]
     assert fl.failures(council.log).is_empty()
 
 
 @pytest.mark.parametrize(
     ("act", "said"),
     [
-        (lambda c: c.answer(c.log[0].id, "A"), "is no open ask"),
-        (lambda c: c.keep_guess(offer(c)), "is no unreviewed guess"),
+        (lambda c: c.answer(c.log[0].id, "A"), "is no question"),
+        (lambda c: c.keep_guess(offer(c)), "is no guess"),
         (lambda c: c.change_guess(guess(c), " "), "can't be empty"),
-        (lambda c: c.try_offer(guess(c)), "is no pending offer"),
+        (lambda c: c.try_offer(guess(c)), "is no offer"),
         (lambda c: c.raise_flag("scrip", "Slow."), "Did you mean 'script'"),
         (lambda c: c.raise_flag("script", "Slow.", part="beat-9"), "no part 'beat-9'"),
         (lambda c: c.raise_flag("script", "Slow.", severity="dire"), "severity"),
@@ -241,11 +242,11 @@ def test_a_gate_that_you_close_gets_its_dailies_and_its_work_is_picked_up_later(
         (lambda c: c.edit("script", {1: {"action": "x"}}), "parts.3.id"),
         (lambda c: c.change_lock("spine", "imageled"), "Did you mean 'image_led'"),
         (lambda c: c.change_lock("vision", fl.locks(c.log)["value"][0]), "is already"),
-        (lambda c: c.reject_take(c.log[0].id, "No."), "is no accepted take"),
+        (lambda c: c.reject_take(c.log[0].id, "No."), "is no take"),
         (lambda c: c.skip_item("shot-1"), "first reject its take"),
         (lambda c: c.waive("render_sheet"), "No gate is open"),
         (lambda c: c.close_gate(), "No gate is open"),
-        (lambda c: c.retry(c.log[0].id), "is no open failure"),
+        (lambda c: c.retry(c.log[0].id), "is no failure"),
     ],
 )
 def test_an_act_that_cannot_be_done_says_why_and_changes_nothing(wrapped, act, said):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 import filmlog as fl
-from filmlog.council.understudy import default_answer
+from filmlog.council.follow import default_answer
 from filmlog.players.player import Outcome, Player, cost
 from filmlog.players.reading import read_reply
 from tests.council.support import start, story, swatch
@@ -18,7 +18,7 @@ ACTS, MOST_CALLS = 12, 1500
 
 
 class Silly(Player):
-    name, instant = "silly", True
+    name, is_instant = "silly", True
 
     def __init__(self, chance, failing):
         self.chance, self.failing, self.calls = chance, failing, 0

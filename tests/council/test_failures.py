@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import filmlog as fl
-from filmlog.council.minutes import Minutes
+from filmlog.council.tracker import Tracker
 from filmlog.players.player import Outcome
 from tests.council.support import (
     DOWN,
@@ -136,8 +136,8 @@ def test_an_interrupt_halfway_through_an_event_loses_nothing(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    council, usual = start(puppet := Puppet()), Minutes._take_work
-    monkeypatch.setattr(Minutes, "_take_work", interrupted_once)
+    council, usual = start(puppet := Puppet()), Tracker._follow_batch
+    monkeypatch.setattr(Tracker, "_follow_batch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         council.run()
     assert (council.run().state, puppet.calls) == ("waiting", 1)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import filmlog as fl
+from filmlog.log import USER
 from filmlog.players.rehearsal import Rehearsal
 from filmlog.players.renderers import Drawing
 from tests.council.support import (
@@ -157,6 +158,34 @@ def test_following_under_a_lower_cap_keeps_your_answer_and_your_cap(fitting):
     reaction(council)
     assert fl.artifacts(council.log)["summary"][0] == "The fitting"
     assert closings(council.log)[0] == ("ideation", 1, "round_cap")
+
+
+def test_an_act_follows_its_subject_though_a_skill_on_the_way_has_changed(fitting):
+    crew = fl.crew()
+    crew = crew.with_skill("camera", "camera@v2", crew.skills["camera@v2"] + " Thanks.")
+    status = fl.Council(fork := fl.fork(fitting, 1), crew=crew, reuse=fitting, follow=fitting).run()
+    both = fl.compare(fitting, fork)
+    assert (status.notes, both.artifacts.height, both.answers.height) == ((), 0, 0)
+    assert both.settings["setting"].to_list() == ["skill camera"]
+    assert len(of_type(fork, "asset.rejected")) == 1
+
+
+def test_an_act_whose_subject_never_comes_is_reported(fitting):
+    council = fl.Council(fl.fork(fitting, 8), follow=fitting, renderer=swatch)
+    council.answer(council.status.event, "C")
+    with pytest.warns(fl.FilmlogWarning, match="acts of yours couldn't be followed.*Kept a guess"):
+        assert "Rejected a take" in repr(council.run())
+
+
+def test_an_outcome_that_you_sign_is_the_departments_reply():
+    council = start()
+    council.budget_usd = 0
+    council.run()
+    wake = of_type(council.log, "dept.woke")[0]
+    reply = {"kind": "model", "reply": Puppet().play(wake, council.log).reply}
+    council.log.append("activity.completed", actor=USER, caused_by=wake.id, payload=reply)
+    assert council.run().state == "waiting"
+    assert (len(of_type(council.log, "artifact.proposed")), fl.replay(council.log)) == (3, None)
 
 
 def test_replay_calls_nothing_and_agrees_with_any_prefix(fitting, no_calls):

@@ -22,7 +22,7 @@ def values_in(schema):
 
 def test_a_model_is_shown_every_key_and_choice_and_is_bounded_by_tokens_alone():
     for wake in model_wakes(film().log):
-        _, shown = prompt(wake)
+        shown = "".join(prompt(wake))
         for value in values_in(json.loads(wake.payload.given("reply_schema"))):
             assert all(f'"{key}"' in shown for key in value.get("properties", ()))
             is_a_requests_part = value.get("enum", [""])[0] == "none"

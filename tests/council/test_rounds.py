@@ -41,7 +41,7 @@ def at_the_cap(model, **options):
 def test_a_crew_that_agrees_takes_one_round_a_gate():
     log = film().log
     assert closings(log) == [(gate, 1, "converged") for gate in ("ideation", "planning", "render")]
-    made = ["treatment", "script", "look", "shot_list", "sound_plan", "cut", "render_sheet"]
+    made = ["treatment", "script", "look", "sound_plan", "shot_list", "cut", "render_sheet"]
     assert fl.versions(log)["artifact"].to_list() == made
     assert set(fl.render_sheet(log)["status"]) == {"accepted"}
     assert all(event.caused_by for event in log if event.actor.department != "you")
@@ -220,7 +220,7 @@ def test_a_department_reads_the_dailies_once_in_its_first_bundle_of_the_next_gat
 
 def test_rendering_a_take_does_not_cost_camera_its_reading_of_the_dailies():
     council = start()
-    while not of_type(council.log, "asset.rendered"):
+    while "render" not in fl.calls(council.log)["kind"]:
         if (status := council.step()).state == "waiting":
             council.answer(status.event, "A")
     council.edit("look", {"look-1": {"description": "Red."}})

@@ -61,7 +61,7 @@ def test_a_revision_that_does_not_mend_it_leaves_the_flag_open_and_the_cap_ends_
     puppet = crew_of([BEATS[0], BEATS[0], BEATS[2]])
     puppet.say("story", "revise", "script", new_beat("She laughs.", "beat-3"))
     log = film(puppet, checked=True, round_cap=2).log
-    assert wakes(log).count(("story", "revise", "script")) == 2
+    assert wakes(log).count(("story", "revise", "script")) == 4  # Two in each round.
     assert fl.open_flags(log)["reason"].to_list() == [
         "The action of beat-2 repeats that of beat-1. Write a different one."
     ]
@@ -78,9 +78,8 @@ def test_a_beat_with_no_shot_goes_back_to_camera():
     puppet = crew_of(shots=((1, 2), (1, 3), (2, 5)))
     puppet.say("camera", "revise", "shot_list", {"parts": [{"id": "shot-2", **shot(3, 3)}]})
     log = film(puppet, checked=True).log
-    assert fl.flag_cost(log).select("reason", "outcome").rows() == [
-        ("beat-3 has no shot. Give it one.", "revised")
-    ]
+    reason, outcome = fl.flag_cost(log).select("reason", "outcome").row(0)
+    assert (reason.startswith('No shot has `beat` set to "beat-3".'), outcome) == (True, "revised")
 
 
 def test_arithmetic_fits_the_shots_and_the_cut_to_time_and_says_so():

@@ -1,7 +1,6 @@
 """An event holds just what was given, and nothing can change it."""
 
 import copy
-import gc
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -24,16 +23,12 @@ def test_a_changed_copy_of_one_record_leaves_its_like_as_it_was(log):
     assert "mood" not in reply(log, 3).payload
 
 
-@pytest.mark.parametrize("collecting", [True, False])
-def test_loading_leaves_the_garbage_collector_as_it_was(collecting):
-    try:
-        (gc.enable if collecting else gc.disable)()
-        fl.events(fl.example())
-        with pytest.raises(fl.FilmlogError, match="line 1"):
-            fl.loads(line("a", type="unheard.of"))
-        assert gc.isenabled() == collecting
-    finally:
-        gc.enable()
+@pytest.mark.parametrize("odd", ["soon", [1], {"a": None}])
+def test_a_key_that_filmlog_reads_may_hold_anything_and_is_kept_whole(log, path, odd):
+    payload = {"kind": "model", "error": "", "retryable": True, "retry_after": odd}
+    log.append("activity.failed", actor=STORY, payload=payload)
+    read = fl.load(path)[-1].payload
+    assert (read.retry_after, read["retry_after"], read.plain()) == (None, odd, payload)
 
 
 def test_changing_a_dict_after_appending_it_changes_nothing(log):

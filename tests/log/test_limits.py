@@ -8,8 +8,7 @@ import sys
 import pytest
 
 import filmlog as fl
-from filmlog.log import copies, limits
-from filmlog.log.events import line_of
+from filmlog.log import export, limits
 from tests.log.support import ROOT, line, note, output, start
 
 
@@ -29,7 +28,7 @@ def test_the_docs_state_the_limits_that_hold():
 
 def test_the_longest_line_is_written_and_read_and_a_longer_one_is_neither(path):
     note(log := fl.create(), "", at=None)
-    room = limits.LINE_BYTES - len(line_of(log[0]))
+    room = limits.LINE_BYTES - len(log.lines()[0])
     log = fl.create(path)
     with pytest.raises(fl.FilmlogError, match="32 MiB at most"):
         note(log, "x" * (room + 1), at=None)
@@ -77,7 +76,7 @@ def test_huge_input_is_refused_under_a_memory_cap(tmp_path):
 
 
 def test_no_export_is_written_that_could_not_be_imported(film, path, monkeypatch):
-    monkeypatch.setattr(copies, "IMPORT_BYTES", 1000)
+    monkeypatch.setattr(export, "IMPORT_BYTES", 1000)
     with pytest.raises(fl.FilmlogError, match=r"log\.save"):
         fl.export(film, path)
     assert not path.exists()

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, strategies as st
 
 import filmlog as fl
-from filmlog.log.events import line_of
 from tests.log.support import ROOT, V1_LOG, line, note, v1_lines
 
 # The definition in docs/format.md, rule by rule, with no JSON writer and nothing of filmlog's.
@@ -73,7 +72,7 @@ def test_the_worked_example_in_the_docs_is_right():
 def test_the_definition_holds_for_any_number_and_any_text(numbers, words):
     log = fl.create()
     event = note(log, payload={"text": "", "numbers": [*numbers, 2.0**53], "words": words})
-    assert list(defined_ids([line_of(event)])) == [event.id]
+    assert list(defined_ids(log.lines())) == [event.id]
     assert fl.verify(fl.loads(fl.export(log))).sealed == 1
 
 
@@ -83,7 +82,7 @@ def notes():
     log = fl.create()
     for i in range(5):
         note(log, f"note {i}")
-    return list(map(line_of, log))
+    return log.lines()
 
 
 def assert_broken_at(n, lines):

@@ -330,7 +330,7 @@ def test_an_interrupted_call_is_recorded_and_the_film_resumes_from_its_file(serv
     with pytest.raises(KeyboardInterrupt):
         council.run()
     signal.signal(signal.SIGINT, usual)
-    assert errors(council) == ["You interrupted the call."]
+    assert errors(council) == ["You interrupted the call. It may have been billed."]
     log = fl.load(tmp_path / "film.jsonl", append=True)
     assert fl.Council(log, "gpt-4o-mini", base_url=server.base_url).run().state == "waiting"
     assert (len(server.requests), fl.replay(log)) == (2, None)

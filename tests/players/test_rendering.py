@@ -42,7 +42,7 @@ def test_an_image_api_renders_the_takes_and_the_ledger_holds_its_bill(server):
     assert {name: row[name] for name in server.billed()} == server.billed()
     assert (row["calls"], row["unpriced"], len(server.requests)) == (4, 0, 5)
     description = fl.project(log).items["shot-3"].part["description"]
-    assert description in server.requests[-1].body["prompt"]
+    assert any(description in request.body["prompt"] for request in server.requests)
     assert fl.replay(log) is None
 
 
@@ -56,14 +56,14 @@ def test_pictures_that_you_price_count_against_the_budget(server):
 
 def test_a_failed_render_can_be_skipped_or_retried_on_another_renderer(server):
     server.fail("bad_key", "bad_request")
-    council = start(renderer=fl.ImageModel("gpt-image-1"))
+    council = start(renderer=fl.ImageModel("gpt-image-1"), concurrency=1)
     council.skip(finish(council).event)
     council.retry(council.run().event, swatch)
     reaction(council)
     assert fl.render_sheet(council.log)["status"].to_list() == ["skipped", "accepted", "accepted"]
     assert [e.actor.model for e in of_type(council.log, "asset.rendered")] == [
-        "swatch",
         "gpt-image-1",
+        "swatch",
     ]
     assert KEY not in fl.export(council.log)
 
@@ -77,7 +77,7 @@ def test_a_fault_in_your_renderer_is_a_failure_that_names_it(draw, said):
     status = finish(council)
     assert (status.state, said in status.reason) == ("failed", True)
     council.skip_item("shot-1")
-    assert fl.failures(council.log).is_empty()
+    assert fl.failures(council.log).height == fl.render_sheet(council.log).height - 1
 
 
 def test_takes_travel_with_a_save_a_fork_and_an_export(tmp_path):

@@ -6,8 +6,8 @@ from pytest import approx
 
 import filmlog as fl
 from filmlog.log import USER
-from filmlog.projections.index import totals, totals_by_role
-from filmlog.projections.story import story
+from filmlog.projections.chains import chain
+from filmlog.projections.spend import totals, whole_cost_by_role
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "samples/every-event.expected.json").read_text())
 
@@ -38,7 +38,7 @@ def test_one_revision_is_split_among_its_flags():
 
 
 def test_a_lower_cap_saves_and_misses_the_later_rounds(sample):
-    assert fl.cap_cost(sample).row(0)[:8] == ("ideation", 2, 2, True, 0.084, 1, 0.031, 1)
+    assert fl.cap_cost(sample).row(0)[:8] == ("ideation", 2, 2, True, 0.084, 1, 0.021, 1)
     assert fl.cap_cost(sample, 2).select("usd_past_cap", "closed_past_cap").row(0) == (0, 0)
 
 
@@ -84,7 +84,7 @@ def test_the_ledger_groups_by_any_column_of_events(sample):
 def test_the_running_totals_equal_the_ledger_at_every_moment(sample):
     names = ("calls", "input_tokens", "output_tokens", "usd", "seconds", "unpriced")
     for n in range(len(sample) + 1):
-        running = {who: sums for who, (sums, _) in totals_by_role(sample[:n]).items()}
+        running = {who: sums for who, (_, sums) in whole_cost_by_role(sample[:n]).items()}
         for row in fl.ledger(sample[:n], ["department", "role"]).to_dicts():
             sums = running.pop((row["department"], row["role"]))
             assert [getattr(sums, k) for k in names] == approx([row[k] for k in names])
@@ -93,8 +93,8 @@ def test_the_running_totals_equal_the_ledger_at_every_moment(sample):
 
 
 def test_a_story_folds_calls_into_steps_and_keeps_their_cost(sample):
-    steps = list(story(sample, "evt_000019"))
-    assert [step.n for step in steps] == [19, 12, 9, 7, 6, 1]
+    steps = list(chain(sample, "evt_000019"))
+    assert [step.n for step in steps] == [19, 12, 9, 7, 6, 5, 1]
     assert (steps[0].paid.calls, steps[0].failures) == (2, 1)
     assert sum(s.paid.priced_usd for s in steps) == approx(
         fl.why(sample, "evt_000019")["usd"].sum()
@@ -104,6 +104,57 @@ def test_a_story_folds_calls_into_steps_and_keeps_their_cost(sample):
 @pytest.mark.parametrize(("part", "critic"), [("shot-1", "design"), ("shot-4", "edit")])
 def test_a_parts_story_follows_the_flag_on_that_part(part, critic):
     film = fl.example()
-    steps = story(film, fl.blame(film, "shot_list").filter(part=part)["event"][0], part)
+    steps = chain(film, fl.blame(film, "shot_list").filter(part=part)["event"][0], part)
     flag = next(step.event for step in steps if step.event.type == "flag.raised")
     assert (flag.payload.part, flag.actor.department) == (part, critic)
+
+
+def test_a_chain_keeps_its_part_from_any_step_and_across_artifacts():
+    film = fl.example()
+    revision = fl.blame(film, "shot_list").filter(part="shot-4")["event"].item()
+    links = list(chain(film, revision, "shot-4"))
+    for i in (1, 2, 3):
+        again = chain(film, links[i].event.id, links[i].part)
+        assert [link.n for link in again] == [link.n for link in links[i:]]
+    recut = fl.versions(film).filter(artifact="cut", version=2)["event"].item()
+    flags = fl.why(film, recut, part="clip-4").filter(type="flag.raised")
+    assert flags["summary"][0].startswith("Flagged shot list shot-4")
+
+
+def test_a_part_that_no_flag_names_is_explained_by_all_of_them():
+    film = fl.example()
+    request = list(chain(film, film[117].id, "shot-2"))[1]
+    assert [flag.payload.part for flag in request.flags] == ["shot-1", "shot-4"]
+
+
+def test_a_treatment_leads_to_its_proposal_and_its_bundle():
+    film = fl.example()
+    treatment = fl.artifacts(film)["event"][0]
+    (paid,) = (link for link in chain(film, treatment) if link.paid.calls)
+    assert (paid.event.actor.department, paid.event.payload.option) == ("story", "B")
+    assert "Propose 3" in fl.bundle(film, treatment).filter(name="task")["text"].item()
+
+
+def test_a_cap_is_not_charged_the_dailies_and_a_flag_is_left_open_once():
+    rows = fl.cap_cost(fl.example())
+    assert rows["usd_past_cap"].round(4).to_list() == [0.0165, 0.0331, 0]
+    assert rows["left_open"].to_list() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("by", [None, "origin", "department"])
+def test_the_ledger_of_a_forks_events_is_that_of_the_fork(by):
+    fl.Council(fork := fl.fork(fl.example(), 100), reuse=fl.example()).run()
+    assert fl.ledger(fork)["reused_calls"].item()
+    assert fl.ledger(fl.events(fork), by).equals(fl.ledger(fork, by))
+
+
+def test_each_role_can_be_priced_as_another_model():
+    film = fl.example()
+    mixed = dict(fl.ledger(film, "role", {"critic": "openai:gpt-4o-mini"})["role", "usd"].rows())
+    assert (
+        mixed["critic"]
+        == fl.ledger(film, "role", "openai:gpt-4o-mini").filter(role="critic")["usd"].item()
+    )
+    assert mixed["maker"] == fl.ledger(film, "role").filter(role="maker")["usd"].item()
+    with pytest.raises(fl.FilmlogError, match="Did you mean 'critic'"):
+        fl.ledger(film, price_as={"critics": "openai:gpt-4o-mini"})

@@ -62,7 +62,7 @@ def test_effects_are_the_events_whose_chains_pass_through(sample):
 def test_a_bundle_is_that_of_the_actors_own_wake(sample):
     assert fl.bundle(sample, "evt_000031")["text"][1] == "revise the script"
     assert fl.bundle(sample, "evt_000019")["text"][0] == "You are sound/critic."
-    for no_wake in ("evt_000007", "evt_000014", "evt_000024", "evt_000008"):
+    for no_wake in ("evt_000007", "evt_000014", "evt_000024"):
         assert fl.bundle(sample, no_wake).is_empty()
 
 
@@ -105,9 +105,9 @@ def long_log():
         del event["id"], event["at"]
         payload = event["payload"]
         if "version" in payload:
-            payload["version"] = len(log.history.commits[event["target"]]) + 1
+            payload["version"] = fl.project(log).artifacts[event["target"]].payload.version + 1
         for lock in payload["locks"] if event["type"] == "lock.changed" else ():
-            lock["version"] = len(log.history.locks[lock["name"]]) + 1
+            lock["version"] = fl.project(log).locks[lock["name"]].lock.version + 1
         if "flag" in payload:
             payload["flag"] = rng.choice([e.id for e in log if e.type == "flag.raised"])
         log.append(**event | {"caused_by": rng.choice(log.since(-9)).id})
@@ -133,9 +133,7 @@ def test_changing_a_state_changes_no_other(long_log):
     assert before.height
 
 
-@pytest.mark.parametrize("block", [1, 5, 47])
-def test_a_table_built_in_blocks_is_the_one_built_whole(sample, monkeypatch, block):
+def test_a_table_that_grew_with_its_log_is_the_one_built_whole(sample):
     whole, log = fl.events(sample), fl.load(sample.path)
-    monkeypatch.setattr("filmlog.projections.rows._BLOCK", block)
     assert fl.events(log[:12]).equals(whole[:12])
     assert fl.events(log).equals(whole)

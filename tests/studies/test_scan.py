@@ -114,3 +114,15 @@ def test_duckdb_reads_the_parquet(tmp_path, sample):
     fl.scan(sample.path).sink_parquet(path := tmp_path / "events.parquet")
     query = "select count(*), round(sum(usd), 6) from read_parquet(?)"
     assert duckdb.execute(query, [str(path)]).fetchone() == (47, 0.084)
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [('"' + "x" * 2**25 + '"', "32 MiB at most"), ("[" * 300 + "]" * 300, "nested more")],
+    ids=["long", "deep"],
+)
+def test_a_scan_refuses_what_load_does(tmp_path, value, said):
+    line = fl.example().lines()[0].replace(b'"brief"', b'"x": %b, "brief"' % value.encode(), 1)
+    (tmp_path / "big.jsonl").write_bytes(line + b"\n")
+    with pytest.raises(Exception, match=said):
+        fl.ledger(fl.scan(tmp_path))

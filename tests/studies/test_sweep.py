@@ -1,3 +1,5 @@
+import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,8 +9,8 @@ from pytest import approx
 
 import filmlog as fl
 from filmlog.council.council import Council
+from filmlog.council.run import run_of
 from filmlog.shipped import DATA
-from filmlog.views.charts.studies import interval
 from tests.servers import Server
 
 IDEATION = fl.crew().model_copy(update={"gates": fl.crew().gates[:1]})
@@ -100,20 +102,27 @@ def test_one_budget_holds_all_the_runs(parent, served, tmp_path):
 
 
 def test_an_interrupted_sweep_resumes_and_pays_for_nothing_twice(
-    parent, server, served, tmp_path, monkeypatch
+    parent, server, served, tmp_path, monkeypatch, capsys
 ):
-    first, step = len(server.bills), Council.step
+    first, run = len(server.bills), Council.run
 
-    def interrupted(council):
-        if len(server.bills) == first + 3:
-            raise KeyboardInterrupt
-        return step(council)
+    def interrupted(council, watch):
+        def interrupt():
+            if len(server.bills) == first + 3 and not run_of(council.log).in_flight:
+                raise KeyboardInterrupt
+            watch()
+
+        return run(council, interrupt)
 
     with ThreadPoolExecutor(1) as pool:
         sweep = {"repeats": 3, "folder": tmp_path, "workers": pool, **served}
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Council, "step", interrupted)
+            patch.setattr(Council, "run", interrupted)
             fl.sweep(parent, 1, {}, **sweep)
+        assert (
+            f"kept. To resume, make the same call with folder={str(tmp_path)!r}"
+            in capsys.readouterr().err
+        )
         assert fl.runs(tmp_path)["outcome"].to_list() == ["wrapped", "ready", "ready"]
         assert fl.sweep(parent, 1, {}, **sweep)["outcome"].to_list() == ["wrapped"] * 3
     assert len(server.bills) == 3 * first
@@ -161,12 +170,6 @@ def test_runs_know_their_parents():
     ]
 
 
-def test_the_bootstrap_interval_is_near_the_normal_one():
-    values = [i % 10 for i in range(100)]  # Mean 4.5, standard error 0.287.
-    assert interval(values) == approx((4.5 - 0.563, 4.5 + 0.563), abs=0.05)
-    assert interval([3.0]) == (None, None)
-
-
 def test_two_films_that_share_a_past_never_share_a_run(tmp_path):
     for name, title in (("the-fitting", "The fitting"), ("the-delivery", "The delivery")):
         rows = fl.sweep(fl.example(name), 8, {"round_cap": np.arange(1, 2)}, folder=tmp_path)
@@ -175,7 +178,9 @@ def test_two_films_that_share_a_past_never_share_a_run(tmp_path):
 
 
 def test_an_answer_that_no_ask_took_fails_its_run_and_the_log_says_so(tmp_path):
-    rows = fl.sweep(fl.example(), 196, {"answer": ["A"]}, folder=tmp_path)
+    with pytest.warns(fl.FilmlogWarning, match="No ask comes"):
+        rows = fl.sweep(fl.example(), 30, {"answer": ["A"]}, folder=tmp_path)
+    assert rows["new_usd"].to_list() == [0]
     assert (rows["outcome"][0], rows["reason"][0][:6]) == ("failed", "No ask")
     assert fl.runs(tmp_path).equals(rows)
 
@@ -184,3 +189,68 @@ def test_a_budget_counts_earlier_sweeps_in_the_folder(tmp_path):
     spent = fl.sweep(fl.example(), 8, {"answer": ["A"]}, folder=tmp_path)["new_usd"][0]
     rows = fl.sweep(fl.example(), 8, {"answer": ["C"]}, folder=tmp_path, budget_usd=spent - 1e-9)
     assert rows.select("outcome", "new_usd").row(0) == ("over_budget", 0)
+
+
+def test_briefs_and_named_arms_vary_in_your_order(parent, server, served, tmp_path):
+    vary = {
+        "brief": ["a door opens", "a 30-second fire"],
+        "crew": {"none": IDEATION.without_critics(), "all": IDEATION},
+    }
+    rows = fl.sweep(parent, 0, vary, folder=tmp_path, reuse=False, **served)
+    assert rows.select("brief", "crew").rows() == [
+        (b, c) for b in vary["brief"] for c in ("none", "all")
+    ]
+    assert (set(rows["outcome"]), rows["usd"].equals(rows["new_usd"])) == ({"wrapped"}, True)
+    logs = [fl.load(path) for path in rows["path"]]
+    assert [fl.critics(log).height for log in logs] == [0, 2, 0, 2]
+    assert [fl.project(log).brief.payload.seconds for log in logs] == [None, None, 30, 30]
+    assert fl.runs(tmp_path).equals(rows)
+    by_arm = fl.ledger(fl.scan(tmp_path), by="crew").sort("crew")
+    assert by_arm["calls"].to_list() == [
+        rows.filter(crew=arm)["calls"].sum() for arm in ("all", "none")
+    ]
+    assert fl.critics(fl.scan(tmp_path).filter(crew="none")).is_empty()
+    assert fl.critics(fl.scan(tmp_path))["review_usd"].sum() == approx(
+        sum(fl.critics(log)["review_usd"].sum() for log in logs)
+    )
+
+
+def test_a_sweep_of_prices_prices_the_whole_film():
+    vary = {"price_as": ["openai:gpt-4o-mini", "anthropic:claude-opus-4-1"]}
+    assert fl.sweep(fl.example(), 8, vary)["usd"].round(4).to_list() == [0.0061, 0.6616]
+
+
+def test_crews_made_in_python_are_told_apart():
+    crews = [fl.crew().model_copy(update={"ask_limit": limit}) for limit in (0, 1)]
+    assert fl.sweep(fl.example(), 199, {"crew": crews})["crew"].n_unique() == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"sampling": {"seed": 1}, "repeats": 2}, "fixed `seed`"),
+        ({"sampling": {"top_k": 5}}, "doesn't take top_k"),
+        ({"model": "home-made", "budget_usd": 1}, "can't be enforced"),
+    ],
+)
+def test_a_sweep_that_would_waste_money_says_so_before_any_call(
+    parent, server, served, options, said
+):
+    before = len(server.requests)
+    with warnings.catch_warnings(action="error"), pytest.raises(fl.FilmlogWarning, match=said):
+        fl.sweep(parent, 1, {}, **served | options)
+    assert len(server.requests) == before
+
+
+def test_a_sweeps_calls_share_one_bound(parent, server, served):
+    server.before_reply = lambda _: time.sleep(0.05)
+    fl.sweep(parent, 1, {}, repeats=4, reuse=False, concurrency=2, **served)
+    assert server.most_in_flight == 2
+
+
+def test_a_sweep_keeps_the_price_that_its_parent_was_given(server, served):
+    served |= {"model": "home-made"}
+    council = fl.Council(fl.create(), crew=IDEATION, price_as="openai:gpt-4o", **served)
+    council.open("a door opens")
+    rows = fl.sweep(council.log, 1, {}, repeats=4, budget_usd=1e-6, workers=4, **served)
+    assert (set(rows["outcome"]), len(server.bills)) == ({"over_budget"}, 1)

@@ -44,9 +44,19 @@ def test_a_chart_has_a_title_and_tooltips_and_keeps_markup_as_text(name):
     assert "</script" not in chart.to_json()
 
 
+IF_EMPTY = dict.fromkeys(("ledger", "cumulative_spend", "price_as"), "No call has recorded a cost.")
+IF_EMPTY |= dict.fromkeys(("convergence", "cap_cost"), "No gate has opened.")
+IF_EMPTY |= {
+    "timeline": "No events yet.",
+    "critics": "No critic has reviewed anything.",
+    "flag_cost": "No flag has been raised.",
+    "compare": "No run has a call with a cost.",
+}
+
+
 @pytest.mark.parametrize("name", OF_A_LOG)
 def test_a_chart_of_an_empty_log_says_so(name):
-    assert ">N" in drawn(OF_A_LOG[name](fl.create()))  # "No call…", "Neither run…"
+    assert f">{IF_EMPTY[name]}<" in drawn(OF_A_LOG[name](fl.create()))
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -76,6 +86,6 @@ def test_a_chart_shows_with_no_network(sample):
 
 def test_a_sweep_and_its_forks_are_drawn():
     rows = fl.runs(DATA / "round-cap")
-    assert "95% bootstrap interval" in drawn(charts.sweep(rows.to_pandas(), y="calls"))
+    assert "95% interval" in drawn(charts.sweep(rows.to_pandas(), y="calls"))
     assert "9 runs left out" in drawn(charts.sweep(rows))  # None of them has a price.
-    assert drawn(charts.fork_tree(DATA)).count(">wrapped, ") == 4
+    assert drawn(charts.fork_tree(DATA)).count(">wrapped, ") == len(list(DATA.glob("*.jsonl")))

@@ -24,12 +24,13 @@ def links(markup):
 def test_a_screen_is_that_of_a_log_that_ends_at_the_slider(screen):
     film = fl.example()
     inspector = fl.inspector(film, screen=screen)
-    inspector.selection = film[39]
+    inspector.receive({"event": film[39].id})
     for n in (199, 0, 118, 7, 189, 23, 66):
         alone = fl.loads(fl.export(film[:n]))
         alone.name, inspector.slider.value = film.name, n
         other = fl.inspector(alone, screen=screen)
-        other.selection = film[39] if n >= 40 else None
+        if n >= 40:
+            other.receive({"event": film[39].id})
         assert shown(inspector) == shown(other)
         assert set(links(shown(inspector))) <= {event.id for event in film[:n]}
 
@@ -61,7 +62,7 @@ def test_the_call_sheet_says_what_is_owed_and_what_is_stale():
     council = fl.Council(fl.fork(fl.example(), 112))
     council.change_lock("spine", "sound_led")
     sheet = shown(fl.inspector(council.log, screen="call sheet"))
-    assert "revise sound plan" in sheet
+    assert "revise the sound plan" in sheet
     assert "v1 · stale" in sheet
 
 
@@ -100,10 +101,10 @@ def test_it_follows_a_file_that_another_writer_grows(tmp_path):
     assert (inspector.position, inspector.slider.max) == (5, 23)
 
 
-def test_an_imported_run_says_what_it_lacks(tmp_path):
+def test_an_imported_run_has_only_the_screens_that_it_can_fill(tmp_path):
     run = fl.load(next(DATA.glob("traces/*.json*")))
-    for screen in ("board", "margins", "call_sheet", "render_sheet", "dailies"):
-        assert "An imported run" in shown(fl.inspector(run, screen=screen))
+    tabs = re.findall(r'role="tab" data-screen="(\w+)"', shown(fl.inspector(run, at=0)))
+    assert (tabs, fl.inspector(run).screen) == (["waterfall", "ledger", "inspector"], "waterfall")
     inspector = fl.inspector(run, screen="ledger")
     inspector.selection = run[-1]
     assert "ran inside" in inspector.screens.view["panel"]

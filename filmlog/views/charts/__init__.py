@@ -9,13 +9,16 @@ from filmlog.views.charts.costs import (
     ledger,
     price_as,
 )
-from filmlog.views.charts.studies import compare, fork_tree, sweep
+from filmlog.views.charts.forks import compare, fork_tree
+from filmlog.views.charts.studies import attribution, contrast, quality, sweep
 
 __all__ = [
+    "attribution",
     "cap_cost",
     "causal_chain",
     "causal_tree",
     "compare",
+    "contrast",
     "convergence",
     "critics",
     "cumulative_spend",
@@ -23,6 +26,7 @@ __all__ = [
     "fork_tree",
     "ledger",
     "price_as",
+    "quality",
     "sweep",
     "timeline",
 ]

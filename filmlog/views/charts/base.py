@@ -1,13 +1,17 @@
-"""What every chart shares: its look, its renderer, and owning up to what it leaves out."""
+"""What every chart shares: its look, its renderer, and notes on what it leaves out."""
 
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from filmlog.log import Log
+from filmlog.projections.index import latest
+from filmlog.projections.spend import totals
 from filmlog.views.palette import colour, in_order
 from filmlog.words import count
 
@@ -54,7 +58,9 @@ def lanes(departments: Iterable[str]) -> list[str]:
 def by_department(departments: Iterable[str], legend: bool = False) -> alt.Color:
     names = in_order(list(departments))
     scale = alt.Scale(domain=lanes(names), range=[colour(name) for name in names])
-    return alt.Color("department:N", scale=scale, title=None).legend(*(() if legend else (None,)))
+    return alt.Color(
+        "department:N", scale=scale, title=None, legend=alt.Legend() if legend else None
+    )
 
 
 def series(name: str, colours: dict[str, str]) -> alt.Color:
@@ -76,18 +82,38 @@ def clickable() -> alt.Parameter:
     return alt.selection_point("event", fields=["id"], toggle=False)
 
 
-def caveats(rows: pl.DataFrame, unpriced: int | None = None) -> list[str]:
-    """What must be said of any figure drawn from these rows of a ledger."""
-    unpriced = int(rows["unpriced"].sum()) if unpriced is None else unpriced
-    said = [f"{count(unpriced, 'call')} unpriced, and in no dollar figure."] if unpriced else []
-    return said + ["Scripted: tokens and prices are estimates."] * bool(
-        rows["scripted_calls"].sum()
-    )
+def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
+    """What must be said of any figure that is drawn from these rows."""
+    said = []
+    if say_unpriced and "unpriced" in rows and (unpriced := int(rows["unpriced"].sum())):
+        said.append(f"{count(unpriced, 'call')} unpriced, and in no dollar figure.")
+    if "scripted_calls" in rows and rows["scripted_calls"].sum():
+        said.append("Scripted: tokens and prices are estimates.")
+    return said
+
+
+def about(log: Log) -> list[str]:
+    """What must be said of any chart of this log."""
+    said = ["Scripted: the replies were prepared."] if totals(log).scripted else []
+    if latest(log, ("note", "intervention"), 0).total:
+        said.append("This film has an intervention.")
+    return said
+
+
+def showing(shown: int, total: int, noun: str) -> list[str]:
+    return [f"Showing {shown:,} of {count(total, noun)}."] if shown < total else []
 
 
 def window(rows: pl.DataFrame, most: int, noun: str) -> tuple[pl.DataFrame, list[str]]:
-    cut = rows.height > most
-    return rows.head(most), [f"Showing {most:,} of {count(rows.height, noun)}."] * cut
+    """The first rows, and a note if any are left out."""
+    return rows.head(most), showing(most, rows.height, noun)
+
+
+def money_axis(field: str, is_priced: bool) -> alt.X:
+    """Dollars; or tokens, if nothing has a price."""
+    if is_priced:
+        return alt.X(f"{field}:Q", title=USD, axis=DOLLARS)
+    return alt.X(f"{field}:Q", title="Tokens (no call has a price)", axis=alt.Axis(tickCount=6))
 
 
 def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | None = None) -> Chart:
@@ -95,17 +121,20 @@ def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | Non
     if empty:
         chart = plot(pl.DataFrame({"text": [empty]})).mark_text(color=QUIET, size=13)
         chart = chart.encode(text="text:N").properties(width=WIDTH, height=60)
-    heading = alt.Title(inert(title), subtitle=inert(" ".join(notes)) or alt.Undefined)
+    heading = alt.Title(inert(title), subtitle=wrap(inert(" ".join(notes)), 110) or alt.Undefined)
+    # Every colour is given, or JupyterLab's dark theme would put white labels on this white.
     styled: Chart = (
         chart.properties(title=heading)
         .configure(font="sans-serif", background="white", padding=14)
         .configure_title(anchor="start", fontSize=15, color=INK, subtitleColor=QUIET, offset=12)
         .configure_view(stroke=None)
-        .configure_legend(labelFontSize=12, labelLimit=280)
+        .configure_legend(labelFontSize=12, labelLimit=280, labelColor=INK, titleColor=QUIET)
+        .configure_header(labelColor=INK, titleColor=QUIET)
         .configure_axis(
             gridColor="#eceef1",
             domainColor="#c9ced4",
             tickColor="#c9ced4",
+            labelColor=INK,
             labelFontSize=11,
             labelLimit=380,
             titleColor=QUIET,

@@ -1,22 +1,23 @@
 """Charts of who did what, and because of what. Each department has a lane."""
 
+import math
 from itertools import islice
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from filmlog.errors import unknown
-from filmlog.log import Log
+from filmlog.log import Log, moment
 from filmlog.projections import tables
 from filmlog.projections.causes import effects, why
-from filmlog.projections.index import totals
-from filmlog.projections.rows import INT, TEXT, events, table
-from filmlog.projections.story import story
+from filmlog.projections.chains import chain, check_part
+from filmlog.projections.event_table import events
+from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.summary import told
 from filmlog.views.charts import base
 from filmlog.views.charts.base import INK, QUIET, WIDTH, Chart, finished, plot, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
+from filmlog.views.scene import import_note
 from filmlog.words import clip, count
 
 _SHOWN = ("n", "id", "department", "type", "summary")
@@ -29,10 +30,6 @@ _KINDS = {
     "a failure": "cross",
     "other": "circle",
 }
-
-
-def _scripted(log: Log) -> list[str]:
-    return ["Scripted: the replies were prepared."] * totals(log).scripted
 
 
 def _lane(rows: pl.DataFrame) -> alt.Y:
@@ -77,44 +74,40 @@ def _marks(rows: pl.DataFrame) -> Any:
 
 
 def timeline(log: Log) -> Chart:
-    """Every event in its department's lane, with each gate's opening marked."""
+    """Every event of `log` in its department's lane, with each gate's opening marked.
+
+    >>> fl.charts.timeline(fl.example()).title.text
+    'Who did what, when'
+    """
     everything = events(log)
-    rows = everything.gather_every(max(1, -(-everything.height // 2000)))
+    rows = everything.gather_every(max(1, math.ceil(everything.height / 2000)))
     gates = plot(everything.filter(type="gate.opened").select("n", "gate").tail(12)).encode(x="n:Q")
     chart = alt.layer(
         gates.mark_rule(strokeDash=[3, 3], color=GREY),
         gates.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N"),
         _marks(rows),
     ).properties(width=WIDTH + 140, height=alt.Step(30))
-    cut = [f"Showing {rows.height:,} of {count(len(log), 'event')}, evenly spread."] * (
-        rows.height < len(log)
-    )
-    return finished(
-        chart, "Who did what, when", _scripted(log) + cut, None if log else "No events yet."
-    )
+    notes = base.about(log) + base.showing(rows.height, len(log), "event")
+    return finished(chart, "Who did what, when", notes, None if log else "No events yet.")
 
 
 def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
-    """The story of one event, from where it starts, a step to a row."""
-    steps = list(islice(story(log, id, part), 31))
-    parts = (
-        steps[0].event.payload.get("parts") if steps[0].event.type.startswith("artifact") else None
-    )
-    if part and parts and part not in (ids := [it.id for it in parts]):
-        raise unknown("part", part, ids)
+    """What led to the event `id` in `log`, a step to a row. With a `part`, that part's chain.
+
+    >>> fl.charts.causal_chain(log := fl.example(), log[8].id).title.text
+    'Why event 9 happened'
+    """
+    if part:
+        check_part(moment(log), id, part)
+    steps = list(islice(chain(log, id, part), 31))
     rows = table(
-        {"n": INT, **dict.fromkeys(("id", "department", "summary", "cost", "label"), TEXT)},
-        (
-            (
-                s.n,
-                s.event.id,
-                s.event.actor.department,
-                told(s.event),
-                str(s.paid),
-                f"{s.n}  {clip(told(s.event), 72)}",
-            )
-            for s in reversed(steps[:30])
-        ),
+        reversed(steps[:30]),
+        n=(INT, lambda step: step.n),
+        id=(TEXT, lambda step: step.event.id),
+        department=(TEXT, lambda step: step.event.actor.department),
+        summary=(TEXT, lambda step: told(step.event)),
+        cost=(TEXT, lambda step: str(step.paid)),
+        label=(TEXT, lambda step: f"{step.n}  {clip(told(step.event), 72)}"),
     )
     lanes = alt.Axis(
         orient="top",
@@ -145,16 +138,25 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
     layers = alt.layer(path, dots.add_params(base.clickable())).properties(
         width=alt.Step(54), height=alt.Step(24)
     )
-    notes = ["Each step caused the one below it.", *_scripted(log)] + [
-        "Showing the last 30 steps."
-    ] * (len(steps) > 30)
-    return finished(
-        layers, f"Why event {steps[0].n} happened" + (f", for {part}" if part else ""), notes
-    )
+    if note := import_note(log):
+        title, notes = f"Where event {steps[0].n} ran", [clip(note.payload.text, 400)]
+    else:
+        title, notes = f"Why event {steps[0].n} happened", ["Each step caused the one below it."]
+    if several := next((step for step in steps if step.flags), None):
+        notes.append(
+            f"Event {several.n} answers {len(several.flags)} flags; this follows the first."
+        )
+    if len(steps) > 30:
+        notes.append("Showing the last 30 steps.")
+    return finished(layers, f"{title}, for {part}" if part else title, notes + base.about(log))
 
 
 def causal_tree(log: Log, id: str) -> Chart:
-    """Everything that descends from one event."""
+    """Everything in `log` that the event `id` led to.
+
+    >>> fl.charts.causal_tree(log := fl.example()[:10], log[8].id).title.text
+    'What came of event 9: 1 event'
+    """
     family = pl.concat([why(log, id, 1), effects(log, id)])
     rows, cut = base.window(family, 1000, "event")
     causes = rows.select(caused_by="id", from_n="n", from_department="department")
@@ -164,12 +166,16 @@ def causal_tree(log: Log, id: str) -> Chart:
         links.encode(_lane(rows), x="n:Q", x2="from_n:Q", y2="from_department:N"), _marks(rows)
     )
     title = f"What came of event {rows['n'][0]}: {count(family.height - 1, 'event')}"
-    notes = [f"{rows['department'][0]}: {clip(rows['summary'][0], 80)}", *_scripted(log), *cut]
+    notes = [f"{rows['department'][0]}: {clip(rows['summary'][0], 80)}", *base.about(log), *cut]
     return finished(chart.properties(width=WIDTH + 140, height=alt.Step(38)), title, notes)
 
 
 def convergence(log: Log) -> Chart:
-    """Flags raised, closed and still open, round by round."""
+    """The flags of `log` that were raised, closed and left open, round by round.
+
+    >>> fl.charts.convergence(fl.example()).title.text
+    'Did the council converge?'
+    """
     rounds = tables.convergence(log)
     rows = rounds.tail(40).with_columns(label=pl.format("{} {}", "gate", "round"))
     slant = alt.Axis(labelAngle=0 if rows.height < 9 else -45)
@@ -196,11 +202,11 @@ def convergence(log: Log) -> Chart:
             tooltip=tips("kind", "flags", *shown),
         )
     )
-    cut = [f"Showing the last 40 of {rounds.height:,} rounds."] * (rounds.height > 40)
+    cut = base.showing(rows.height, rounds.height, "round")
     empty = None if rows.height else "No gate has opened."
     return finished(
         chart.properties(width=WIDTH, height=200),
         "Did the council converge?",
-        _scripted(log) + cut,
+        base.about(log) + cut,
         empty,
     )

@@ -1,4 +1,4 @@
-"""Charts of what things cost."""
+"""Charts of what things cost. Where no call has a price, they show tokens."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,20 @@ import altair as alt
 import polars as pl
 
 from filmlog.log import Log, moment
-from filmlog.projections import costs, index, questions
-from filmlog.projections.rows import FLOAT, INT, TEXT, facts, table
+from filmlog.projections import cost_questions
+from filmlog.projections.frames import FLOAT, INT, TEXT, table
+from filmlog.projections.index import latest
+from filmlog.projections.ledger import (
+    TOKENS,
+    PriceAs,
+    Source,
+    at_first_cost,
+    call_rows,
+    ledger as ledger_table,
+)
+from filmlog.projections.spend import spending, totals, whole_cost
 from filmlog.projections.summary import summary
+from filmlog.studies.calls import critics as critics_table
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, finished, plot, tips
 from filmlog.views.palette import BLUE, GREY, ORANGE
@@ -17,15 +28,16 @@ from filmlog.words import clip, count, money, spend
 _NO_CALLS = "No call has recorded a cost."
 
 
+def _priced_as(price_as: PriceAs | None) -> list[str]:
+    return [f"Priced as {price_as}."] if price_as else []
+
+
 def _bars(rows: pl.DataFrame, value: str, colour: alt.Color | None, *shown: str) -> alt.LayerChart:
     """A bar for each row, named by its `label`, with `said` at its end."""
-    axis = (
-        alt.X(f"{value}:Q", title="Tokens")
-        if value == "tokens"
-        else alt.X(f"{value}:Q", title=USD, axis=DOLLARS)
-    )
     chart = plot(rows.with_columns(pl.col(value).fill_null(0))).encode(
-        axis, alt.Y("label:N", sort=None, title=None), tooltip=tips("label", "said", *shown)
+        base.money_axis(value, "usd" in value),
+        alt.Y("label:N", sort=None, title=None),
+        tooltip=tips("label", "said", *shown),
     )
     bars = chart.mark_bar(cornerRadiusEnd=3, color=BLUE)
     said = chart.mark_text(align="left", dx=5, color=QUIET).encode(text="said:N")
@@ -33,169 +45,199 @@ def _bars(rows: pl.DataFrame, value: str, colour: alt.Color | None, *shown: str)
     return layers.properties(width=WIDTH, height=alt.Step(22))
 
 
-def _spends(rows: pl.DataFrame, usd: str = "usd") -> pl.Series:
-    return pl.Series([spend(*row) for row in rows.select(usd, "unpriced").rows()], dtype=TEXT)
-
-
-def ledger(
-    log: Log | pl.LazyFrame,
-    by: str | Sequence[str] | None = ("department", "role"),
-    price_as: str | None = None,
-) -> Chart:
-    """Spend by any columns of `events`. Where nothing has a price, tokens."""
-    keys = [by] if isinstance(by, str) else list(by or ())
-    rows = costs.ledger(log, keys, price_as).with_columns(
-        label=pl.concat_str(
-            [pl.col(k).cast(TEXT).fill_null("none") for k in keys] or pl.lit("all"), separator=" · "
-        ),
-        tokens=pl.col("input_tokens") + pl.col("output_tokens"),
-    )
-    value = "usd" if rows["usd"].sum() else "tokens"
-    shown, cut = base.window(rows.sort(value, descending=True, nulls_last=True), 30, "row")
-    colour = base.by_department(shown["department"]) if "department" in keys else None
-    bars = _bars(shown.with_columns(said=_spends(shown)), value, colour, "calls", *costs.TOKENS)
-    grouped = f"by {' and '.join(keys)}" if keys else "in all"
-    title = f"{'Spend' if value == 'usd' else 'Tokens'} {grouped}"
-    notes = [f"Priced as {price_as}."] * bool(price_as) + base.caveats(rows) + cut
-    return finished(bars, title, notes, None if rows.height else _NO_CALLS)
-
-
-def price_as(log: Log, models: str | Sequence[str]) -> Chart:
-    """What the film cost, beside what the same tokens would have cost on other models."""
-    work = {"as it was run": costs.ledger(costs.at_first_cost(facts(log).lazy()))}
-    work |= {
-        m: costs.ledger(log, price_as=m) for m in ([models] if isinstance(models, str) else models)
-    }
-    rows = pl.concat(sums.with_columns(label=pl.lit(name)) for name, sums in work.items())
-    bars = _bars(rows.with_columns(said=_spends(rows)), "usd", None, "calls", *costs.TOKENS)
-    notes = ["The same tokens at list prices; another model would write other replies."]
-    empty = None if rows["calls"][0] else _NO_CALLS
-    return finished(bars, "The film on another model", notes + base.caveats(rows.head(1), 0), empty)
-
-
-def cumulative_spend(log: Log) -> Chart:
-    """The running total, with each gate's opening marked."""
-    log = moment(log)
-    total, points = index.totals(log), index.spending(log, 400)
-    priced = total.priced_usd > 0
-    rows = table(
-        {"n": INT, "id": TEXT, "department": TEXT, "summary": TEXT, "so_far": TEXT, "y": FLOAT},
-        (
-            (
-                n,
-                e.id,
-                e.actor.department,
-                summary(e),
-                str(t),
-                t.priced_usd if priced else t.input_tokens + t.output_tokens,
-            )
-            for n, e, t in points
-        ),
-    )
-    gates = index.latest(log, ("type", "gate.opened"), 12).events
-    opened = table({"n": INT, "gate": TEXT}, ((log.position(e.id) + 1, e.gate) for e in gates))
-    x = alt.X("n:Q", title="Event", axis=alt.Axis(grid=False, tickMinStep=1))
-    y = alt.Y("y:Q", title=USD, axis=DOLLARS) if priced else alt.Y("y:Q", title="Tokens")
-    line, marks = plot(rows).encode(x, y), plot(opened).encode(x)
-    chart = alt.layer(
-        line.mark_area(interpolate="step-after", color=BLUE, opacity=0.12),
-        marks.mark_rule(strokeDash=[3, 3], color=GREY),
-        marks.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N"),
-        line.mark_circle(size=45, opacity=1)
-        .encode(
-            base.by_department(rows["department"], True),
-            tooltip=tips("n", "department", "summary", "so_far"),
-        )
-        .add_params(base.clickable()),
-    ).properties(width=WIDTH, height=260)
-    notes = base.caveats(pl.DataFrame([total._asdict()]))
-    notes += [f"Marking {rows.height} of {count(total.calls, 'call')}."] * (
-        rows.height < total.calls
-    )
-    title = f"{'Spend' if priced else 'Tokens'} so far, event by event"
-    return finished(chart, title, notes, None if points else _NO_CALLS)
-
-
-def _stacked(rows: pl.DataFrame, key: str, parts: dict[str, str], *shown: str) -> alt.LayerChart:
+def _stacked(
+    rows: pl.DataFrame, key: str, parts: dict[str, str], is_priced: bool, *shown: str
+) -> alt.LayerChart:
     """Two sums in one bar for each row, with `said` at its end."""
-    rows = rows.with_columns(total=pl.sum_horizontal(*parts))
-    long = rows.drop("usd", strict=False).unpivot(
-        list(parts), index=[key, "said", *shown], value_name="usd"
+    unit, rows = (
+        "usd" if is_priced else "tokens",
+        rows.with_columns(total=pl.sum_horizontal(*parts)),
+    )
+    long = rows.select(key, *shown, *parts).unpivot(
+        list(parts), index=[key, *shown], value_name=unit
     )
     long = long.with_columns(
         part=pl.col("variable").replace_strict(parts, return_dtype=TEXT),
         order=pl.int_range(pl.len()),
     )
     y = alt.Y(f"{key}:N", title=None, sort=[base.inert(str(name)) for name in rows[key]])
-    bars = (
-        plot(long)
-        .mark_bar()
-        .encode(
-            alt.X("usd:Q", title=USD, axis=DOLLARS),
-            y,
-            base.series("part", dict(zip(parts.values(), (BLUE, ORANGE), strict=True))),
-            order="order:Q",
-            tooltip=tips(key, "part", "usd", *shown),
-        )
-    )
+    colours = base.series("part", dict(zip(parts.values(), (BLUE, ORANGE), strict=True)))
+    x, tooltip = base.money_axis(unit, is_priced), tips(key, "part", unit, *shown)
+    bars = plot(long).mark_bar().encode(x, y, colours, order="order:Q", tooltip=tooltip)
     said = (
         plot(rows).mark_text(align="left", dx=5, color=QUIET).encode(y, x="total:Q", text="said:N")
     )
     return alt.LayerChart(layer=[bars, said]).properties(width=WIDTH - 120, height=alt.Step(30))
 
 
-def cap_cost(log: Log, cap: int = 1) -> Chart:
-    """Each gate's spend, parted at round `cap`, and the flags that the later rounds closed."""
-    rows = questions.cap_cost(log, cap).head(30)
+def _spends(rows: pl.DataFrame, usd: str = "usd") -> pl.Series:
+    return pl.Series([spend(*row) for row in rows.select(usd, "unpriced").rows()], dtype=TEXT)
+
+
+def ledger(
+    log: Source,
+    by: str | Sequence[str] | None = ("department", "role"),
+    price_as: PriceAs | None = None,
+) -> Chart:
+    """The bars of `fl.ledger`, which takes the same `log`, `by` and `price_as`.
+
+    >>> fl.charts.ledger(fl.example(), by="gate").title.text
+    'Spend by gate'
+    """
+    keys = [by] if isinstance(by, str) else list(by or ())
+    names = [pl.col(key).cast(TEXT).fill_null("none") for key in keys] or [pl.lit("all")]
+    rows = ledger_table(log, keys, price_as).with_columns(
+        label=pl.concat_str(names, separator=" · "),
+        tokens=pl.col("input_tokens") + pl.col("output_tokens"),
+    )
+    value = "usd" if rows["usd"].sum() else "tokens"
+    shown, cut = base.window(rows.sort(value, descending=True, nulls_last=True), 30, "row")
+    colour = base.by_department(shown["department"]) if "department" in keys else None
+    bars = _bars(shown.with_columns(said=_spends(shown)), value, colour, "calls", *TOKENS)
+    grouped = f"by {' and '.join(keys)}" if keys else "in all"
+    title = f"{'Spend' if value == 'usd' else 'Tokens'} {grouped}"
+    notes = _priced_as(price_as) + base.caveats(rows) + cut
+    if reused := int(rows["reused_calls"].sum()):
+        notes.append(f"This is what was paid: it leaves out {count(reused, 'reused call')}.")
+    return finished(bars, title, notes, None if rows.height else _NO_CALLS)
+
+
+def price_as(log: Log, models: str | Sequence[str]) -> Chart:
+    """What the whole film in `log` costs, beside the same tokens at the prices of other `models`.
+
+    >>> fl.charts.price_as(fl.example(), ["openai:gpt-4o-mini"]).title.text
+    'The film on another model'
+    """
+    sums = {"as it was run": ledger_table(at_first_cost(call_rows(log)))}
+    for model in [models] if isinstance(models, str) else models:
+        sums[model] = ledger_table(log, price_as=model)
+    rows = pl.concat(row.with_columns(label=pl.lit(name)) for name, row in sums.items())
+    bars = _bars(rows.with_columns(said=_spends(rows)), "usd", None, "calls", *TOKENS)
+    notes = ["The same tokens at list prices; another model would write other replies."]
+    notes += base.caveats(rows.head(1), say_unpriced=False)
+    return finished(
+        bars, "The film on another model", notes, None if rows["calls"][0] else _NO_CALLS
+    )
+
+
+def cumulative_spend(log: Log) -> Chart:
+    """The whole cost of `log` so far, event by event, with each gate's opening marked.
+
+    >>> fl.charts.cumulative_spend(fl.example()).title.text
+    'Spend so far, event by event'
+    """
+    log = moment(log)
+    total, points = whole_cost(log), [(e, so_far) for e, so_far in spending(log, 400) if e]
+    is_priced = total.priced_usd > 0
+    rows = table(
+        (event for event, _ in points),
+        n=(INT, lambda e: log.position(e.id) + 1),
+        id=(TEXT, lambda e: e.id),
+        department=(TEXT, lambda e: e.actor.department),
+        summary=(TEXT, summary),
+    ).hstack(
+        table(
+            (so_far for _, so_far in points),
+            so_far=(TEXT, str),
+            y=(FLOAT, lambda it: it.priced_usd if is_priced else it.tokens),
+        )
+    )
+    opened = table(
+        latest(log, ("type", "gate.opened"), 12).items,
+        n=(INT, lambda e: log.position(e.id) + 1),
+        gate=(TEXT, lambda e: e.gate),
+    )
+    x = alt.X("n:Q", title="Event", axis=alt.Axis(grid=False, tickMinStep=1))
+    y = alt.Y("y:Q", title=USD, axis=DOLLARS) if is_priced else alt.Y("y:Q", title="Tokens")
+    line, marks = plot(rows).encode(x, y), plot(opened).encode(x)
+    calls = line.mark_circle(size=45, opacity=1).encode(
+        base.by_department(rows["department"], legend=True),
+        tooltip=tips("n", "department", "summary", "so_far"),
+    )
+    chart = alt.layer(
+        line.mark_area(interpolate="step-after", color=BLUE, opacity=0.12),
+        marks.mark_rule(strokeDash=[3, 3], color=GREY),
+        marks.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N"),
+        calls.add_params(base.clickable()),
+    ).properties(width=WIDTH, height=260)
+    notes = base.caveats(pl.DataFrame([total._asdict()])) + base.showing(
+        rows.height, total.calls, "call"
+    )
+    if totals(log).reused_calls:
+        notes.append("This is the whole film: reused replies count at their first cost.")
+    title = f"{'Spend' if is_priced else 'Tokens'} so far, event by event"
+    return finished(chart, title, notes, None if points else _NO_CALLS)
+
+
+def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
+    """The bars of `fl.cap_cost`, which takes the same `log`, `cap` and `price_as`.
+
+    >>> fl.charts.cap_cost(fl.example(), cap=2).title.text
+    'What a cap of 2 rounds would have saved, and missed'
+    """
+    gates = cost_questions.cap_cost(log, cap, price_as)
+    (rows, cut), unit = base.window(gates, 30, "gate"), "usd" if gates["usd"].sum() else "tokens"
     said = [
         f"{count(closed, 'flag')} closed past the cap, {left} left open"
         for closed, left in rows.select("closed_past_cap", "left_open").rows()
     ]
-    rows = rows.with_columns(
-        said=pl.Series(said, dtype=TEXT), within=pl.col("usd") - pl.col("usd_past_cap").fill_null(0)
+    within = pl.col(unit) - pl.col(f"{unit}_past_cap").fill_null(0)
+    rows = rows.with_columns(said=pl.Series(said, dtype=TEXT), within=within)
+    parts = {"within": f"up to round {cap}, and the dailies", f"{unit}_past_cap": "later rounds"}
+    chart = _stacked(
+        rows, "gate", parts, unit == "usd", "rounds", "round_cap", "hit_cap", "unpriced"
     )
-    parts = {"within": f"up to round {cap}", "usd_past_cap": "later rounds"}
-    chart = _stacked(rows, "gate", parts, "rounds", "round_cap", "hit_cap", "unpriced")
     title = f"What a cap of {count(cap, 'round')} would have saved, and missed"
-    return finished(
-        chart, title, base.caveats(rows), None if rows.height else "No gate has opened."
-    )
+    notes = _priced_as(price_as) + base.caveats(gates) + cut
+    return finished(chart, title, notes, None if rows.height else "No gate has opened.")
 
 
-def critics(log: Log) -> Chart:
-    """What each critic cost, in reviews and in what followed, against what it got fixed."""
-    everyone = questions.critics(log)
+def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
+    """The bars of `fl.critics`, which takes the same `log` and `price_as`.
+
+    >>> fl.charts.critics(fl.example()).title.text
+    'What the critics cost, and what they caught'
+    """
+    everyone = critics_table(log, price_as)
     rows, cut = base.window(everyone, 30, "critic")
+    unit = "usd" if rows["review_usd"].sum() or rows["follow_up_usd"].sum() else "tokens"
     said = [
         f"{fixed} of {count(flags, 'flag')} fixed" + (f", {money(each)} a fix" if each else "")
         for fixed, flags, each in rows.select("fixed", "flags", "usd_per_fix").rows()
     ]
-    parts = {"review_usd": "reviews", "follow_up_usd": "rulings and revisions that followed"}
+    parts = {
+        f"review_{unit}": "reviews",
+        f"follow_up_{unit}": "rulings and revisions that followed",
+    }
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT))
-    chart = _stacked(rows, "department", parts, "flags", "upheld", "overruled", "fixed", "unpriced")
+    shown = ("flags", "upheld", "overruled", "fixed", "unpriced")
+    chart = _stacked(rows, "department", parts, unit == "usd", *shown)
+    notes = _priced_as(price_as) + base.caveats(everyone) + cut
     empty = None if rows.height else "No critic has reviewed anything."
-    return finished(
-        chart, "What the critics cost, and what they caught", base.caveats(everyone) + cut, empty
-    )
+    return finished(chart, "What the critics cost, and what they caught", notes, empty)
 
 
-def flag_cost(log: Log, flag: str | None = None) -> Chart:
-    """What followed from each flag, dearest first; or from one."""
-    flags = questions.flag_cost(log, flag).sort("follow_up_usd", descending=True, nulls_last=True)
-    rows, cut = base.window(flags, 20, "flag")
+def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None) -> Chart:
+    """The bars of `fl.flag_cost`, dearest first. It takes the same `log`, `flag` and `price_as`.
+
+    >>> fl.charts.flag_cost(fl.example()).title.text
+    'What each flag cost'
+    """
+    flags = cost_questions.flag_cost(log, flag, price_as)
+    value = "follow_up_usd" if flags["follow_up_usd"].sum() else "follow_up_tokens"
+    rows, cut = base.window(flags.sort(value, descending=True, nulls_last=True), 20, "flag")
     labels = [
-        f"{i}. {department} on {part or target}: {clip(reason, 44)}"
-        for i, (department, target, part, reason) in enumerate(
-            rows.select("department", "target", "part", "reason").rows(), 1
-        )
+        f"{i}. {row['department']} on {row['part'] or row['target']}: {clip(row['reason'], 44)}"
+        for i, row in enumerate(rows.to_dicts(), 1)
     ]
     rows = rows.with_columns(
         id="event",
         label=pl.Series(labels, dtype=TEXT),
         said=_spends(rows, "follow_up_usd") + ", " + rows["outcome"],
     )
-    bars = _bars(rows, "follow_up_usd", base.by_department(rows["department"]), "reason", "ruling")
+    bars = _bars(rows, value, base.by_department(rows["department"]), "reason", "ruling")
     bars.layer[0] = bars.layer[0].add_params(base.clickable())
-    notes = ["Its ruling, and its share of the revision.", *base.caveats(flags, 0), *cut]
+    notes = ["Its ruling, and its share of the revision.", *_priced_as(price_as)]
+    notes += base.caveats(flags, say_unpriced=False) + cut
     empty = None if rows.height else "No flag has been raised."
     return finished(bars.properties(width=WIDTH - 240), "What each flag cost", notes, empty)

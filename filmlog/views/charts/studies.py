@@ -1,171 +1,215 @@
-"""Charts of several runs at once."""
+"""Charts of a study: means, differences and effects, each with its interval."""
 
-import random
-from collections.abc import Iterator
-from statistics import fmean, quantiles
+from typing import Any
 
 import altair as alt
 import polars as pl
 
-from filmlog.errors import FilmlogError, unknown
-from filmlog.log import Log
-from filmlog.projections.comparison import Comparison
-from filmlog.projections.rows import FLOAT, INT, TEXT, table
-from filmlog.studies.files import Paths
+from filmlog.projections.frames import FLOAT, INT, TEXT, table
+from filmlog.studies import intervals
+from filmlog.studies.contrast import (
+    contrast as contrast_table,
+    finished_runs,
+    numeric,
+    with_columns,
+)
 from filmlog.views.charts import base
-from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, finished, plot, tips
-from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
-from filmlog.words import count, spend
+from filmlog.views.charts.base import DOLLARS, INK, WIDTH, Chart, finished, plot, tips
+from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
+from filmlog.words import count
 
 _UNITS = {
-    "usd": USD,
-    "new_usd": "New spend (USD)",
+    "usd": "The whole film's cost (USD)",
+    "new_usd": "Paid by the run (USD)",
     "open_flags": "Flags left open",
     "flags": "Flags raised",
 }
 
 
-def compare(a: Log | Comparison, b: Log | None = None) -> Chart:
-    """Two runs' cost by department: inherited, reused and new."""
-    if not isinstance(both := a, Comparison):
-        if b is None:
-            raise FilmlogError("Give two logs, or what fl.compare returned.")
-        both = Comparison(both, b)
-    names = {"a": f"a: {both.a.name}", "b": f"b: {both.b.name}"}
-    colours = {"inherited": GREY, "reused": GREEN, "new": BLUE}
-    rows = both.cost.head(60).unpivot(
-        [f"{part}_usd" for part in colours],
-        index=["side", "department", "unpriced"],
-        value_name="usd",
-    )
-    rows = rows.with_columns(
-        run=pl.col("side").replace(names),
-        part=pl.col("variable").str.strip_suffix("_usd"),
-        order=pl.int_range(pl.len()),
-    )
-    chart = (
-        plot(rows)
-        .mark_bar()
-        .encode(
-            alt.X("usd:Q", title=USD, axis=DOLLARS),
-            alt.Y("department:N", title=None, sort=base.lanes(rows["department"])),
-            base.series("part", colours),
-            order="order:Q",
-            tooltip=tips("run", "department", "part", "usd", "unpriced"),
-        )
-    )
-    columns = alt.Column(
-        "run:N", title=None, header=alt.Header(labelFontSize=13, labelAnchor="start")
-    )
-    facets = chart.properties(width=WIDTH // 2, height=alt.Step(22)).facet(column=columns)
-    empty = None if rows.height else "Neither run has a call with a cost."
-    return finished(facets, "What each run cost", base.caveats(both.cost), empty)
+def _unit(column: str) -> str:
+    return base.inert(_UNITS.get(column, column.replace("_", " ").capitalize()))
 
 
-def fork_tree(paths: Paths) -> Chart:
-    """A folder of logs as a tree: each run is a line from the event where it left its parent."""
-    from filmlog.studies.runs import runs
-
-    found = runs(paths)
-    rows, cut = base.window(found[list(_depth_first(found))], 60, "run")
-    said = [
-        f"{outcome or 'ended'}, {spend(usd, unpriced)}"
-        for outcome, usd, unpriced in rows.select("outcome", "new_usd", "unpriced").rows()
-    ]
-    rows = rows.select(
-        "run",
-        "parent",
-        "events",
-        "usd",
-        "new_usd",
-        start=pl.col("forked_at").fill_null(0),
-        said=pl.Series(said),
+def _name(*columns: str) -> pl.Expr:
+    return pl.concat_str(
+        [pl.col(it).cast(TEXT).fill_null("none") for it in columns], separator=" · "
     )
-    y = alt.Y(
-        "run:N",
-        title=None,
-        scale=alt.Scale(domain=[base.inert(run) for run in rows["run"]]),
-        axis=alt.Axis(ticks=False, domain=False, labelPadding=12),
+
+
+def _intervals(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None) -> list[Any]:
+    """A dot at each row's `value`, on a line from its `low` to its `high`."""
+    figures = [alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("value", "low", "high")]
+    marks = plot(rows).encode(
+        y, color=colour or alt.value(BLUE), tooltip=[*tips("label", "runs"), *figures]
     )
-    x = alt.X("start:Q", title="Event", axis=alt.Axis(grid=False))
-    lines = plot(rows).encode(
-        x, y, tooltip=tips("run", "parent", "start", "events", "usd", "new_usd")
+    line = marks.mark_rule(strokeWidth=3).encode(x="low:Q", x2="high:Q")
+    return [marks.mark_circle(size=130, opacity=1).encode(x), line]
+
+
+def _zero() -> Any:
+    return (
+        plot(pl.DataFrame({"zero": [0]})).mark_rule(color=INK, strokeDash=[3, 3]).encode(x="zero:Q")
     )
-    joins = plot(rows.filter(pl.col("parent").is_in(rows["run"].to_list()))).encode(
-        x, y, y2="parent:N"
-    )
-    chart = alt.layer(
-        joins.mark_rule(color=GREY, strokeWidth=1.5),
-        lines.mark_rule(color=BLUE, strokeWidth=5, strokeCap="round").encode(x2="events:Q"),
-        lines.mark_circle(color=ORANGE, size=90, opacity=1),
-        lines.mark_text(align="left", dx=9, color=QUIET).encode(x="events:Q", text="said:N"),
-    ).properties(width=WIDTH - 80, height=alt.Step(26))
-    notes = ["Each run's new spend is at its end.", *base.caveats(found), *cut]
-    return finished(chart, "Where the runs part", notes)
 
 
-def _depth_first(runs: pl.DataFrame) -> Iterator[int]:
-    """Each row after its parent's, the latest fork first, so that no two lines cross."""
-    rows = runs.with_row_index().sort("forked_at", "index", descending=[False, True]).to_dicts()
-    names = set(runs["run"])
-    stack = [row for row in rows if row["parent"] not in names or row["parent"] == row["run"]]
-    while stack:
-        row = stack.pop()
-        yield row["index"]
-        stack += [child for child in rows if child["parent"] == row["run"] != child["run"]]
+def _left_out(rows: pl.DataFrame, used: pl.DataFrame) -> list[str]:
+    missing = rows.height - used.height
+    return [f"{count(missing, 'run')} left out, unfinished or with no figure."] if missing else []
 
 
-def sweep(rows: pl.DataFrame, x: str | None = None, y: str = "usd") -> Chart:
-    """The mean of `y` for each setting, with a 95% bootstrap interval, over the runs that wrapped.
+def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
+    """The mean of a column for each setting, over the runs that wrapped, in the order of the rows.
 
-    `x` is one setting; by default, every combination of those that were swept.
+    Args:
+        rows: What `fl.sweep`, `fl.runs` or `fl.score` returned.
+        x: One setting. By default, every combination of those that were swept.
+        y: The column to average.
+
+    >>> fl.charts.sweep(fl.runs("data/round-cap"), y="calls").title.text
+    'Calls, by round cap'
     """
-    rows = pl.DataFrame(rows)  # A pandas frame will do too.
-    for name in filter(None, (x, y, "outcome", "repeat")):
-        if name not in rows.columns:
-            raise unknown("column", name, rows.columns)
-    if not rows[y].dtype.is_numeric():
-        raise FilmlogError(f"{y} isn't a number, so it has no mean. Try y='usd' or y='open_flags'.")
+    rows = with_columns(rows, x, y, None if x else "repeat")
     keys = [x] if x else rows.columns[1 : rows.columns.index("repeat")] or ["outcome"]
-    setting = pl.concat_str([pl.col(k).cast(TEXT).fill_null("none") for k in keys], separator=" · ")
-    done = rows.filter(pl.col(y).is_not_null(), outcome="wrapped").sort(keys)
-    done = done.select("run", setting=setting, value=pl.col(y).cast(FLOAT))
-    means = table(
-        {"setting": TEXT, "runs": INT, "mean": FLOAT, "low": FLOAT, "high": FLOAT},
-        (
-            (name, len(values), fmean(values), *interval(values))
-            for name, values in done.group_by("setting", maintain_order=True).agg("value").rows()
-        ),
+    done = (
+        rows.filter(finished_runs(rows))
+        .select(label=_name(*keys), value=numeric(rows, y))
+        .drop_nulls()
     )
-    axis = DOLLARS if "usd" in y else alt.Axis(tickCount=6)
-    unit = _UNITS.get(y, y.replace("_", " ").capitalize())
-    lane = alt.Y("setting:N", sort=None, title=" · ".join(keys).replace("_", " "))
-    shown = [
-        *tips("setting", "runs"),
-        *(alt.Tooltip(f"{k}:Q", format=".4~g") for k in ("mean", "low", "high")),
-    ]
-    summary = plot(means).encode(lane, tooltip=shown)
+    groups = done.group_by("label", maintain_order=True).agg("value").rows()
+    means = table(
+        ((label, len(values), intervals.mean(values)) for label, values in groups),
+        label=(TEXT, lambda it: it[0]),
+        runs=(INT, lambda it: it[1]),
+        value=(FLOAT, lambda it: it[2].value),
+        low=(FLOAT, lambda it: it[2].low),
+        high=(FLOAT, lambda it: it[2].high),
+    )
+    by = " and ".join(keys).replace("_", " ")
+    lane = alt.Y("label:N", sort=[base.inert(it) for it in means["label"]], title=base.inert(by))
+    axis = alt.X("value:Q", title=_unit(y), axis=DOLLARS if "usd" in y else alt.Axis(tickCount=6))
+    each = plot(done.head(4000)).mark_circle(color=GREY, size=35, opacity=0.55, yOffset=12)
     chart = alt.layer(
-        summary.mark_rule(color=BLUE, strokeWidth=3).encode(
-            alt.X("low:Q", title=unit, axis=axis), x2="high:Q"
-        ),
-        summary.mark_circle(color=BLUE, size=130, opacity=1).encode(x="mean:Q"),
-        plot(done.head(4000))
-        .mark_circle(color=GREY, size=35, opacity=0.55, yOffset=12)
-        .encode(lane, x="value:Q", tooltip=tips("run", "value")),
-    ).properties(width=WIDTH, height=alt.Step(48))
-    notes = ["Mean and 95% bootstrap interval; a grey dot is one run.", *base.caveats(rows)]
-    notes += [
-        f"{count(rows.height - done.height, 'run')} left out, unfinished or with no figure."
-    ] * (done.height < rows.height)
+        *_intervals(means, axis, lane), each.encode(lane, x="value:Q", tooltip=tips("value"))
+    )
+    notes = ["Mean and 95% interval; a grey dot is one run.", *base.caveats(rows, "usd" in y)]
     empty = None if done.height else f"No run has wrapped with a figure for {y}."
-    return finished(chart, f"{unit}, by {' and '.join(keys).replace('_', ' ')}", notes, empty)
+    chart = chart.properties(width=WIDTH, height=alt.Step(48))
+    return finished(chart, f"{_unit(y)}, by {by}", notes + _left_out(rows, done), empty)
 
 
-def interval(values: list[float]) -> tuple[float | None, float | None]:
-    """The percentile bootstrap of the mean, seeded. One run has none."""
-    if len(values) < 2:
-        return None, None
-    chance = random.Random(0)
-    cuts = quantiles((fmean(chance.choices(values, k=len(values))) for _ in range(2000)), n=40)
-    return cuts[0], cuts[-1]
+def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart:
+    """Each arm's difference from the first. `rows`, `score`, `by` and `paired` are `fl.contrast`'s.
+
+    >>> fl.charts.contrast(fl.runs("data/round-cap"), "open_flags", by="round_cap").title.text
+    'Flags left open: the difference from round cap 1'
+    """
+    arms, rows = contrast_table(rows, score, by, paired), pl.DataFrame(rows)
+    arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
+    first, others = arms["label"][0] if arms.height else "", arms.slice(1)
+    lane = alt.Y("label:N", sort=[base.inert(it) for it in others["label"]], title=None)
+    layers = [
+        *_intervals(others, alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8)), lane),
+        _zero(),
+    ]
+    notes = ["The mean difference, and its 95% interval."]
+    done = rows.filter(finished_runs(rows), numeric(rows, score).is_not_null())
+    if paired:
+        means = done.group_by(label=_name(by), pair=_name(paired)).agg(
+            value=numeric(rows, score).mean()
+        )
+        baseline = means.filter(label=first).select("pair", baseline="value")
+        gaps = (
+            means.filter(pl.col("label") != first).join(baseline, on="pair").sort("label", "pair")
+        )
+        each = plot(gaps.with_columns(pl.col("value") - pl.col("baseline")))
+        each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
+        layers.append(each.encode(lane, x="value:Q", tooltip=tips("pair", "value")))
+        notes.append(f"A grey dot is the difference within one {paired}.")
+    chart = alt.layer(*layers).properties(width=WIDTH, height=alt.Step(60))
+    title = f"{_unit(score)}: the difference from {by.replace('_', ' ')} {first}"
+    notes += base.caveats(rows, "usd" in score) + _left_out(rows, done)
+    return finished(chart, title, notes, None if others.height else "There is only one arm.")
+
+
+def attribution(rows: Any) -> Chart:
+    """Each call's effect, from the `rows` of `fl.attribute`. It can be given to `inspector.link`.
+
+    >>> council = fl.Council(fl.example(), progress=False)
+    >>> rows = fl.attribute(council, len, repeats=2, events=fl.calls(council.log)["event"][-1:])
+    >>> fl.charts.attribution(rows).title.text
+    'Which call mattered?'
+    """
+    rows = with_columns(rows, "event", "effect", "decisive", "department", "task")
+    has_effect = (pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)
+    colours = {"the decisive call": RED, "shares its effect": ORANGE, "no clear effect": GREY}
+    decisive, shares, unclear = map(pl.lit, colours)
+    calls = rows.with_columns(
+        id="event",
+        value="effect",
+        label=pl.format("{}. {}: {}", pl.int_range(1, pl.len() + 1), "department", "task"),
+        kind=pl.when("decisive").then(decisive).when(has_effect).then(shares).otherwise(unclear),
+    )
+    calls, cut = base.window(calls, 200, "call")
+    x = alt.X(
+        "value:Q",
+        title="Change in the score when the call is drawn again",
+        axis=alt.Axis(tickCount=8),
+    )
+    lane = alt.Y("label:N", sort=[base.inert(it) for it in calls["label"]], title=None)
+    dots, lines = _intervals(calls, x, lane, base.series("kind", colours))
+    chart = alt.layer(dots.add_params(base.clickable()), lines, _zero())
+    notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *cut]
+    if not rows["decisive"].any():
+        notes.append("No call was decisive.")
+    chart = chart.properties(width=WIDTH - 100, height=alt.Step(24))
+    return finished(
+        chart, "Which call mattered?", notes, None if rows.height else "No call was tried."
+    )
+
+
+def quality(rows: Any, score: str, by: str | None = None) -> Chart:
+    """Each run's score against its whole cost, or against its tokens if nothing has a price.
+
+    Args:
+        rows: What `fl.score` returned.
+        score: The column that measures quality.
+        by: The column that names the arms. Each arm gets a colour, and a large mark for its mean.
+
+    >>> fl.charts.quality(fl.runs("data/the-*.jsonl"), "checks").title.text
+    'Checks against cost'
+    """
+    rows = with_columns(rows, score, by, "run", "usd", "input_tokens", "output_tokens")
+    is_priced = bool(rows["usd"].sum())
+    done = (
+        rows.filter(finished_runs(rows))
+        .select(
+            "run",
+            arm=_name(by) if by else pl.lit("runs"),
+            score=numeric(rows, score),
+            cost=pl.col("usd") if is_priced else pl.col("input_tokens") + pl.col("output_tokens"),
+        )
+        .drop_nulls()
+    )
+    means = done.group_by("arm", maintain_order=True).agg(pl.mean("score", "cost"))
+    palette = (BLUE, ORANGE, GREEN, RED, GREY)
+    colours = base.series(
+        "arm", {arm: palette[i % len(palette)] for i, arm in enumerate(means["arm"])}
+    )
+    x, y = (
+        base.money_axis("cost", is_priced),
+        alt.Y("score:Q", title=_unit(score), axis=alt.Axis(tickCount=6)),
+    )
+    chart = alt.layer(
+        plot(done.head(4000))
+        .mark_circle(size=55, opacity=0.55)
+        .encode(x, y, colours, tooltip=tips("run", "score")),
+        plot(means)
+        .mark_point(size=220, shape="diamond", filled=True, opacity=1)
+        .encode(x, y, colours, tooltip=tips("arm", "score")),
+    ).properties(width=WIDTH, height=260)
+    notes = [
+        "A dot is one whole film, and a diamond is an arm's mean.",
+        *base.caveats(rows, is_priced),
+    ]
+    empty = None if done.height else f"No run has wrapped with a figure for {score}."
+    return finished(chart, f"{_unit(score)} against cost", notes + _left_out(rows, done), empty)

@@ -1,11 +1,15 @@
 // What the widget and the report share: drawing slots of markup, and turning clicks and keys into
 // messages. `send` gets each message; whoever answers calls `draw` with the slots that changed.
+const FIELDS = "input, select, textarea";
+
 function mount(root, send) {
   const drawn = {};
-  let playing, watching, clicked;
+  let playing, watching, clicked, entering;
 
   const all = (selector, within = root) => [...within.querySelectorAll(selector)];
-  const keyOf = (el) => el.dataset.key ?? JSON.stringify([el.tagName, el.dataset]);
+  const keyOf = (el) => el.dataset.key ?? JSON.stringify([el.tagName, el.dataset, el.closest("details")?.dataset.key]);
+
+  const clickedLine = () => all(".screen button, .header button").find((el) => keyOf(el) === clicked);
 
   function draw(view) {
     for (const slot of all("[data-slot]")) {
@@ -16,7 +20,8 @@ function mount(root, send) {
     if (view.page !== drawn.page) screen.scrollTop = 0;
     if (view.selected !== drawn.selected) panel.scrollTop = 0;
     if (view.n !== drawn.n || view.page !== drawn.page) reveal(screen, screen.querySelector(".now"));
-    else if (clicked && view.selected !== drawn.selected) reveal(screen, all("button", screen).find((el) => keyOf(el) === clicked));
+    if (view.selected !== drawn.selected) reveal(screen, (view.selected && screen.querySelector(".picked")) || clickedLine());
+    if (entering && view.selected !== drawn.selected) (entering = false), view.selected && panel.focus({ preventScroll: true });
     for (const el of all(".stretch")) {
       el.classList.toggle("here", +el.dataset.start < view.n && view.n <= +el.dataset.stop);
       el.classList.toggle("past", +el.dataset.stop < view.n);
@@ -29,15 +34,15 @@ function mount(root, send) {
   // Focus, half-typed text and open sections all outlive a redraw.
   function redraw(slot, html) {
     const active = slot.contains(document.activeElement) ? document.activeElement : null;
-    const typed = new Map(all("input", slot).filter((el) => el.value !== el.defaultValue).map((el) => [keyOf(el), el.value]));
-    const open = new Set(all("details[open]", slot).map(keyOf));
+    const typed = new Map(all(FIELDS, slot).filter((el) => el.dataset.typed).map((el) => [keyOf(el), el.value]));
+    const open = new Map(all("details", slot).map((el) => [keyOf(el), el.open]));
     const caret = active?.selectionStart;
     slot.innerHTML = html;
-    for (const el of all("input", slot)) el.value = typed.get(keyOf(el)) ?? el.value;
-    for (const el of all("details", slot)) el.open = open.has(keyOf(el));
+    for (const el of all(FIELDS, slot)) if (typed.has(keyOf(el))) (el.value = typed.get(keyOf(el))), (el.dataset.typed = "yes");
+    for (const el of all("details", slot)) el.open = open.get(keyOf(el)) ?? el.open;
     if (active && active !== slot) {
-      const again = all("button, input, select", slot).find((el) => keyOf(el) === keyOf(active) && !el.disabled);
-      (again ?? root.querySelector(".screen")).focus({ preventScroll: true });
+      const again = all(`button, summary, ${FIELDS}`, slot).find((el) => keyOf(el) === keyOf(active) && !el.disabled);
+      (again ?? (slot.matches(".panel") && html ? slot : root.querySelector(".screen"))).focus({ preventScroll: true });
       if (caret != null) again?.setSelectionRange(caret, caret);
     }
     if (slot.matches(".screen")) watch(0, false);
@@ -61,17 +66,25 @@ function mount(root, send) {
     const clips = all(".reel button");
     if (!clips[i]) return clips.length && watch(0, false);
     const take = all("[data-take]").find((el) => el.dataset.take === clips[i].dataset.item);
-    const picture = take?.querySelector("img")?.cloneNode();
-    root.querySelector(".monitor").replaceChildren(picture ?? `${clips[i].dataset.item}: no picture`);
+    const src = take?.querySelector("img")?.src ?? clips[i].dataset.picture;
+    root.querySelector(".monitor").replaceChildren(src ? Object.assign(new Image(), { src }) : `${clips[i].dataset.item}: no picture`);
     clips.forEach((clip, k) => clip.classList.toggle("showing", k === i));
     if (onward) watching = setTimeout(() => watch(i + 1, true), 1000 * clips[i].dataset.seconds);
   }
 
   root.addEventListener("click", (event) => {
     const button = event.target.closest("button");
-    if (!button || button.form) return;
-    const data = { ...button.dataset };
-    clicked = keyOf(button); // Opening the panel reflows the screen, and mustn't lose this line.
+    if (!button) return;
+    // The second click of a double click may land on whatever button has taken the first one's place.
+    if (event.detail > 1 && (button.form || button.dataset.act)) return event.preventDefault();
+    if (button.form) return;
+    const { picture, ...data } = button.dataset;
+    if (data.event && !button.closest(".panel")) {
+      clicked = keyOf(button); // Opening the panel reflows the screen, and mustn't lose this line.
+      entering = event.detail === 0; // It was pressed by a key.
+      if (entering && button.matches(".picked")) root.querySelector(".panel").focus();
+    }
+    if (data.do === "close") clickedLine()?.focus();
     if (data.do === "watch") return watch(0, true);
     if (data.do === "play" && !playing && drawn.n === drawn.end) send({ do: "first" });
     if (data.do === "play") return play(!playing);
@@ -80,15 +93,16 @@ function mount(root, send) {
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();
-    send({ ...event.target.dataset, value: event.target.elements.value.value });
+    send({ ...event.target.dataset, ...Object.fromEntries(new FormData(event.target)) });
   });
   root.addEventListener("input", ({ target }) => {
+    if (!target.matches("select[data-filter]")) target.dataset.typed = "yes";
     if (target.dataset.filter) send({ filter: target.dataset.filter, value: target.value });
   });
   root.addEventListener("keydown", (event) => {
     event.stopPropagation(); // Or JupyterLab takes the key as a command.
-    if (event.key === "Escape") return send({ do: "close" });
-    if (event.target.matches("input, select")) return;
+    if (event.key === "Escape") return clickedLine()?.focus(), send({ do: "close" });
+    if (event.target.matches(FIELDS) || event.target.closest(".panel")) return;
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const jump = { Home: "first", End: "last" }[event.key];
     if (move && event.target.matches("[role=tab]")) {

@@ -1,11 +1,33 @@
 export default {
   render({ model, el }) {
     el.innerHTML = model.get("shell");
-    const { draw, stop } = mount(el.firstElementChild, (message) => model.send(message));
+    const root = el.firstElementChild;
+    const { draw, stop } = mount(root, (message) => model.send(message));
     const update = () => draw({ strip: model.get("strip"), ...model.get("view") });
     model.on("change:view", update);
     model.on("change:strip", update);
     update();
-    return stop;
+
+    // ipywidgets doesn't tie a slider's label to its handle.
+    const label = () => {
+      for (const slider of el.closest(".fl-shell")?.querySelectorAll(".widget-slider") ?? []) {
+        slider.querySelector(".noUi-handle")?.setAttribute("aria-label", slider.querySelector(".widget-label").textContent);
+      }
+    };
+    const labelling = [0, 500, 3000].map((wait) => setTimeout(label, wait));
+
+    // ipywidgets marks a widget with this class when its kernel has gone.
+    const notice = Object.assign(document.createElement("p"), { className: "fl-dead", role: "alert" });
+    notice.textContent = "The kernel has stopped or restarted, so these controls are off. Run this cell again.";
+    const checkKernel = () => {
+      const shell = el.closest(".fl-shell");
+      const isDead = shell.matches(".jupyter-widgets-disconnected");
+      for (const part of [root, ...shell.querySelectorAll(".widget-slider, .widget-checkbox")]) part.inert = isDead;
+      if (isDead) stop(), el.prepend(notice);
+      else notice.remove();
+    };
+    model.on("comm_live_update", () => setTimeout(checkKernel, 50));
+
+    return () => (stop(), labelling.forEach(clearTimeout));
   },
 };

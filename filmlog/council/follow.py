@@ -1,0 +1,164 @@
+"""Repeats the user's actions from one log in a fork of it."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from hashlib import sha256
+
+from filmlog.council.filmmaker import answer_draft
+from filmlog.council.state import CouncilState
+from filmlog.council.steps import Draft, Step, Stop
+from filmlog.log import YOU, Event, Log, events as ev
+from filmlog.projections.fingerprints import content, earlier_attempt
+from filmlog.projections.timeline import Timeline
+from filmlog.projections.versions import versions_of
+
+
+class _Names(Timeline):
+    """A name for each event, which is the same in any log where the same thing was said.
+
+    It doesn't depend on what led to the event, or on the model or the skill behind it. So a guess
+    has the same name in a fork, if the fork makes the same guess.
+    """
+
+    def __init__(self, log: Log) -> None:
+        super().__init__()
+        self._log, self._seen = log, Counter[str]()
+        self.of_id: dict[str, str] = {}
+        self.ids: dict[str, str] = {}
+
+    def apply(self, event: Event) -> None:
+        if attempt := earlier_attempt(self._log, event):
+            self.of_id[event.id] = self.of_id[attempt.id]
+            return
+        if isinstance(event, ev.DeptWoke):
+            said = [event.payload.task]
+        elif isinstance(event, ev.CallEnded):
+            said = [self.of_id.get(event.caused_by or "", "")]
+        elif isinstance(
+            event, ev.GateOpened | ev.GateClosed | ev.RoundAdvanced | ev.DailiesRecorded
+        ):
+            said = [str(event.gate), str(event.round) if event.type == "round.advanced" else ""]
+        else:
+            said = [json.dumps(content(event, self.of_id), sort_keys=True)]
+        said += [event.type, event.actor.department, event.actor.role, str(event.target)]
+        digest = sha256(json.dumps(said).encode()).hexdigest()
+        self._seen[digest] += 1
+        self.of_id[event.id] = name = f"{digest}-{self._seen[digest]}"
+        self.ids[name] = event.id
+
+
+class Follower:
+    """Does each of the parent's acts once the event that came before it has happened in the fork.
+
+    An act also needs its subject: the same guess, flag, take or version must exist in the fork.
+    If that exists but the moment never comes, the act is done when the film wraps.
+    """
+
+    def __init__(self, log: Log, parent: Log, keep: frozenset[str] = frozenset()) -> None:
+        """`keep` names the settings that the parent's notes mustn't change."""
+        self._log, self._parent = log, parent[:]
+        self._ours, self._theirs = _Names(log).catch_up(log), _Names(parent).catch_up(self._parent)
+        self._waiting: dict[str, Event | None] = {}  # Each act's id, and the event before it.
+        before = None
+        for event in self._parent:
+            if _is_an_act(event, keep) and not self._is_done(event):
+                self._waiting[event.id] = before
+            if not ev.is_bookkeeping(event):
+                before = event
+
+    def missed(self) -> list[Event]:
+        """The acts that haven't been done. Dealing with a failure that never came isn't missed."""
+        acts = (self._parent[id] for id in self._waiting)
+        return [act for act in acts if not ev.is_note(act, "retry") and not self._is_done(act)]
+
+    def act(self, state: CouncilState, step: Step) -> Draft | None:
+        """What the user would do now, before the council takes this step."""
+        self._ours.catch_up(self._log)
+        is_wrapped = isinstance(step, Stop) and step.state == "wrapped"
+        for id, before in self._waiting.items():
+            act = self._parent[id]
+            can_wait = act.caused_by or isinstance(act, ev.LockChanged | ev.ArtifactCommitted)
+            is_time = before is None or self._here(before.id) or (is_wrapped and can_wait)
+            if is_time and (draft := self._repeated(state, act)):
+                del self._waiting[id]
+                return state.numbered(draft)
+        ask = state.film.asks.get(step.event or "") if isinstance(step, Stop) else None
+        if ask and (answer := answer_in(self._parent, ask)):
+            self._waiting.pop(answer.id, None)
+            return answer_draft(ask, answer.payload.answer)
+        return None
+
+    def _here(self, id: str) -> str | None:
+        """The id in the fork of the same event as this one of the parent's."""
+        return self._ours.ids.get(self._theirs.of_id[id])
+
+    def _is_done(self, act: Event) -> bool:
+        if ev.is_bookkeeping(act):
+            return self._log.find(act.id) is not None
+        return self._here(act.id) is not None
+
+    def _repeated(self, state: CouncilState, act: Event) -> Draft | None:
+        """The act as it would be in the fork. None if its subject isn't there."""
+        film, payload = state.film, act.payload.plain()
+        cause = act.caused_by and self._here(act.caused_by)
+        if act.caused_by and not cause:
+            return None
+        draft = Draft(act.type, act.actor.plain(), cause, payload, act.target, act.against)
+        match act:
+            case ev.GateOpened():
+                return (
+                    None
+                    if film.gate
+                    else replace(draft, when={"gate": act.gate, "round": act.round})
+                )
+            case ev.GateClosed() | ev.PartsWaived():
+                is_open = film.gate and not film.gate.closed and film.gate.opened.gate == act.gate
+                return draft if is_open else None
+            case ev.LockChanged():
+                return replace(draft, payload={lock.name: lock.value for lock in act.payload.locks})
+            case ev.ArtifactCommitted():
+                edited = versions_of(self._parent[: self._parent.position(act.id)], act.target, 1)
+                ours = versions_of(self._log, act.target, 1)
+                is_same = [it.parts for it in edited] == [it.parts for it in ours]
+                del payload["version"]
+                return draft if is_same else None
+            case ev.NoteRecorded(payload=note) if note.kind == "settings":
+                payload.pop("settings", None)
+        for id in ev.referred_to(act)[:1]:
+            key = ev.REFERENCES[act.type][0]
+            payload[key] = subject = self._here(id)
+            is_open = any(
+                subject in it for it in (film.asks, film.guesses, film.offers, film.flags)
+            )
+            return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
+        return draft
+
+
+def _is_an_act(event: Event, keep: frozenset[str]) -> bool:
+    if ev.is_note(event, "settings"):
+        sets = {"round_cap": event.payload.round_cap, "crew": event.payload.crew}
+        return any(value and name not in keep for name, value in sets.items())
+    if ev.is_note(event, "intervention"):  # A call that was only drawn afresh is reused instead.
+        return event.payload.reply is not None or bool(event.payload.bundle)
+    return event.actor.department == YOU and not ev.is_bookkeeping(event)
+
+
+def answer_in(parent: Log, ask: ev.AskOpened) -> ev.AskAnswered | None:
+    """The user's answer to the same question in another film, if it can be given here."""
+    keys = [option.key for option in ask.payload.options]
+    for event in parent:
+        if isinstance(event, ev.AskAnswered) and ask.payload.kind != "cap":
+            asked = parent[event.payload.ask]
+            is_same = (
+                isinstance(asked, ev.AskOpened) and asked.payload.question == ask.payload.question
+            )
+            if is_same and (not keys or event.payload.answer in keys):
+                return event
+    return None
+
+
+def default_answer(ask: ev.AskOpened) -> str:
+    """The first option, or the department's own suggestion."""
+    options = ask.payload.options
+    return options[0].key if options else ask.payload.suggested or "Use your judgement."

@@ -1,1 +1,0 @@
-"""Other systems' traces in; film files out."""

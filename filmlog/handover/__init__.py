@@ -1,0 +1,1 @@
+"""What a filmmaker takes away: Fountain, CSV, Markdown and MP4."""

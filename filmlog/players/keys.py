@@ -1,0 +1,87 @@
+"""Keeping keys out of logs, without touching text that only resembles one."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from filmlog.errors import FilmlogError
+
+BLANK = "[key]"
+_SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|credentials?)$", re.IGNORECASE)
+_PUBLIC_HEADER = re.compile(r"x-stainless|user-agent|accept|content-|connection|.*version", re.I)
+
+
+def public_url(url: str) -> str:
+    """The address without any password or query, either of which may hold a key."""
+    parts = urlsplit(url if isinstance(url, str) else "")
+    if parts.scheme not in ("http", "https") or not parts.netloc:
+        raise FilmlogError("base_url must be a web address, as 'http://127.0.0.1:11434/v1'.")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def address_and_query(url: str) -> tuple[str, dict[str, str]]:
+    """A client adds its paths to the end of an address, so it must be given the query apart."""
+    parts = urlsplit(url)
+    return parts._replace(query="", fragment="").geturl(), dict(parse_qsl(parts.query))
+
+
+def keys_of(client: Any) -> list[str]:
+    """Whatever an SDK's client sends that may be a key: in its headers, address or query."""
+    url = urlsplit(str(getattr(client, "base_url", "")))
+    sent = [
+        *dict(getattr(client, "default_headers", {})).items(),
+        *dict(getattr(getattr(client, "_client", None), "headers", {})).items(),
+        *dict(getattr(client, "default_query", {})).items(),
+        *parse_qsl(url.query.partition("/")[0]),
+    ]
+    values = [getattr(client, "api_key", None), unquote(url.password or "")]
+    values += [value for name, value in sent if not _PUBLIC_HEADER.match(name)]
+    # The last word of a header is the key in "Bearer KEY".
+    return [it.split()[-1] for it in values if isinstance(it, str) and it.strip()]
+
+
+def keys_in(settings: Any, name: str = "") -> Iterator[str]:
+    """The texts in some settings whose names say that they are keys."""
+    if isinstance(settings, Mapping):
+        for key, value in settings.items():
+            yield from keys_in(value, "key" if name.endswith("headers") else str(key))
+    elif isinstance(settings, list | tuple):
+        for value in settings:
+            yield from keys_in(value, name)
+    elif isinstance(settings, str) and settings.strip() and _SECRET_NAME.search(name):
+        yield from (settings, settings.split()[-1])
+
+
+def blanked(settings: Any) -> Any:
+    """The settings as a log may hold them."""
+    keys = set(keys_in(settings))
+
+    def blank(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: blank(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [blank(item) for item in value]
+        return BLANK if isinstance(value, str) and value in keys else value
+
+    return blank(settings)
+
+
+def without_keys(error: str, own: Iterable[str] = ()) -> str:
+    """An error with no key in it. Servers quote back the keys that they are sent."""
+    for key in sorted(own, key=len, reverse=True):
+        if len(key) >= 6:
+            error = error.replace(key, BLANK)
+    return re.sub(r'(?<=://)[^/\s@"]+@', "", reply_without_keys(error))
+
+
+def reply_without_keys(reply: str, own: Iterable[str] = ()) -> str:
+    """A reply with no key in it. A key that is an ordinary word is left alone."""
+    named = (v for name, v in os.environ.items() if re.search(r"_(KEY|TOKEN|SECRET)$", name))
+    for key in (*own, *named):
+        is_word_and_number = re.fullmatch(r"[A-Za-z]+[-_]?\d{0,4}|[\d.-]+", key)
+        is_mixed = len(key) >= 8 and re.search(r"\d", key) and not is_word_and_number
+        if not re.search(r"\s", key) and (len(key) >= 20 or is_mixed):
+            reply = reply.replace(key, BLANK)
+    return reply

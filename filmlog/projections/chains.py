@@ -1,0 +1,114 @@
+"""A chain of causes as people read it: about one part, and without the wakes and calls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from filmlog.errors import unknown
+from filmlog.log import Event, Log, events as ev, moment
+from filmlog.projections.index import latest
+from filmlog.projections.spend import NOTHING, Spend
+from filmlog.projections.versions import versions_of
+
+
+@dataclass
+class Link:
+    """One step of a chain. It includes the wakes and calls that produced its event."""
+
+    event: Event
+    n: int  # The event's number, counted from 1.
+    part: str | None  # The part that the chain is about at this point.
+    paid: Spend = NOTHING
+    failures: int = 0
+    # A request's flags, if it has several and none is on the part. All of them explain it.
+    flags: tuple[Event, ...] = ()
+
+
+def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
+    """The steps from an event back to where its chain starts."""
+    link = None
+    for event, about in trail(log := moment(log), id, part):
+        if not link or not _belongs_to(event, link.event):
+            if link:
+                yield link
+            link = Link(event, log.position(event.id) + 1, about)
+            is_request = isinstance(event, ev.RevisionRequested) and len(ev.referred_to(event)) > 1
+            if is_request and not _ruling_on(log, event, about):
+                link.flags = tuple(log[flag] for flag in ev.referred_to(event))
+        link.paid = link.paid.plus(Spend.of(event))
+        if event is not link.event and isinstance(event, ev.ActivityFailed):
+            link.failures += 1
+    if link:
+        yield link
+
+
+def _belongs_to(event: Event, result: Event) -> bool:
+    """Whether an event is only the work that produced `result`, and needs no step of its own."""
+    if isinstance(event, ev.ActivityCompleted):
+        is_work = isinstance(result, ev.CallEnded | ev.DeptWoke)
+        is_theirs = event.actor.department == result.actor.department
+        return event.payload.kind != "tool" and is_theirs and not is_work
+    if isinstance(event, ev.ActivityFailed):
+        return event.payload.retryable and not ev.is_note(result, "retry", "skip")
+    return isinstance(event, ev.DeptWoke)
+
+
+def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | None]]:
+    """An event and its causes, each with the part that is in question there.
+
+    It leaves `caused_by` in two places. From a request for a revision, it goes to the ruling on
+    the part in question. From a choice between proposals, it goes to the one that was chosen.
+    """
+    event: Event | None = log[log.position(id)]
+    artifact, chosen = None, None
+    while event:
+        if isinstance(event, ev.FlagRaised):
+            part = event.payload.part
+        elif part and artifact and event.target not in (None, artifact):
+            part = _part_behind(log, id, artifact, part, event.target)
+        artifact = event.target or artifact
+        yield event, part
+        id = event.id
+        cause = log[event.caused_by] if event.caused_by else None
+        following = chosen or _ruling_on(log, event, part) or cause
+        chosen = chosen_proposal(log, event)  # It comes after the ask, which is the answer's cause.
+        event = following
+
+
+def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None) -> str | None:
+    """The part of `source` that a part refers to, as a clip does to its shot, as of event `id`."""
+    then = log[: log.position(id) + 1]
+    for own in versions_of(then, artifact, 1):
+        for theirs in versions_of(then, source, 1):
+            values = own.parts[part].plain().values() if part in own.parts else ()
+            return next((v for v in values if isinstance(v, str) and v in theirs.parts), None)
+    return None
+
+
+def _ruling_on(log: Log, request: Event, part: str | None) -> Event | None:
+    """The ruling on a request's flag about this part; or the flag, if it had no ruling."""
+    if part and isinstance(request, ev.RevisionRequested):
+        before = log[: log.position(request.id)]
+        for flag in map(log.__getitem__, request.payload.flags):
+            if isinstance(flag, ev.FlagRaised) and flag.payload.part == part:
+                about = latest(before, ("about", flag.id)).items
+                return next((e for e in about if isinstance(e, ev.RulingIssued)), flag)
+    return None
+
+
+def chosen_proposal(log: Log, answer: Event) -> Event | None:
+    """The proposal that an answer chose, if it is such an answer."""
+    if isinstance(answer, ev.AskAnswered) and answer.caused_by == answer.payload.ask:
+        for event in latest(log, ("caused_by", log[answer.payload.ask].caused_by)).items:
+            is_proposal = isinstance(event, ev.ArtifactProposed)
+            if is_proposal and event.payload.option == answer.payload.answer:
+                return event if log.position(event.id) < log.position(answer.payload.ask) else None
+    return None
+
+
+def check_part(log: Log, id: str, part: str) -> None:
+    """Refuse a part that a commit doesn't have."""
+    event = log[log.position(id)]
+    if isinstance(event, ev.ArtifactCommitted):
+        ids = [it.id for it in event.payload.parts]
+        if part not in ids:
+            raise unknown("part", part, ids)

@@ -1,0 +1,107 @@
+"""The log as a dataframe, with a row for each event."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from filmlog.log import Event, Log, events as ev, moment
+from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, DataType, table
+from filmlog.projections.spend import reused
+from filmlog.projections.summary import summary
+from filmlog.projections.timeline import Timeline
+
+Columns = dict[str, Column[Event]]
+
+
+def seconds_taken(event: Event) -> float | None:
+    """How long a call took. A call with no cost, such as a tool's, has it in its payload."""
+    if event.cost:
+        return event.cost.seconds
+    seconds = event.payload.seconds if isinstance(event, ev.CallEnded) else None
+    return float(seconds) if seconds is not None and 0 <= seconds < 1e18 else None
+
+
+def _first(field: str) -> Callable[[Event], Any]:
+    return lambda e: getattr(reused(e), field, None)
+
+
+ENVELOPE: Columns = {
+    "id": (TEXT, lambda e: e.id),
+    "at": (pl.Datetime("us", "UTC"), lambda e: e.at),
+    "gate": (TEXT, lambda e: e.gate),
+    "round": (INT, lambda e: e.round),
+    "department": (TEXT, lambda e: e.actor.department),
+    "role": (TEXT, lambda e: e.actor.role),
+    "model": (TEXT, lambda e: e.actor.model),
+    "skill": (TEXT, lambda e: e.actor.skill),
+    "caused_by": (TEXT, lambda e: e.caused_by),
+    "type": (TEXT, lambda e: e.type),
+    "target": (TEXT, lambda e: e.target),
+    "against": (TEXT, lambda e: e.against),
+}
+# These are slow to make, so they are made only when they are asked for.
+WORDS: Columns = {
+    "summary": (TEXT, summary),
+    "payload": (TEXT, lambda e: e.payload.model_dump_json(exclude_unset=True)),
+}
+COST: Columns = {
+    "input_tokens": (INT, lambda e: e.cost and e.cost.input_tokens),
+    "output_tokens": (INT, lambda e: e.cost and e.cost.output_tokens),
+    "cached_tokens": (INT, lambda e: e.cost and e.cost.cached_tokens),
+    "usd": (FLOAT, lambda e: e.cost and e.cost.usd),
+    "seconds": (FLOAT, seconds_taken),
+    "priced_as": (TEXT, lambda e: e.cost and e.cost.priced_as),
+    "scripted": (BOOL, lambda e: e.cost and e.cost.scripted),
+}
+# What a reused reply cost when it was first made.
+REUSED: Columns = {
+    "reused_input_tokens": (INT, _first("input_tokens")),
+    "reused_output_tokens": (INT, _first("output_tokens")),
+    "reused_cached_tokens": (INT, _first("cached_tokens")),
+    "reused_usd": (FLOAT, _first("usd")),
+    "reused_scripted": (BOOL, _first("scripted")),
+}
+
+
+def types_of(columns: Columns) -> dict[str, DataType]:
+    return {name: type for name, (type, _) in columns.items()}
+
+
+class _Rows(Timeline):
+    """The first n rows of the frame are the table at n, so nothing needs to be noted."""
+
+    columns: Columns = ENVELOPE | COST | REUSED | {"forks": (BOOL, lambda e: ev.is_note(e, "fork"))}
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame = table([], **self.columns)
+
+    def extend(self, events: list[Event]) -> None:
+        self.frame = pl.concat([self.frame, table(events, **self.columns)], rechunk=True)
+        self.n += len(events)
+
+
+class _WordRows(_Rows):
+    columns = WORDS
+
+
+def facts(log: Log, words: bool = False) -> pl.DataFrame:
+    """The columns of `events`, with those of reuse and `forks`. `words` adds the slow ones."""
+    n = len(log := moment(log))
+    rows = (
+        _Rows.of(log).frame.head(n).insert_column(0, pl.int_range(1, n + 1, eager=True).alias("n"))
+    )
+    return rows.hstack(_WordRows.of(log).frame.head(n)) if words else rows
+
+
+def events(log: Log) -> pl.DataFrame:
+    """A row for each event. `log[:n]` ends with the row numbered `n`.
+
+    Args:
+        log: A log, or a slice of one.
+
+    >>> fl.events(fl.example()).select("n", "department", "summary").row(8)
+    (9, 'you', 'Answered B: The fitting')
+    """
+    return facts(log, words=True)[["n", *ENVELOPE, *WORDS, *COST]]

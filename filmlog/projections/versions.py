@@ -1,0 +1,64 @@
+"""An artifact's versions, and the version in which each of its parts last changed."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from filmlog.errors import unknown
+from filmlog.log import Event, Log
+from filmlog.log.events import ArtifactCommitted
+from filmlog.log.payloads import Part
+from filmlog.projections.timeline import Timeline
+
+
+class Version(NamedTuple):
+    commit: ArtifactCommitted
+    parts: dict[str, Part]  # By id, as are the next two.
+    before: dict[str, Part]  # The parts of the version that this one replaced.
+    changed_in: dict[str, ArtifactCommitted]  # The commit in which each part last changed.
+
+
+class _Versions(Timeline):
+    def apply(self, event: Event) -> None:
+        if type(event) is ArtifactCommitted:
+            last: Version = self.at(self.n, event.target, Version(event, {}, {}, {}))
+            parts = {part.id: part for part in event.payload.parts}
+            changed_in = {
+                id: last.changed_in[id] if last.parts.get(id) == part else event
+                for id, part in parts.items()
+            }
+            self.note(event.target, Version(event, parts, last.parts, changed_in))
+
+
+def versions_of(log: Log, artifact: str | None, limit: int | None = None) -> list[Version]:
+    """An artifact's latest versions, oldest first. With no limit, all of them."""
+    return _Versions.of(log).window(len(log), artifact, limit or len(log)).items
+
+
+def current(log: Log, artifact: str) -> Version:
+    if not (found := versions_of(log, artifact, 1)):
+        raise unknown("artifact", artifact, _Versions.of(log).all_at(len(log)))
+    return found[0]
+
+
+def version_made_by(log: Log, commit: ArtifactCommitted) -> Version:
+    return current(log[: log.position(commit.id) + 1], commit.target)
+
+
+class Change(NamedTuple):
+    kind: Literal["same", "removed", "added"]
+    text: str
+
+
+def word_diff(before: str, after: str) -> list[Change]:
+    """The changes word by word. Texts with little in common give one removal and one addition."""
+    old, new = (re.findall(r"\S+\s*", text + " ") for text in (before, after))
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 500)
+    steps = [("replace", 0, len(old), 0, len(new))]
+    changes = []
+    for tag, i, j, k, m in matcher.get_opcodes() if matcher.ratio() > 0.4 else steps:
+        if tag == "equal":
+            changes.append(Change("same", "".join(old[i:j])))
+        else:
+            changes += [Change("removed", "".join(old[i:j])), Change("added", "".join(new[k:m]))]
+    return [change for change in changes if change.text]

@@ -1,0 +1,160 @@
+"""Which call mattered? Each call is drawn again, and the film is run on from there."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+import polars as pl
+from tqdm.auto import tqdm
+
+from filmlog.council.council import Council
+from filmlog.council.interventions import first_wake
+from filmlog.council.settings import Settings
+from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.loading import load
+from filmlog.log import Log, StrPath, events as ev
+from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
+from filmlog.projections.spend import NOTHING, Spend, new_spend
+from filmlog.projections.summary import task
+from filmlog.studies import intervals
+from filmlog.studies.grid import digest
+from filmlog.studies.intervals import Estimate
+from filmlog.studies.score_log import ScoreLogs
+from filmlog.studies.scores import Scorer, scored
+from filmlog.studies.shared import FOLDER, SharedLimits
+from filmlog.studies.sweep import checked_repeats, say_how_to_resume, study_folder, wasted_repeats
+from filmlog.studies.trial import run_to_the_end
+
+
+@dataclass
+class _Call:
+    """A call of the film, and what came of drawing it again."""
+
+    event: str
+    wake: ev.DeptWoke
+    scores: list[float] = field(default_factory=list)
+    unfinished: int = 0
+    spend: Spend = NOTHING
+    mean: Estimate = field(default_factory=Estimate)
+    effect: Estimate = field(default_factory=Estimate)
+
+    @property
+    def has_effect(self) -> bool:
+        low, high = self.effect.low, self.effect.high
+        return low is not None and high is not None and (low > 1e-12 or high < -1e-12)
+
+
+def attribute(
+    council: Council,
+    score: Scorer,
+    repeats: int = 8,
+    events: Iterable[str] | None = None,
+    folder: StrPath | None = None,
+    budget_usd: float | None = None,
+) -> pl.DataFrame:
+    """Find which call decided a film's score, with a row for each call.
+
+    Each call is drawn afresh `repeats` times, and each time the film runs on to its end. Only the
+    calls whose requests change are paid for. `effect` is the mean score less the film's own, and
+    `low` and `high` are its 95% interval.
+
+    Drawing an early call again also redraws what depends on it, so early calls share the effect of
+    later ones. The `decisive` call is therefore the last with an effect. There may be none.
+
+    Args:
+        council: The council of a wrapped film, with the models that made it.
+        score: A judge, or any function from a log to a number.
+        repeats: How often each call is drawn again.
+        events: The calls to try, as `fl.calls` gives them. By default, every call to a model.
+        folder: Where the runs are kept. The same call on the same folder resumes.
+        budget_usd: One limit for the new spend of all these runs. A judge's grades are apart.
+
+    >>> council = fl.Council(fl.example(), progress=False)
+    >>> last = fl.calls(council.log)["event"][-1:]
+    >>> fl.attribute(council, len, repeats=2, events=last).select("runs", "new_calls").row(0)
+    (2, 2)
+    """
+    if not isinstance(council, Council) or not callable(score):
+        raise FilmlogError("Give a council and a scorer, as fl.attribute(fl.Council(log), len).")
+    checked_repeats(repeats)
+    Settings().changed({"budget_usd": budget_usd})
+    if (status := council.status).state != "wrapped":
+        raise FilmlogError(
+            f"This film is {status.state}. Run it until it wraps, then attribute it."
+        )
+    calls, home = _calls(council.log, events), study_folder(folder)
+    for warning in wasted_repeats(council, max(2, repeats)):
+        warnings.warn(warning, FilmlogWarning, stacklevel=2)
+    kept, origin = ScoreLogs(home), digest([council.log[-1].id, council.settings.players])
+    earlier = {it.name: new_spend(load(it)).priced_usd for it in home.glob(f"*-{origin}.jsonl")}
+    SharedLimits(home / FOLDER).begin(earlier)
+    if (baseline := scored(council.log, "score", score, kept).value) is None:
+        raise FilmlogError("The film itself got no score, so there is nothing to compare with.")
+
+    # Every call gets its first repeat before any gets its second, in case the budget runs out.
+    turns = list(product(range(1, repeats + 1), calls))
+    try:
+        for repeat, call in tqdm(turns, "Runs", leave=False, disable=not council.progress):
+            path = home / f"event-{council.log.position(call.wake.id) + 1}-r{repeat}-{origin}.jsonl"
+            run = _drawn_again(council, call, path, budget_usd)
+            call.spend = call.spend.plus(new_spend(run.log))
+            has_wrapped = run.status.state == "wrapped"
+            if has_wrapped and (value := scored(run.log, "score", score, kept).value) is not None:
+                call.scores.append(value)
+            else:
+                call.unfinished += 1
+    except KeyboardInterrupt:
+        say_how_to_resume(home)
+        raise
+    if unfinished := sum(call.unfinished for call in calls):
+        said = f"{unfinished} of {len(turns)} runs didn't finish. fl.runs({str(home)!r}) says why."
+        warnings.warn(said, FilmlogWarning, stacklevel=2)
+    return _effects(calls, baseline)
+
+
+def _calls(log: Log, events: Iterable[str] | None) -> list[_Call]:
+    """In the order of their wakes."""
+    if events is None:
+        replies = (e for e in log if isinstance(e, ev.ActivityCompleted))
+        events = (e.id for e in replies if e.payload.kind == "model")
+    ids = [events] if isinstance(events, str) else events
+    calls = {(wake := first_wake(log, id)).id: _Call(log[id].id, wake) for id in ids}
+    return sorted(calls.values(), key=lambda call: log.position(call.wake.id))
+
+
+def _drawn_again(council: Council, call: _Call, path: Path, budget_usd: float | None) -> Council:
+    if path.exists():
+        run = council.resumed(load(path, append=True))
+    else:
+        run = council.intervene(call.event, path=path)
+    run.progress, run.budget_usd = False, budget_usd
+    with warnings.catch_warnings():  # A film that goes another way is expected to miss some acts.
+        warnings.filterwarnings("ignore", ".* couldn't be followed", FilmlogWarning)
+        run_to_the_end(run, council.log, SharedLimits(path.parent / FOLDER, path.name))
+    return run
+
+
+def _effects(calls: list[_Call], baseline: float) -> pl.DataFrame:
+    is_yes_or_no = {baseline, *(score for call in calls for score in call.scores)} <= {0, 1}
+    for call in calls:
+        call.mean = intervals.share(call.scores) if is_yes_or_no else intervals.mean(call.scores)
+        call.effect = call.mean.minus(baseline)
+    decisive = next((call for call in reversed(calls) if call.has_effect), None)
+    return table(
+        calls,
+        event=(TEXT, lambda call: call.event),
+        runs=(INT, lambda call: len(call.scores)),
+        mean=(FLOAT, lambda call: call.mean.value),
+        effect=(FLOAT, lambda call: call.effect.value),
+        low=(FLOAT, lambda call: call.effect.low),
+        high=(FLOAT, lambda call: call.effect.high),
+        decisive=(BOOL, lambda call: call is decisive),
+        new_calls=(INT, lambda call: call.spend.calls),
+        new_usd=(FLOAT, lambda call: call.spend.usd_or_zero),
+        department=(TEXT, lambda call: call.wake.actor.department),
+        task=(TEXT, lambda call: task(call.wake)),
+        unfinished=(INT, lambda call: call.unfinished),
+        scripted_calls=(INT, lambda call: call.spend.scripted_calls),
+    )

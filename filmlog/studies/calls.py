@@ -1,0 +1,142 @@
+"""Tables of calls and of critics, for one log or for a scan of many."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from filmlog.log import Log, create, events as ev, moment
+from filmlog.log.payloads import BundlePart
+from filmlog.projections.cost_questions import critics_table
+from filmlog.projections.event_table import seconds_taken
+from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, table
+from filmlog.projections.ledger import PriceAs, Source
+from filmlog.projections.spend import Spend, reused
+from filmlog.studies.scan import logs_behind
+
+
+class _Attempt(NamedTuple):
+    event: ev.CallEnded
+    wake: ev.DeptWoke | None  # A tool's call has none.
+
+    @property
+    def spend(self) -> Spend | None:
+        """What this run paid for it: nothing if it was reused, and None if that isn't known."""
+        return Spend.of(self.event) if self.event.cost or reused(self.event) else None
+
+    @property
+    def reply(self) -> str | None:
+        reply = self.event.payload.get("reply")
+        return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
+
+
+class _SentPart(NamedTuple):
+    attempt: _Attempt
+    part: BundlePart
+    share: float
+    sent_before: bool
+
+
+_CALL: dict[str, Column[_Attempt]] = {
+    "event": (TEXT, lambda it: it.event.id),
+    "wake": (TEXT, lambda it: it.wake and it.wake.id),
+    "kind": (TEXT, lambda it: it.event.payload.kind),
+    "department": (TEXT, lambda it: it.event.actor.department),
+    "role": (TEXT, lambda it: it.event.actor.role),
+    "task": (TEXT, lambda it: it.wake.payload.task if it.wake else it.event.payload.name),
+    "target": (TEXT, lambda it: it.event.target),
+    "model": (TEXT, lambda it: it.event.actor.model),
+}
+
+
+def calls(log: Source, parts: bool = False) -> pl.DataFrame:
+    """A row for each attempt at a call, including tools, takes and failures.
+
+    Tokens and `usd` are what this run paid, so they are 0 for a reused reply.
+
+    Args:
+        log: A log, or a `scan`. A scan adds `run`, and a call that runs share appears once.
+        parts: Whether to give a row for each part of each call's bundle instead. Its share of the
+            input is estimated from its length. `sent_before` says whether an earlier call in the
+            run was sent the same text.
+
+    >>> fl.calls(fl.example()).filter("failed").select("department", "task").row(0)
+    ('sound', 'review')
+    """
+    rows_of = _parts if parts else _attempts
+    if not isinstance(log, pl.LazyFrame | pl.DataFrame):
+        return rows_of(moment(log))
+    each = [rows_of(it).with_columns(run=pl.lit(run)) for run, it in logs_behind(log).items()]
+    rows = pl.concat(each) if each else rows_of(create()).with_columns(run=pl.lit(""))
+    # A shared call is put down to the run that made it, if the scan holds that run.
+    homes = log.lazy().sort("origin", descending=True, maintain_order=True)
+    homes = homes.unique(["id", "at"], keep="first").select("run", event="id")
+    rows = rows.join(homes.collect(), on=["run", "event"], how="semi", maintain_order="left")
+    return rows.select("run", pl.exclude("run"))
+
+
+def _each_attempt(log: Log) -> Iterator[_Attempt]:
+    for event in log:
+        if isinstance(event, ev.CallEnded):
+            cause = (
+                log[event.caused_by] if event.caused_by and event.payload.kind != "tool" else None
+            )
+            yield _Attempt(event, cause if isinstance(cause, ev.DeptWoke) else None)
+
+
+def _attempts(log: Log) -> pl.DataFrame:
+    return table(
+        _each_attempt(log),
+        **_CALL,
+        input_tokens=(INT, lambda it: it.spend and it.spend.input_tokens),
+        output_tokens=(INT, lambda it: it.spend and it.spend.output_tokens),
+        cached_tokens=(INT, lambda it: it.spend and it.spend.cached_tokens),
+        usd=(FLOAT, lambda it: it.spend and it.spend.usd_or_zero),
+        seconds=(FLOAT, lambda it: seconds_taken(it.event)),
+        failed=(BOOL, lambda it: isinstance(it.event, ev.ActivityFailed)),
+        reused=(BOOL, lambda it: reused(it.event) is not None),
+        intervened=(BOOL, lambda it: bool(it.wake and it.wake.payload.intervened)),
+        scripted=(BOOL, lambda it: bool(it.spend and it.spend.scripted)),
+        reply=(TEXT, lambda it: it.reply),
+    )
+
+
+def _parts(log: Log) -> pl.DataFrame:
+    rows, sent = [], set[str]()
+    for attempt in sorted(
+        _each_attempt(log), key=lambda it: log.position((it.wake or it.event).id)
+    ):
+        bundle = attempt.wake.payload.bundle if attempt.wake else ()
+        length = sum(len(part.text) for part in bundle) or 1
+        rows += [_SentPart(attempt, it, len(it.text) / length, it.text in sent) for it in bundle]
+        sent.update(part.text for part in bundle)
+
+    def tokens(it: _SentPart) -> float | None:
+        return it.attempt.spend.input_tokens * it.share if it.attempt.spend else None
+
+    return table([row.attempt for row in rows], **_CALL).hstack(
+        table(
+            rows,
+            part=(TEXT, lambda it: it.part.name),
+            characters=(INT, lambda it: len(it.part.text)),
+            estimated_share=(FLOAT, lambda it: it.share),
+            estimated_input_tokens=(FLOAT, tokens),
+            sent_before=(BOOL, lambda it: it.sent_before),
+        )
+    )
+
+
+def critics(log: Source, price_as: PriceAs | None = None) -> pl.DataFrame:
+    """A row for each department that reviewed or flagged: what it cost against what it caught.
+
+    Args:
+        log: A film, or a `scan` of many. An event that runs share counts once.
+        price_as: As in `fl.ledger`.
+
+    >>> fl.critics(fl.example()).filter(department="sound").select("flags", "fixed").row(0)
+    (1, 0)
+    """
+    if isinstance(log, pl.LazyFrame | pl.DataFrame):
+        return critics_table(list(logs_behind(log).values()), price_as)
+    return critics_table([moment(log)], price_as)

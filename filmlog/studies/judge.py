@@ -1,0 +1,160 @@
+"""A scorer that asks a model for a grade."""
+
+import json
+import time
+import tomllib
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from filmlog.council import shapes
+from filmlog.council.calls import WAITS
+from filmlog.council.prompts import LATEST, part_line, spaced
+from filmlog.council.recording import record
+from filmlog.council.tracker import LONGEST_WAIT
+from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.log import Log, events as ev
+from filmlog.players.keys import blanked
+from filmlog.players.model import Model
+from filmlog.players.player import Player
+from filmlog.projections.index import latest
+from filmlog.projections.state import RENDER_SHEET, project
+from filmlog.studies.score_log import ScoreLogs
+
+_WORDS = tomllib.loads(Path(__file__).with_name("judge.toml").read_text("utf-8"))
+_ATTEMPTS = 3
+
+
+class Grade(NamedTuple):
+    value: float | None
+    reason: str
+    event: str | None = None  # The judge's call, in the log of scores.
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Call it with a log for its grade, or give it to `fl.score` or `fl.attribute`."""
+
+    rubric: str
+    model: Player
+    scale: int
+    sampling: dict[str, Any]
+
+    def __call__(self, log: Log) -> float | None:
+        return self.grade(log, ScoreLogs()).value
+
+    def grade(self, log: Log, scores: ScoreLogs) -> Grade:
+        if not (film := _film_text(log)):
+            return Grade(None, "Nothing has been written yet.")
+        wake = self._wake(film)
+        for event in latest(scores.of(log), ("type", "activity.completed")).items:
+            earlier = scores.of(log)[event.caused_by]
+            if event.actor.model == self.model.name and _request(
+                earlier.payload.plain()
+            ) == _request(wake):
+                return _grade_in(event)
+        for attempt in range(_ATTEMPTS):
+            outcome = self._ask(log, wake, scores)
+            if isinstance(outcome, ev.ActivityCompleted):
+                return _grade_in(outcome)
+            wait = outcome.payload.retry_after or 0
+            if not outcome.payload.retryable or wait > LONGEST_WAIT or attempt + 1 == _ATTEMPTS:
+                break
+            time.sleep(wait)
+        said = f"The judge gave no grade, so the score is null. {outcome.payload.error}"
+        warnings.warn(said, FilmlogWarning, stacklevel=2)
+        return Grade(None, outcome.payload.error, outcome.id)
+
+    def _ask(self, log: Log, payload: dict[str, Any], scores: ScoreLogs) -> Any:
+        """Make one attempt, and return the event that records how it ended."""
+        actor = {"department": "judge", "role": "judge", "model": self.model.name}
+        wake: Any = scores.append(log, "dept.woke", actor=actor, payload=payload)
+        started = time.perf_counter()
+        outcome = self.model.play(wake, log)
+        outcome = replace(outcome, seconds=round(time.perf_counter() - started, 3))
+        if outcome.retry_after is None:
+            outcome = replace(outcome, retry_after=WAITS[0])
+        record(scores.of(log), wake, self.model.name, outcome)
+        return latest(scores.of(log), ("caused_by", wake.id), 1).items[0]
+
+    def _wake(self, film: str) -> dict[str, Any]:
+        fields = {
+            "reason": {"type": "string", "maxLength": 320},
+            "grade": {"type": "number", "enum": list(range(1, self.scale + 1))},
+        }
+        schema = shapes.closed_object(**fields)
+        bundle = {
+            "system message": _WORDS["system"],
+            "rubric": self.rubric,
+            "film": film,
+            "task": Template(_WORDS["task"]).substitute(scale=self.scale),
+            "reply shape": shapes.described(schema, LATEST.prompts),
+            "reply_schema": json.dumps(shapes.without_lengths(schema)),
+        }
+        return {
+            "task": "grade the film",
+            "bundle": [{"name": name, "text": text} for name, text in bundle.items()],
+            "locks": {},
+            "sampling": self.sampling,
+            "max_tokens": shapes.token_limit(schema),
+            "scale": self.scale,
+        }
+
+
+def _request(wake: dict[str, Any]) -> list[Any]:
+    """What makes two grades the same one."""
+    texts = [part["text"] for part in wake["bundle"] if part["name"] in ("rubric", "film")]
+    return [texts, wake.get("scale"), wake.get("sampling")]
+
+
+def _grade_in(event: ev.ActivityCompleted) -> Grade:
+    return Grade(float(event.payload.reply["grade"]), event.payload.reply["reason"], event.id)
+
+
+def _film_text(log: Log) -> str:
+    """The brief and the artifacts as they stand. Nothing in it says how the film was made."""
+    state = project(log)
+    sections = []
+    for name, commit in state.artifacts.items():
+        if name != RENDER_SHEET:  # It only repeats the shot list.
+            lines = (f"{part.id}: {part_line(part)}" for part in commit.payload.parts)
+            sections.append("\n".join([f"{spaced(name).capitalize()}:", *lines]))
+    brief = f"Brief: {state.brief.payload.brief}" if state.brief else ""
+    return "\n\n".join(filter(None, [brief, *sections])) if sections else ""
+
+
+def judge(
+    rubric: str,
+    model: Any,
+    base_url: str | None = None,
+    *,
+    scale: int = 5,
+    sampling: dict[str, Any] | None = None,
+    **options: Any,
+) -> Judge:
+    """A scorer that asks a model for a reason and a grade.
+
+    The model sees the brief and the artifacts, but not the arm or the cost. Each grade is kept in
+    the log of scores, and is paid for once. A grade that fails is null.
+
+    Args:
+        rubric: What makes a film good, in a few sentences.
+        model: As for a council.
+        base_url: The address of an OpenAI-compatible server.
+        scale: The best grade. The worst is 1.
+        sampling: pydantic-ai's model settings, such as `{"temperature": 0}`.
+        **options: `api_key`, `price_as` and `timeout`, as for `fl.Model`.
+
+    >>> fl.judge("Can it be filmed?", "llama3.2", base_url="http://127.0.0.1:11434/v1").scale
+    5
+    """
+    if not isinstance(rubric, str) or not rubric.strip():
+        raise FilmlogError("A rubric can't be empty. Say what makes a film good.")
+    if not isinstance(scale, int) or not 2 <= scale <= 100:
+        raise FilmlogError(f"`scale` is the best grade, from 2 to 100. It can't be {scale!r}.")
+    if blanked(sampling) != sampling or "extra_headers" in (sampling or {}):
+        raise FilmlogError("A judge's `sampling` is logged, so it can't hold a key. Use `api_key`.")
+    player = model if isinstance(model, Player) else Model(model, base_url, **options)
+    return Judge(rubric.strip(), player, scale, dict(sampling or {}))

@@ -1,0 +1,65 @@
+"""The budget, the bound on calls and the stop signal that a study's runs share.
+
+They go through a hidden folder beside the runs, so they work on threads and on a cluster alike.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filmlog.council.limits import Load, Neighbours
+from filmlog.errors import disk_errors
+from filmlog.log.disk import lock
+
+FOLDER = ".sweep"
+
+
+@dataclass
+class SharedLimits(Neighbours):
+    """One run's view of the others. Each run's load is in one file, which is read under a lock."""
+
+    folder: Path
+    run: str = ""
+    most_calls: float = float("inf")
+    _loads: dict[str, Load] = field(default_factory=dict)
+
+    @property
+    def stop(self) -> Path:
+        """A file whose presence tells every run to stop."""
+        return self.folder / "stop"
+
+    @contextmanager
+    def held(self) -> Iterator[Load]:
+        path = self.folder / "loads.json"
+        with disk_errors("write", path), path.open("a+b", buffering=0) as file:
+            lock(file.fileno())
+            file.seek(0)
+            try:
+                before = {run: Load(*load) for run, load in json.load(file).items()}
+            except ValueError:  # It is new, or a crash cut it short. `begin` fills it in.
+                before = {}
+            self._loads = dict(before)
+            others = [load for run, load in before.items() if run != self.run]
+            yield Load(*map(sum, zip(*others, strict=True)))
+            if self._loads != before:  # Rewritten in place: Windows can't replace an open file.
+                file.truncate(0)
+                file.write(json.dumps(self._loads).encode())
+
+    def report(self, own: Load) -> None:
+        self._loads[self.run] = own
+
+    def begin(self, spent: dict[str, float]) -> None:
+        """Start from what each run's log says it has spent. After a crash, the files are stale."""
+        with disk_errors("write", self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self.stop.unlink(missing_ok=True)
+        with self.held():
+            self._loads = {run: Load(usd) for run, usd in spent.items()}
+
+    def end(self) -> None:
+        """This run has no calls in flight now, however it ended."""
+        with self.held():
+            if own := self._loads.get(self.run):
+                self.report(Load(own.spent))

@@ -1,0 +1,117 @@
+"""Collects an import's events and findings, and then writes them as a log.
+
+Nothing can be appended as it is read, because the log's first event lists all the findings.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from filmlog.log import USER, YOU, Event, Log
+from filmlog.log.assets import Assets
+from filmlog.log.events import DeptWoke
+from filmlog.log.history import History
+from filmlog.log.payloads import BundlePart, Cost
+from filmlog.traces.parsing import Fields
+from filmlog.words import clip, count
+
+ABSENT = "Things that the trajectory refers to, which are missing from this file"
+
+
+class Message(NamedTuple):
+    """One part of what a model was given. Its name is usually the speaker's role."""
+
+    name: str
+    text: str
+
+
+@dataclass(eq=False, slots=True)
+class PendingEvent:
+    """An event that isn't in a log yet, and so has no id."""
+
+    type: str
+    actor: Fields
+    at: datetime | None
+    cause: "PendingEvent | None"
+    payload: Fields
+    cost: Cost | None = None
+
+
+def actor(agent: str, role: str = "agent", model: str | None = None) -> Fields:
+    department = f"{agent} (agent)" if agent == YOU else agent
+    return {"department": department, "role": role, "model": model}
+
+
+def wake(model: str | None, bundle: list[Message]) -> Fields:
+    return {"task": f"call {model or 'a model'}", "bundle": bundle, "locks": {}}
+
+
+class LogBuilder:
+    def __init__(self, format: str, text: str) -> None:
+        # The text holds nothing about this one run, or two runs would differ at their first event.
+        self._note = {"kind": "import", "text": text, "format": format}
+        self.events: list[PendingEvent] = []
+        self._cases: defaultdict[str, list[str]] = defaultdict(list)
+        self._doubtful: set[str] = set()
+
+    def report(self, finding: str, case: object) -> None:
+        """Add a case to a finding. Each finding is one sentence, however many cases it has."""
+        self._cases[finding].append(str(case))
+
+    def doubt(self, finding: str, case: object) -> None:
+        """Report a finding which means that the totals may be wrong."""
+        self.report(finding, case)
+        self._doubtful.add(finding)
+
+    def doubts(self) -> list[str]:
+        return [self._sentence(finding) for finding in self._cases if finding in self._doubtful]
+
+    def log(self, name: str) -> Log:
+        history = History()
+        log = Log(history, Assets(), name)
+        others = [self._sentence(f) for f in self._cases if f not in self._doubtful]
+        note = self._note | {"findings": self.doubts() + others}
+        began = min((event.at for event in self.events if event.at), default=None)
+        log.append("note.recorded", actor=USER, payload=note, at=began)
+        ids: dict[PendingEvent | None, str | None] = {None: None}
+        parts: dict[Message, BundlePart] = {}
+        for pending in self.events:
+            payload = {key: value for key, value in pending.payload.items() if value is not None}
+            if "bundle" in payload:
+                payload["bundle"] = [message._asdict() for message in payload["bundle"]]
+            event = log.append(
+                pending.type,
+                actor=pending.actor,
+                payload=payload,
+                caused_by=ids[pending.cause],
+                cost=pending.cost,
+                at=pending.at,
+            )
+            ids[pending] = event.id
+            history.events[-1] = _sharing_texts(event, pending, parts)
+        return log
+
+    def _sentence(self, finding: str) -> str:
+        cases = self._cases[finding]
+        most = len(cases) if finding == ABSENT else 5  # These are named nowhere else in the log.
+        shown = [clip(case, 300) for case in cases[:most]]
+        if len(cases) > most:
+            shown.append(f"and {count(len(cases) - most, 'other')}")
+        return f"{finding} ({len(cases):,}): {'; '.join(shown)}."
+
+
+def _sharing_texts(event: Event, pending: PendingEvent, parts: dict[Message, BundlePart]) -> Event:
+    """Return an equal event that points at texts which are in memory already.
+
+    Each call sends the conversation again, so copies of it would take up most of the memory.
+    """
+    shared: Fields = {
+        key: value
+        for key, value in pending.payload.items()
+        if isinstance(value, str) and value == event.payload[key]
+    }
+    if isinstance(event, DeptWoke):
+        pairs = zip(pending.payload["bundle"], event.payload.bundle, strict=True)
+        shared["bundle"] = tuple(parts.setdefault(message, part) for message, part in pairs)
+    return event.model_copy(update={"payload": event.payload.model_copy(update=shared)})

@@ -1,0 +1,334 @@
+"""What a span's attributes mean. Each producer has its own names, so most of this is tables."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from filmlog.traces.builder import Message
+from filmlog.traces.messages import exchange
+from filmlog.traces.parsing import Fields, Foreign, Text, as_text, dotted, from_json_text, named
+from filmlog.traces.usage import Dollars, Tokens, Usage
+from filmlog.traces.wrappers import RawSpan, raw_spans
+
+Kind = Literal["model", "tool", "agent", "step"]
+
+# The attributes in which producers say what a span is, with the most trusted first.
+LABELS = """
+    gen_ai.operation.name openinference.span.kind mlflow.spanType span_kind traceloop.span.kind
+    llm.request.type span.type ai.operationId
+"""
+EMBEDDINGS = "embeddings embedding doembed"
+# The words that those attributes use for each kind of span.
+WORDS: dict[Kind, str] = {
+    "model": "chat chat_model text_completion generate_content completion llm llm_request call_llm "
+    f"dogenerate dostream inference inference.framework {EMBEDDINGS}",
+    "tool": "execute_tool tool toolcall agentic.tool.invocation",
+    "agent": "invoke_agent agent agentic.invocation",
+    "step": "create_agent invoke_workflow workflow chain task retrieval retriever reranker "
+    "guardrail evaluator parser",
+}
+KINDS = {word: kind for kind, words in WORDS.items() for word in words.split()}
+# The first word of a span's name, for spans that have no label.
+NAMES: dict[str, Kind] = {"invoke_agent": "agent", "agent_run": "agent", "execute_tool": "tool"}
+# The prefixes of token counts. `_gathered` adds the last two.
+USAGE = """
+    gen_ai.usage. gen_ai.usage.details. llm.token_count. llm.usage. ai.usage.
+    mlflow.chat.tokenUsage. span_event. response.usage.
+"""
+TOKEN_COUNT = re.compile(r"(input|prompt|output|completion).?tokens$|tokens.(in|out)(put)?$", re.I)
+# Monocle lists the entities that a span involves. These are the attributes that they stand for.
+ENTITIES = {"model.llm": "llm.model_name", "agent.": "agent.name", "tool.": "tool.name"}
+
+
+class Facts(Foreign):
+    """What a span says about itself, apart from its messages and its usage."""
+
+    agent: Text | None = named("gen_ai.agent.name agent.name agent_name ai.telemetry.functionId")
+    model: Text | None = named(
+        "gen_ai.response.model response.model gen_ai.request.model llm.model_name "
+        "embedding.model_name ai.response.model ai.model.id mlflow.llm.model request.model"
+    )
+    requested_model: Text | None = named("gen_ai.request.model ai.model.id request.model")
+    provider: Text | None = named(
+        "gen_ai.provider.name gen_ai.system llm.provider llm.system ai.model.provider "
+        "mlflow.llm.provider"
+    )
+    tier: Text | None = named(
+        "openai.response.service_tier gen_ai.openai.response.service_tier response.service_tier "
+        "gen_ai.response.service_tier gen_ai.usage.service_tier response.usage.service_tier "
+        "service_tier openai.request.service_tier gen_ai.openai.request.service_tier "
+        "gen_ai.request.service_tier request.service_tier"
+    )
+    response_id: Text | None = named("gen_ai.response.id ai.response.id response.id")
+    message: Text | None = named("logfire.msg")
+    entity: Text | None = named("traceloop.entity.name")
+    tool: Text | None = named("gen_ai.tool.name tool.name ai.toolCall.name tool_name")
+    tool_call_id: Text | None = named("gen_ai.tool.call.id tool.id ai.toolCall.id tool_call_id")
+    given: Text | None = named(
+        "gen_ai.tool.call.arguments gen_ai.tool.args tool_arguments ai.toolCall.args "
+        "gcp.vertex.agent.tool_call_args ai.toolCall.input traceloop.entity.input input.value "
+        "mlflow.spanInputs data.input.input"
+    )
+    returned: Text | None = named(
+        "gen_ai.tool.call.result tool_response gcp.vertex.agent.tool_response ai.toolCall.result "
+        "ai.toolCall.output traceloop.entity.output output.value final_result gen_ai.output "
+        "mlflow.spanOutputs data.output.response"
+    )
+
+
+class Counts(Foreign):
+    """A span may give one figure under several names. One is chosen; they are never added."""
+
+    input: Tokens | None = named(
+        "input_tokens prompt_tokens prompt inputTokens promptTokens prompt_token_count "
+        "/ai.usage.tokens",
+        under=USAGE,
+    )
+    output: Tokens | None = named(
+        "output_tokens completion_tokens completion outputTokens completionTokens "
+        "candidates_token_count",
+        under=USAGE,
+    )
+    total: Tokens | None = named("total_tokens total totalTokens total_token_count", under=USAGE)
+    reasoning: Tokens | None = named(
+        "reasoning.output_tokens reasoning_tokens reasoning_output_tokens reasoningTokens "
+        "output_tokens.reasoning thoughts_tokens thoughts_token_count thinking_tokens "
+        "completion_details.reasoning completion_tokens_details.reasoning_tokens "
+        "output_tokens_details.reasoning_tokens outputTokenDetails.reasoningTokens "
+        "experimental.reasoning_tokens /reasoning_tokens",
+        under=USAGE,
+    )
+    cached: Tokens | None = named(
+        "cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens "
+        "cached_input_tokens input_tokens.cached input_cached_tokens cachedInputTokens "
+        "cached_content_tokens cached_content_token_count prompt_details.cache_read "
+        "prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens "
+        "inputTokenDetails.cacheReadTokens /cache_read_tokens",
+        under=USAGE,
+    )
+    cache_writes: Tokens | None = named(
+        "cache_write.input_tokens cache_creation.input_tokens cache_write_input_tokens "
+        "cache_creation_input_tokens cache_write_tokens cache_creation_tokens "
+        "input_tokens.cache_write prompt_details.cache_write inputTokenDetails.cacheWriteTokens "
+        "/cache_creation_tokens",
+        under=USAGE,
+    )
+    hour_writes: Tokens | None = named(
+        "cache_creation.ephemeral_1h_input_tokens ephemeral_1h_input_tokens cache_write_1h_tokens",
+        under=USAGE,
+    )
+    usd: Dollars | None = named(
+        "operation.cost llm.cost.total gen_ai.usage.cost gen_ai.usage.total_cost "
+        "gen_ai.cost.total_cost mlflow.llm.cost.total_cost cost_usd"
+    )
+    input_usd: Dollars | None = named("gen_ai.usage.input_cost llm.cost.prompt")
+    output_usd: Dollars | None = named("gen_ai.usage.output_cost llm.cost.completion")
+    # Claude Code's names. Its input leaves the cache out.
+    bare_input: Tokens | None = named("input_tokens")
+    bare_output: Tokens | None = named("output_tokens")
+    # So does the input in Anthropic's own response, which is known by its name for the cache.
+    response_input: Tokens | None = named("response.usage.input_tokens")
+    anthropic_cache: Tokens | None = named("response.usage.cache_read_input_tokens")
+    # The sums that pydantic-ai puts on an agent's span.
+    summed_input: Tokens | None = named("gen_ai.aggregated_usage.input_tokens")
+    summed_output: Tokens | None = named("gen_ai.aggregated_usage.output_tokens")
+
+    def usage(self, *, embeds: bool) -> Usage:
+        input, output, usd = self.input, self.output, self.usd
+        cache_apart = self.anthropic_cache is not None and input == self.response_input
+        if input is None and self.bare_input is not None:
+            input, cache_apart = self.bare_input, True
+        if output is None:
+            output = 0 if embeds and (input or self.total) else self.bare_output
+        if usd is None and self.input_usd is not None and self.output_usd is not None:
+            usd = self.input_usd + self.output_usd
+        caches = self.model_dump(include={"cached", "cache_writes", "hour_writes"})
+        usage = Usage(input=input, output=output, usd=usd, **caches)
+        return usage.reconciled(self.reasoning, self.total, cache_apart=cache_apart)
+
+
+class Instrumentor(NamedTuple):
+    """The signs of which library recorded a span."""
+
+    scope: str | None
+    label: str | None  # The attribute in which it says what the span is.
+    name: str  # The span's name, without any numbering.
+
+
+@dataclass(slots=True, kw_only=True)
+class Span:
+    """All that a log needs from one span."""
+
+    id: str
+    trace: str | None
+    parent: str | None
+    name: str
+    start: datetime | None
+    end: datetime | None
+    kind: Kind
+    agent: str | None
+    service: str
+    instrumentor: Instrumentor
+    facts: Facts
+    usage: Usage
+    summed: Usage  # A sum that the span says is one, and which is therefore never a call.
+    unread: str | None  # An attribute that looks like a token count, if none could be read.
+    has_several_usages: bool  # Its events give different input counts, as separate calls would.
+    bundle: list[Message]
+    reply: str | None
+    error: str | None
+    is_pending: bool  # Logfire sends an early copy of each span, as a child of the real one.
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})"
+
+
+def read_spans(document: Any) -> list[Span]:
+    """Read every span in a file. A message that many calls repeat is kept only once."""
+    seen: dict[Any, Any] = {}
+    spans = []
+    for span in map(_read, raw_spans(document)):
+        span.bundle = [seen.setdefault(message, message) for message in span.bundle]
+        span.facts.given = seen.setdefault(span.facts.given, span.facts.given)
+        span.facts.returned = seen.setdefault(span.facts.returned, span.facts.returned)
+        spans.append(span)
+    return spans
+
+
+def _read(raw: RawSpan) -> Span:
+    label, word = _label(raw.attributes)
+    attributes = _gathered(raw, KINDS.get(word))
+    place = f"span {raw.name} ({raw.id})"
+    facts, counts = Facts.read(attributes, place), Counts.read(attributes, place)
+    kind = KINDS.get(word) or _unlabelled_kind(raw, facts)
+    usage = counts.usage(embeds=word in EMBEDDINGS.split())
+    bundle: list[Message] = []
+    reply = None
+    if kind == "model" or usage or (kind == "tool" and raw.events):
+        bundle, reply = exchange(attributes, raw.events)
+    if kind == "model":  # Its raw request and response would only repeat the messages.
+        facts.given, facts.returned = None, reply
+    elif kind == "tool":  # Strands keeps a tool's arguments and result as messages.
+        facts.given = facts.given or "\n".join(message.text for message in bundle) or None
+        facts.returned = facts.returned or reply
+    inputs = {
+        str(value)
+        for event in raw.events
+        for key, value in event.attributes.items()
+        if value and re.search(r"\b(input|prompt)_tokens$", key) and "cache" not in key
+    }
+    scope = raw.scope or attributes.get("otel.scope.name") or attributes.get("otel.library.name")
+    service = as_text(raw.resource.get("service.name") or raw.service or "unknown_service")
+    return Span(
+        id=raw.id,
+        trace=raw.trace,
+        parent=raw.parent,
+        name=_name(raw, facts, kind),
+        start=raw.start,
+        end=raw.end,
+        kind=kind,
+        agent=_agent_name(raw, facts) if kind == "agent" else facts.agent,
+        service="agent" if service.startswith("unknown_service") else service,
+        instrumentor=Instrumentor(scope, label, re.sub(r"\d+", "", raw.name)),
+        facts=facts,
+        usage=usage,
+        summed=Usage(input=counts.summed_input, output=counts.summed_output),
+        unread=None if usage else _token_count(raw.attributes),
+        has_several_usages=len(inputs) > 1,
+        bundle=bundle,
+        reply=reply,
+        error=_error(raw),
+        is_pending=attributes.get("logfire.span_type") == "pending_span",
+    )
+
+
+def _label(attributes: Fields) -> tuple[str | None, str]:
+    """Find the attribute that says what a span is, and the word in `KINDS` that it uses."""
+    for key in LABELS.split():
+        if isinstance(said := attributes.get(key), str):
+            for word in (said.lower(), said.lower().rpartition(".")[2]):
+                if word in KINDS:
+                    return key, word
+    return None, ""
+
+
+def _gathered(raw: RawSpan, kind: Kind | None) -> Fields:
+    """Return a span's attributes, along with what is kept in its events and inside JSON text."""
+    attributes = raw.attributes
+    found: Fields = {}
+    for event in raw.events:
+        for key, value in event.attributes.items():
+            if key.startswith(("gen_ai.", "llm.")):
+                found[key] = value
+            elif event.name in ("data.input", "data.output"):  # Monocle's.
+                found[f"{event.name}.{key}"] = value
+            elif "token" in key.lower() and (kind == "model" or event.name == "metadata"):
+                found[f"span_event.{key}"] = value
+    for n in (3, 2, 1):
+        for start, key in ENTITIES.items():
+            if str(attributes.get(f"entity.{n}.type")).startswith(start):
+                found[key] = attributes.get(f"entity.{n}.name")
+    if kind == "model":
+        request = attributes.get("llm.invocation_parameters") or attributes.get("mlflow.spanInputs")
+        bodies = {
+            "request": from_json_text(request),
+            "response": attributes.get("mlflow.spanOutputs"),
+        }
+        found |= dotted(bodies, 3)
+        if isinstance(counts := found.get("response.llm_output.token_usage"), dict):  # LangChain's.
+            found |= dotted({"response.usage": counts})
+    return found | attributes
+
+
+def _unlabelled_kind(raw: RawSpan, facts: Facts) -> Kind:
+    if by_name := NAMES.get(raw.name.partition(" ")[0]):
+        return by_name
+    if facts.model:
+        return "model"
+    if "agent_name" in raw.attributes and "model_name" in raw.attributes:  # Older pydantic-ai.
+        return "agent"
+    # Claude Code records the phases of a tool call as spans with a `span.type` of their own.
+    return "tool" if facts.tool and "span.type" not in raw.attributes else "step"
+
+
+def _name(raw: RawSpan, facts: Facts, kind: Kind) -> str:
+    if kind == "tool" and (tool := facts.tool or facts.entity):
+        return tool
+    # Logfire's names are templates, and its message is the name filled in.
+    return facts.message if facts.message and "{" in raw.name else raw.name
+
+
+def _agent_name(raw: RawSpan, facts: Facts) -> str:
+    first, _, rest = raw.name.partition(" ")
+    return facts.agent or facts.entity or (first in NAMES and rest.strip("[]")) or raw.name
+
+
+def _token_count(attributes: Fields) -> str | None:
+    """Find an attribute that seems to count a model's tokens, whatever it is called."""
+    keys = (key for key in attributes if TOKEN_COUNT.search(key) and "max" not in key.lower())
+    return next((key for key in keys if re.fullmatch(r"[1-9]\d*", str(attributes[key]))), None)
+
+
+def _error(raw: RawSpan) -> str | None:
+    """Say why a span failed, if it did. An exception that it recovered from isn't a failure."""
+    attributes = raw.attributes
+    status = raw.status or as_text(attributes.get("otel.status_code"))
+    if not (
+        status == "2"
+        or status.upper().endswith("ERROR")
+        or "error.type" in attributes
+        or attributes.get("error") is True
+        or attributes.get("success") is False
+    ):
+        return None
+    raised = {key: value for event in raw.events for key, value in event.attributes.items()}
+    reasons = (
+        raw.status_message,
+        attributes.get("otel.status_description"),
+        raised.get("exception.message"),
+        attributes.get("error"),
+        raised.get("exception.type"),
+        attributes.get("error.type"),
+    )
+    return next((r for r in reasons if r and isinstance(r, str)), "the trace gives no reason")

@@ -1,0 +1,158 @@
+"""What a model was given and what it replied, from wherever a span keeps them."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from filmlog.traces.builder import Message
+from filmlog.traces.parsing import Fields, as_text, dotted, from_json_text
+from filmlog.traces.wrappers import SpanEvent
+
+# The attributes that may hold each part of an exchange. The first one that is present is read.
+SYSTEM = """
+    gen_ai.system_instructions request.config.system_instruction request.system request.instructions
+"""
+TOOLS = """
+    gen_ai.tool.definitions llm.tools llm.request.functions ai.prompt.tools request.config.tools
+    mlflow.chat.tools
+"""
+PROMPT = """
+    gen_ai.input.messages llm.input_messages gen_ai.prompt ai.prompt.messages events.prompt
+    request.contents request_data.messages llm.prompts ai.prompt embedding.text ai.values
+    input.value data.input.input request.messages request.input mlflow.spanInputs
+"""
+REPLY = """
+    gen_ai.output.messages llm.output_messages gen_ai.completion events.reply response.content
+    response_data.message ai.response.text ai.response.object ai.response.toolCalls output.value
+    gen_ai.output data.output.response response.choices response.generations response.output
+    mlflow.spanOutputs
+"""
+# Attributes that hold a whole request or response as JSON, by the prefix that is used above.
+BODIES = {
+    "request": "gcp.vertex.agent.llm_request",
+    "response": "gcp.vertex.agent.llm_response",
+    "request_data": "request_data",
+    "response_data": "response_data",
+}
+# The keys within one message.
+CONTENT = "parts content message.content message.contents message"
+CALLS = "tool_calls message.tool_calls function_call"
+ROLES = {"system", "user", "human", "assistant", "ai", "tool"}
+
+
+def exchange(attributes: Fields, events: list[SpanEvent]) -> tuple[list[Message], str | None]:
+    """Return the bundle and the reply. Both are empty if the producer recorded no content."""
+    bodies = {name: from_json_text(attributes.get(key)) for name, key in BODIES.items()}
+    fields = dotted(bodies, 2) | _from_events(attributes, events) | attributes
+    bundle = []
+    if system := _first(fields, SYSTEM):
+        bundle.append(Message("system", text_of(from_json_text(system))))
+    if tools := _first(fields, TOOLS):
+        bundle.append(Message("tools", as_text(tools)))
+    bundle += _messages(_first(fields, PROMPT), "prompt")
+    reply = "\n".join(message.text for message in _messages(_first(fields, REPLY), "reply"))
+    return bundle, reply or None
+
+
+def text_of(content: Any) -> str:
+    """Join a message's parts. Text stays as it is; other parts, such as tool calls, become JSON."""
+    return "\n".join(map(_part, _as_list(content)))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _part(part: Any) -> str:
+    if isinstance(part, dict):
+        flat = dotted(part, 1)
+        said = flat.get("text") or flat.get("message_content.text")
+        if isinstance(text := said or (part.get("type") == "text" and part.get("content")), str):
+            return text
+    return as_text(part)
+
+
+def _from_events(attributes: Fields, events: list[SpanEvent]) -> Fields:
+    """Gather the messages that were recorded as one event each."""
+    found = [(event.name or event.attributes.get("event"), event.attributes) for event in events]
+    if isinstance(listed := from_json_text(attributes.get("events")), list):  # Older Logfire.
+        found += [(event.get("event.name"), event) for event in listed if isinstance(event, dict)]
+    prompt, reply = [], []
+    for name, fields in found:
+        if role := re.fullmatch(r"gen_ai\.(\w+)\.message", str(name)):
+            prompt.append({"role": role[1], **_event_message(fields)})
+        elif name == "gen_ai.choice":
+            reply.append({"role": "assistant", **_event_message(fields)})
+    return {"events.prompt": prompt, "events.reply": reply}
+
+
+def _event_message(attributes: Fields) -> Fields:
+    """Parse the JSON text in an event's message. An event's attributes can't be nested."""
+    body = from_json_text(attributes.get("gen_ai.event.content"))
+    message = dict(body if isinstance(body, dict) else attributes)
+    for key in ("content", "message", "tool_calls"):
+        value = from_json_text(message.get(key))
+        if isinstance(value, list) or (key == "message" and _is_message(value)):
+            message[key] = value
+    return message
+
+
+def _first(fields: Fields, keys: str) -> Any:
+    values = (fields.get(key) or _indexed(fields, key) for key in keys.split())
+    return next(filter(None, values), None)
+
+
+def _indexed(fields: Fields, key: str) -> list[Any]:
+    """Rebuild a list that was flattened to `key.0.role`, `key.0.content`, `key.1.role` and on."""
+    items: defaultdict[int, Fields] = defaultdict(dict)
+    prefix = key + "."
+    for name, value in fields.items():
+        if name.startswith(prefix):
+            index, _, rest = name.removeprefix(prefix).partition(".")
+            if index.isdecimal() and len(index) < 10:
+                items[int(index)][rest] = value
+    return [items[i].get("", items[i]) for i in sorted(items)]
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and not dotted(value, 1).keys().isdisjoint(
+        ("role", "message.role", "parts", "content", "message.content", "tool_calls")
+    )
+
+
+def _messages(value: Any, name: str) -> list[Message]:
+    """Split a value into its messages. Anything else becomes one message called `name`."""
+    if value is None:
+        return []
+    parsed = from_json_text(value)
+    # LangChain puts the list of messages inside another list.
+    items = [_with_role(item) for group in _as_list(parsed) for item in _as_list(group)]
+    is_json_reply = isinstance(value, str) and isinstance(parsed, dict) and items[0] is parsed
+    if is_json_reply or not any(map(_is_message, items)):
+        return [Message(name, text_of(value))]
+    return [_message(item, name) for item in items]
+
+
+def _with_role(item: Any) -> Any:
+    """Monocle writes a message as `{"user": "Hello"}`. Give such a message the usual keys."""
+    parsed = from_json_text(item)
+    if isinstance(parsed, dict) and len(parsed) == 1 and (role := next(iter(parsed))) in ROLES:
+        return {"role": role, "content": parsed[role]}
+    return item
+
+
+def _message(item: Any, name: str) -> Message:
+    if not isinstance(item, dict):
+        return Message(name, as_text(item))
+    if not _is_message(item):
+        return Message(name, _part(item))
+    fields = dotted(item, 1)
+    if _is_message(fields.get("message")):
+        del fields["message"]
+    parts = list(_as_list(_first(fields, CONTENT) or []))
+    for call in _as_list(_first(fields, CALLS) or []):
+        if isinstance(call, dict):  # A call's id is random, and would make equal runs differ.
+            call = {key: value for key, value in call.items() if key not in ("id", "tool_call.id")}
+        parts.append(call)
+    role = fields.get("role") or fields.get("message.role") or fields.get("type") or name
+    return Message(as_text(role), text_of(parts))

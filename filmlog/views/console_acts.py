@@ -1,0 +1,70 @@
+"""From a console's buttons and forms to the council's methods."""
+
+import math
+
+from filmlog.council.council import Council
+from filmlog.errors import FilmlogError
+from filmlog.projections.versions import current
+from filmlog.views.widgets import Message
+from filmlog.words import money
+
+
+def act_on(council: Council, act: str, message: Message) -> None:
+    id, value = message.get("id", ""), message.get("value", "")
+    match act:
+        case "open":
+            council.open(value)
+        case "budget":
+            _raise_budget(council, value)
+        case "raise_flag":
+            council.raise_flag(id, value, part=message.get("part") or None)
+        case "edit":
+            council.edit(id, {message["part"]: _changed_fields(council, message)})
+        case "retry":
+            council.retry(id, value or None)
+        case "close_gate":
+            council.close_gate()
+        case "answer" | "change_guess" | "change_lock" | "reject_take":
+            getattr(council, act)(id, value)
+        case "keep_guess" | "try_offer" | "dismiss_offer" | "withdraw_flag":
+            getattr(council, act)(id)
+        case "waive" | "skip" | "skip_item":
+            getattr(council, act)(id)
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def _raise_budget(council: Council, text: str) -> None:
+    if (dollars := _number(text.strip("$ "))) is None:
+        raise FilmlogError(f"{text!r} isn't an amount. Give dollars, as 2.50.")
+    if council.budget_usd is not None and dollars <= council.budget_usd:
+        raise FilmlogError(
+            f"The budget is {money(council.budget_usd)} already. Give a larger total."
+        )
+    council.budget_usd = dollars
+
+
+def _changed_fields(council: Council, message: Message) -> dict[str, str | float]:
+    """A form's inputs are all text, and are named `field NAME`."""
+    part = current(council.log, message["id"]).parts.get(message["part"])
+    if part is None:
+        raise FilmlogError(f"{message['part']} has been dropped since. Open another line.")
+    changed: dict[str, str | float] = {}
+    for key, text in message.items():
+        name = key.removeprefix("field ")
+        if name == key or text == str(part.get(name, "")):
+            continue
+        changed[name] = text
+        if isinstance(part.get(name), int | float):
+            if (number := _number(text)) is None:
+                raise FilmlogError(f"{name} is a number, not {text!r}.")
+            changed[name] = int(number) if number.is_integer() else number
+    if not changed:
+        raise FilmlogError("Nothing was changed. Reword a field, then save.")
+    return changed

@@ -1,0 +1,65 @@
+"""An imported run in clock time: a bar for each span and each call."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from filmlog.log import Event, Log, events as ev
+from filmlog.projections.event_table import seconds_taken
+from filmlog.projections.spend import NOTHING, Spend
+
+SORTS = {"start": "Start", "seconds": "Duration", "tokens": "Tokens", "usd": "Cost"}
+
+
+@dataclass
+class Bar:
+    event: Event  # What a click on it opens.
+    name: str
+    kind: str  # "span", "model" or "tool".
+    depth: int
+    start: datetime | None
+    seconds: float | None = None
+    has_ended: bool = False
+    spend: Spend = NOTHING
+
+
+def bars(log: Log, sort: str = "start") -> list[Bar]:
+    """In the order that they started. Sorted any other way, only the calls, greatest first."""
+    by_id: dict[str | None, Bar] = {}  # By the event that began each.
+    for event in log:
+        outer = by_id.get(event.caused_by)
+        depth = outer.depth + 1 if outer and outer.kind == "span" else 0
+        if ev.is_note(event, "span"):
+            name = event.payload.text.removeprefix("Began ")
+            by_id[event.id] = Bar(event, name, "span", depth, event.at)
+        elif isinstance(event, ev.DeptWoke):
+            by_id[event.id] = Bar(event, event.actor.model or "a model", "model", depth, event.at)
+        elif outer and ev.is_note(event, "span_end"):
+            outer.has_ended, outer.seconds = True, _between(outer.start, event.at)
+        elif isinstance(event, ev.CallEnded):
+            seconds = seconds_taken(event)
+            if not (outer and outer.kind == "model" and not outer.has_ended):
+                start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
+                name = event.payload.name or "a tool"
+                outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
+            outer.event, outer.has_ended = event, True
+            outer.seconds, outer.spend = seconds, Spend.of(event)
+    found = list(by_id.values())
+    if sort not in SORTS or sort == "start":
+        has_times = all(bar.start for bar in found)
+        return sorted(found, key=lambda bar: bar.start or 0) if has_times else found
+    sizes = {
+        "seconds": lambda bar: bar.seconds or 0,
+        "tokens": lambda bar: bar.spend.tokens,
+        "usd": lambda bar: bar.spend.priced_usd,
+    }
+    return sorted((bar for bar in found if bar.kind != "span"), key=sizes[sort], reverse=True)
+
+
+def _between(start: datetime | None, end: datetime | None) -> float | None:
+    return (end - start).total_seconds() if start and end and start <= end else None
+
+
+def clock(log: Log) -> tuple[datetime, float] | None:
+    """When a run began, and for how many seconds it has gone on. None if it records no times."""
+    times = [event.at for event in log if event.at]
+    return (min(times), (max(times) - min(times)).total_seconds()) if times else None

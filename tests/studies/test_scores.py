@@ -1,0 +1,116 @@
+"""Calls, scores, judges, labels and contrasts."""
+
+import random
+
+import polars as pl
+import pytest
+from pytest import approx
+
+import filmlog as fl
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("the-fitting", "the-delivery"):
+        fl.example(name).save(tmp_path / f"{name}.jsonl")
+    return tmp_path
+
+
+def test_the_calls_add_up_to_the_ledger_in_a_log_and_in_a_scan(folder):
+    for source in (fl.example(), fl.scan(folder)):
+        calls, total = fl.calls(source), fl.ledger(source).row(0, named=True)
+        assert (calls["input_tokens"].sum(), calls["usd"].sum()) == (
+            total["input_tokens"],
+            approx(total["usd"]),
+        )
+    assert dict(fl.calls(fl.example())["kind"].value_counts().rows()) == {"model": 48, "render": 6}
+
+
+def test_a_calls_parts_share_its_input_and_say_if_they_were_sent_before():
+    parts = fl.calls(log := fl.example(), parts=True)
+    assert parts["estimated_input_tokens"].sum() == approx(fl.ledger(log)["input_tokens"].item())
+    assert parts.filter(part="brief")["sent_before"].to_list() == [False] + [True] * 47
+
+
+def test_scoring_alters_no_film_and_its_log_is_no_run(folder):
+    before = {path: path.read_bytes() for path in folder.glob("*.jsonl")}
+    rows = fl.score(folder, {"length": len})
+    assert rows["length"].to_list() == rows["events"].to_list() == [109, 199]
+    assert rows.drop("length").equals(fl.runs(str(folder / "*")))
+    assert {path: path.read_bytes() for path in before} == before
+    fl.score(rows, {"length": len})
+    assert len(fl.load(folder / "scores.filmlog")) == 2
+
+
+def test_a_scorer_that_raises_gives_null_and_a_warning():
+    logs = [fl.example(), fl.example("the-runway")]
+    with pytest.warns(fl.FilmlogWarning, match="no artifact 'sound_plan'"):
+        rows = fl.score(logs, {"cues": lambda log: fl.blame(log, "sound_plan").height})
+    assert rows["cues"].to_list() == [4, None]
+
+
+def test_a_judge_sees_only_the_film_and_is_paid_once(folder, server):
+    server.write = lambda prompt, _: {"reason": "So.", "grade": 5 if "Noor" in prompt else "2"}
+    for _ in range(2):
+        judge = fl.judge("Is it moving?", "gpt-4o-mini", base_url=server.base_url)
+        rows = fl.score(folder, {"moving": judge})
+        assert rows.select("moving", "moving_reason").rows() == [(2, "So."), (5, "So.")]
+    seen = str(server.requests[0].body["messages"])
+    assert [word in seen for word in ("Is it moving?", "the-delivery", "$", "rehearsal")] == [
+        True,
+        False,
+        False,
+        False,
+    ]
+    spent = fl.ledger(fl.load(folder / "scores.filmlog")).row(0, named=True)
+    assert {name: spent[name] for name in server.billed()} == server.billed()
+    assert spent["calls"] == 2
+
+
+def test_a_failed_grade_is_null_and_is_asked_for_again_next_time(server):
+    log, judge = fl.example(), fl.judge("Is it moving?", "one", base_url=server.base_url)
+    server.fail("refusal")
+    with pytest.warns(fl.FilmlogWarning, match="no grade"):
+        assert fl.score(log, {"moving": judge})["moving"].to_list() == [None]
+    assert 1 <= judge(log) <= 5
+
+
+def test_a_label_on_an_event_that_forks_share_counts_once(folder):
+    fitting, delivery = (
+        fl.load(folder / f"{name}.jsonl") for name in ("the-fitting", "the-delivery")
+    )
+    fl.label(fitting, fitting[3].id, "dull", rater="Asha")
+    fl.label(delivery, fitting[3].id[:12], "fine", rater="Asha")
+    fl.label(fitting, fitting[3].id, "good", rater="Ravi")
+    fl.label(fitting, fitting[50].id, "good", rater="Ravi")
+    rows = [(4, "fine", "Asha"), (4, "good", "Ravi"), (51, "good", "Ravi")]
+    assert fl.labels(folder).select("n", "label", "rater").rows() == rows
+    assert (fl.labels(delivery).height, len(fl.load(fitting.path))) == (2, 199)
+
+
+def test_paired_intervals_over_six_briefs_cover_a_planted_difference():
+    chance, covered, widths = random.Random(1), 0, []
+    for _ in range(100):
+        ease = [chance.gauss(0, 3) for _ in range(6)]
+        rows = pl.DataFrame(
+            {"brief": brief, "arm": arm, "grade": ease[brief] + gain + chance.gauss(0, 1)}
+            for brief in range(6)
+            for arm, gain in (("plain", 0), ("better", 0.7))
+        )
+        low, high = fl.contrast(rows, "grade", "arm", paired="brief").select("low", "high").row(1)
+        covered += low <= 0.7 <= high
+        widths.append(high - low)
+    assert covered >= 90
+    assert sum(widths) / 100 < 3.5  # Unpaired, the briefs' own spread would make it about 8.
+
+
+def test_a_contrast_leaves_out_the_runs_that_did_not_finish_and_says_so():
+    outcomes = ["wrapped"] * 5 + ["failed"]
+    rows = pl.DataFrame({"arm": list("bbbaaa"), "grade": [1, 2, 3, 4, 6, 0], "outcome": outcomes})
+    with pytest.warns(fl.FilmlogWarning, match="1 run didn't finish"):
+        arms = fl.contrast(rows.to_pandas(), "grade", by="arm")
+    assert arms.select("arm", "runs", "mean", "difference", "unfinished").rows() == [
+        ("b", 3, 2, 0, 0),
+        ("a", 2, 5, 3, 1),
+    ]
+    assert arms["low"][1] < 3 < arms["high"][1]
