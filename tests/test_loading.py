@@ -1,6 +1,8 @@
 """`load`, `loads` and `example` open what a user has, or name what is wrong with it."""
 
+import gzip
 import json
+import zipfile
 from codecs import BOM_UTF8
 
 import pytest
@@ -139,6 +141,37 @@ def test_a_first_event_longer_than_what_is_sniffed_still_opens_as_a_log(tmp_path
 def test_text_in_no_known_format_is_refused(text):
     with pytest.raises(fl.FilmlogError, match="The text"):
         fl.loads(text)
+
+
+def test_an_inspect_log_or_any_other_zip_is_told_what_filmlog_reads(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "task.eval", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("header.json", "{}")
+    with pytest.raises(fl.FilmlogError, match=r"zip archive.*filmlog reads.*OpenTelemetry.*ATIF 1"):
+        fl.load(path)
+
+
+CODEX = {"timestamp": "2026-01-02T03:04:05Z", "type": "session_meta", "payload": {"id": "a"}}
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (json.dumps(CODEX), "a Codex session"),
+        (f"{json.dumps(CODEX)}\n" * 3, "a Codex session"),
+        ('{"id": 1, "type": "push", "payload": {}}\n' * 2, "a format that can't be loaded"),
+        ('[{"traceId": "ab", "id": "cd", "tags": {}}]', "a format that can't be loaded"),
+        (gzip.compress(b"{}", mtime=0), "gzip"),
+        (b"\n\xc8\x01\n\x1c", "isn't JSON text"),
+    ],
+    ids=["codex", "codex lines", "other events", "zipkin", "gzip", "protobuf"],
+)
+def test_another_tools_file_is_not_taken_for_a_damaged_log(data, said):
+    with pytest.raises(fl.FilmlogError, match=f"{said}.*filmlog reads its own logs"):
+        fl.loads(data)
+
+
+def test_events_that_carry_a_span_id_are_still_events():
+    assert fl.loads(f"[{line(span_id='ab', payload={'text': 'Hi'})}]")[0].payload.text == "Hi"
 
 
 def test_an_example_is_a_copy_that_never_touches_the_shipped_film(tmp_path, monkeypatch):

@@ -162,13 +162,13 @@ def _mark_if_it_has_usage(node: Node) -> None:
 
 
 def _adds_up(total: Usage, tally: Tally) -> bool:
-    return not replace(total, cached=None).gaps(tally.usage)
+    return not total or not replace(total, cached=None).gaps(tally.usage)
 
 
 def _gaps(node: Node) -> list[str]:
     """Describe how a span's total differs from the calls inside it, if it does."""
     total = node.span.usage or node.span.summed
-    if node.is_call or not total or _adds_up(total, node.direct_calls):
+    if node.is_call or _adds_up(total, node.direct_calls):
         return []
     return [] if _adds_up(total, node.all_calls) else total.gaps(node.all_calls.usage)
 

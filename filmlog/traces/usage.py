@@ -153,14 +153,15 @@ def cost_of(call: Call, builder: LogBuilder) -> Cost | None:
             standard, found = found, _price(call, usage, call.tier.lower())
             if found == standard:
                 builder.doubt(NO_TIER, f"{call.place}, on {call.tier}")
-    return Cost(
-        input_tokens=usage.input or 0,
-        output_tokens=usage.output or 0,
-        cached_tokens=usage.cached or 0,
-        usd=found.usd,
-        seconds=call.seconds,
-        priced_as=found.priced_as,
-    )
+    cost = {
+        "input_tokens": usage.input or 0,
+        "output_tokens": usage.output or 0,
+        "cached_tokens": usage.cached or 0,
+        "usd": found.usd,
+        "seconds": call.seconds,
+        "priced_as": found.priced_as,
+    }
+    return Cost.model_validate(cost)
 
 
 def _with_surplus(call: Call, builder: LogBuilder) -> Usage:
@@ -171,10 +172,10 @@ def _with_surplus(call: Call, builder: LogBuilder) -> Usage:
     outcome = "and only the input and output count"
     if surplus > 0 and usage.input is not None and usage.output is not None:
         if "gemini" in model or "grok" in model:
-            usage = replace(usage, output=usage.output + surplus)
+            usage += Usage(output=surplus)
             outcome = "counted as reasoning"
         elif "claude" in model and not usage.cached:
-            usage = replace(usage, input=usage.input + surplus, cached=surplus)
+            usage += Usage(input=surplus, cached=surplus)
             outcome = "counted as cache reads"
     size = f"{abs(surplus):,} {'more' if surplus > 0 else 'fewer'}"
     builder.doubt(BAD_TOTAL, f"{call.place} has {size} in its total, {outcome}")

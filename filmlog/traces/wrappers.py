@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NamedTuple
 
@@ -99,9 +100,9 @@ AnyTime = Annotated[Time | None, BeforeValidator(_from_any_unit)]
 def _from_jaeger(row: Fields) -> Fields:
     """Jaeger has its own names for a span's parts, and counts time in microseconds."""
     row = row | {"attributes": row.get("tags"), "events": row.get("logs")}
-    match row:
-        case {"startTime": int(start), "duration": int(length)}:
-            row |= {"startTimeUnixNano": start * 1000, "endTimeUnixNano": (start + length) * 1000}
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # `RawSpan` reports a bad time.
+        start, length = int(row["startTime"]), int(row["duration"])
+        row |= {"startTimeUnixNano": start * 1000, "endTimeUnixNano": (start + length) * 1000}
     match row:
         case {"processes": dict(processes), "processID": str(key)}:
             row["process"] = processes.get(key)

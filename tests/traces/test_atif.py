@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 import filmlog as fl
-from filmlog.formats.usage import UNDATED
 from filmlog.prices import price
+from filmlog.traces.usage import UNDATED
+
+pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
 
 
 def step(message="", input=None, source="agent", **more):
@@ -150,3 +152,32 @@ def test_a_file_may_hold_a_trajectory_a_line():
 def test_a_fault_names_its_place(document, message):
     with pytest.raises(fl.FilmlogError, match=message):
         load(document)
+
+
+def test_reasoning_outside_the_output_and_hour_long_cache_writes_are_paid_for():
+    extra = {
+        "thoughts_tokens": 700,
+        "cache_creation_input_tokens": 600,
+        "cache_creation": {"ephemeral_1h_input_tokens": 600},
+    }
+    metrics = {"prompt_tokens": 1000, "completion_tokens": 20, "extra": extra}
+    cost = load(trajectory(step(metrics=metrics, model_name="claude-haiku-4-5")))[-1].cost
+    assert cost.output_tokens == 720
+    assert cost.usd == pytest.approx((400 * 1 + 600 * 2 + 720 * 5) / 1e6)
+
+
+def test_a_trajectory_with_no_call_warns():
+    with pytest.warns(fl.FilmlogWarning, match="No model call was recognised"):
+        load(trajectory(step("Hello", source="user")))
+
+
+def test_two_runs_part_at_the_result_that_differs_though_one_is_longer():
+    def run(id, result, *more):
+        call = {"tool_call_id": id, "function_name": "ls"}
+        seen = {"results": [{"source_call_id": id, "content": result}]}
+        first = step("Looking", 10, tool_calls=[call], observation=seen)
+        return load(trajectory(first, step("Done", 20), *more, session_id=id))
+
+    assert fl.compare(run("call-1", "a.txt"), run("call-2", "a.txt")).same
+    parted = fl.compare(run("call-1", "a.txt"), run("call-2", "b.txt", step("More", 5)))
+    assert [event.payload.reply for event in parted.first_difference] == ["a.txt", "b.txt"]

@@ -7,6 +7,8 @@ import pytest
 import filmlog as fl
 from filmlog.prices import price
 
+pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
+
 T0 = 1_760_000_000 * 10**9
 WHEN = datetime.fromtimestamp(1_760_000_000, UTC)
 OP = "gen_ai.operation.name"
@@ -101,14 +103,15 @@ def test_every_envelope_gives_the_same_log(text):
 
 def test_a_run_becomes_a_note_a_wake_and_activities_in_time_order():
     log = load(*RUN)
-    note, began, woke, replied, looked = log
+    note, began, woke, replied, looked, ended = log
     assert (note.actor.department, note.payload.kind, note.at) == ("you", "import", began.at)
     assert "“ran inside”, not “was caused by”" in note.payload.text
-    assert [e.caused_by for e in log] == [None, None, began.id, woke.id, began.id]
+    assert [e.caused_by for e in log] == [None, None, began.id, woke.id, began.id, began.id]
     assert {(e.actor.department, e.gate, e.round) for e in log.since(1)} == {("scout", None, 0)}
     assert (woke.actor, woke.payload["span_id"]) == (replied.actor, "0000000000000002")
     assert (replied.cost.usd, replied.cost.seconds) == (price("gpt-4o", 56, 7, at=WHEN).usd, 1)
     assert (looked.payload.kind, looked.payload["name"], looked.cost) == ("tool", "look", None)
+    assert (looked.payload["seconds"], ended.payload["seconds"]) == (94, 98)
 
 
 def test_ids_depend_on_neither_the_files_name_nor_its_folder(tmp_path):
@@ -375,7 +378,7 @@ def test_a_phoenix_dataframe_loads():
     inner = {"context.span_id": "b", "parent_id": "a", "span_kind": "LLM", "status_code": "ERROR"}
     log = load(row | {"name": "Planner", "span_kind": "AGENT"}, row | inner)
     assert totals(log) == (1, 12, 3)
-    assert (log[-1].type, log[-1].actor.department, log[1].at) == (
+    assert (log[-2].type, log[-2].actor.department, log[1].at) == (
         "activity.failed",
         "Planner",
         WHEN,
@@ -404,8 +407,8 @@ def test_missing_parents_and_times_are_reported_and_left_null():
 
 def test_a_skewed_clock_never_puts_a_span_before_its_parent():
     log = load(span(1, start=50), span(2, 1, chat(), start=9, end=4))
-    assert [e.caused_by for e in log.since(2)] == [log[1].id, log[2].id]
-    assert log[-1].cost.seconds is None
+    assert [e.caused_by for e in log.since(2)] == [log[1].id, log[2].id, log[1].id]
+    assert log[-2].cost.seconds is None
     assert "end before they start" in findings(log)
 
 
@@ -441,4 +444,4 @@ def test_a_chain_of_100_000_spans_loads():
     spans[0]["attributes"] = spans[-1]["attributes"] = chat()
     log = load(*spans)
     assert totals(log) == (1, 10, 2)
-    assert fl.why(log, log[-1].id).height == 100_001
+    assert fl.why(log, of_type(log, "activity.completed")[0].id).height == 100_001

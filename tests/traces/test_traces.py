@@ -14,7 +14,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic_ai import Agent, InstrumentationSettings
 
 import filmlog as fl
-from tests.formats import test_atif as atif, test_otel as otel
+from tests.traces import test_atif as atif, test_otel as otel, test_wrappers as wrappers
+
+pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = ROOT.parent / "shared" / "traces"
@@ -72,6 +74,40 @@ def test_the_sdks_own_encodings_agree_with_the_agents_own_count():
         assert not log[0].payload["findings"]
 
 
+def recorded_run(sunset):
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    agent = Agent("test", name="scout")
+    agent.instrument = InstrumentationSettings(tracer_provider=provider)
+    agent.tool_plain(name="sunset")(lambda: sunset)
+    agent.run_sync("When is sunset?")
+    return fl.loads("\n".join(span.to_json() for span in exporter.get_finished_spans()))
+
+
+def test_two_runs_are_the_same_until_a_tools_result_differs():
+    first = recorded_run("19:40")
+    assert fl.compare(first, recorded_run("19:40")).same
+    a, b = fl.compare(first, recorded_run("20:15")).first_difference
+    assert (a.payload.kind, a.payload.reply, b.payload.reply) == ("tool", "19:40", "20:15")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_past_does_not_hold_the_future():
+    log = fl.load(RECORDED)
+    began, ended = log[1], log[-1]
+    assert (ended.payload.kind, ended.caused_by) == ("span_end", began.id)
+    assert ended.payload["seconds"] == (ended.at - began.at).total_seconds()
+    answer = json.dumps(ended.payload["output"], ensure_ascii=False).encode()
+    first_to_say_it = next(n for n, line in enumerate(log.lines()) if answer in line)
+    assert log[first_to_say_it].type == "activity.completed"
+    notes = otel.of_type(log, "note.recorded")
+    openings = [note for note in notes if note.payload.kind == "span"]
+    endings = [note.caused_by for note in notes if note.payload.kind == "span_end"]
+    assert sorted(endings) == sorted(note.id for note in openings)
+    assert not any("output" in note.payload or "seconds" in note.payload for note in openings)
+    assert [event.at for event in log] == sorted(event.at for event in log)
+
+
 @pytest.mark.parametrize("text", ['{"hello": 1}', "[1, 2]", "3", '{"data": [{"id": 1}]}'])
 def test_another_format_is_told_which_ones_load(text):
     with pytest.raises(fl.FilmlogError, match=r"logs and exports.*OpenTelemetry.*ATIF"):
@@ -82,6 +118,7 @@ HELPER = atif.trajectory(atif.step("Found", 7), trajectory_id="s")
 SEEDS = [
     [json.loads(line) for line in RECORDED.read_text().splitlines()],
     otel.request(*otel.RUN),
+    *wrappers.FILES.values(),
     [
         otel.span(n, n - 1, otel.chat(), events=content)
         if isinstance(content, list)
@@ -102,35 +139,11 @@ SEEDS = [
         final_metrics={"total_prompt_tokens": 17, "total_cost_usd": 0.1},
     ),
 ]
-ODD = st.sampled_from(
-    [
-        *(
-            None,
-            True,
-            -1,
-            0,
-            0.5,
-            10**11,
-            10**30,
-            float("nan"),
-            float("inf"),
-            "",
-            "you",
-            "[",
-            "\ud800",
-        ),
-        *("0001-01-01T00:00:00+05:00", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", ":", "/"),
-        *(
-            "0000000000000002",
-            '[{"role": 1, "parts": [null]}]',
-            [],
-            {},
-            [[]],
-            [{}],
-            {"a": {"b": 1}},
-        ),
-    ]
-)
+ODD_NUMBERS = [None, True, -1, 0, 0.5, 10**11, 10**30, float("nan"), float("inf")]
+ODD_TEXTS = ["", "you", "[", "\ud800", ":", "/", "0000000000000002", "P9999999D", "-PT1S"]
+ODD_TIMES = ["0001-01-01T00:00:00+05:00", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"]
+ODD_SHAPES = ['[{"role": 1, "parts": [null]}]', "{}", "[]", [], {}, [[]], [{}], {"a": {"b": 1}}]
+ODD = st.sampled_from(ODD_NUMBERS + ODD_TEXTS + ODD_TIMES + ODD_SHAPES)
 
 
 def slots(value):
