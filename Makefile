@@ -24,6 +24,7 @@ bench: | $(UV)
 	$(RUN) --group peers python -m tests.benchmarks
 	$(RUN) python -m tests.benchmarks.slider
 	$(RUN) python -m tests.benchmarks.scan
+	$(RUN) python -m tests.benchmarks.council
 
 .uv/bin/uv:
 	python3 -m venv .uv

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 from typer.testing import CliRunner
@@ -130,7 +132,7 @@ def test_lab_lays_out_its_files_and_overwrites_none(tmp_path):
     mine.write_text("mine")
     lay_out(tmp_path)
     assert mine.read_text() == "mine"
-    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 7
+    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 8
     assert fl.verify(fl.load(tmp_path / "data/the-fitting.jsonl")).sealed == 199
 
 
@@ -140,3 +142,19 @@ def test_importing_filmlog_loads_no_heavy_library():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"ipywidgets", "altair", "pydantic_ai", "polars"} & set(loaded.stdout.split())
+
+
+def test_run_takes_a_running_time_and_a_concurrency():
+    with Server() as server:
+        server.before_reply = lambda _: time.sleep(0.05)
+        model = ["--model", "any", "--base-url", server.base_url, "--concurrency", 2]
+        filmlog("run", "film.jsonl", "--brief", "a door opens", "--seconds", 8, "--yes", *model)
+    lengths = fl.checks(fl.load("film.jsonl")).filter(check="running_time")
+    assert lengths["detail"].to_list() == ["Runs 8 s, for a film of 8 s."] * 2
+    assert server.most_in_flight == 2
+
+
+def test_a_character_that_the_terminal_cannot_encode_does_not_end_a_run():
+    command = [sys.executable, "-m", "filmlog", "run", "film.jsonl", "--brief", BRIEF, "--yes"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"[wrapped]" in subprocess.check_output(command, env=ascii_only)

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from filmlog.council.crew import Crew
 from filmlog.council.settings import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log.events import DeptWoke
-from filmlog.players.keys import BLANK, blanked
+from filmlog.players.keys import BLANK, blanked, public_url
 from filmlog.players.model import Model
 from filmlog.players.player import Player
 from filmlog.players.rehearsal import Rehearsal, knows
 from filmlog.players.renderers import Drawing
+from filmlog.prices import listed
 
 
 class Cast:
@@ -29,6 +31,31 @@ class Cast:
         self._base_url, self._price_as, self._timeout = base_url, price_as, timeout
         self._keys, self._sampling = {_host(model, base_url): api_key}, sampling
         self.players: dict[str, Player] = {p.name: p for p in (Drawing(), Rehearsal(price_as))}
+
+    def hire(
+        self, model: Any, models: Mapping[str, Any], renderer: Any, crew: Crew | None
+    ) -> dict[str, Any]:
+        """Take on the players that the user named, and return the settings that record them."""
+        address = None if self._base_url is None else public_url(self._base_url)
+        if address and model is None:
+            raise FilmlogError("A base_url needs a model. Name one that the server has.")
+        in_crew = {
+            f"{department}/{name}": role.model
+            for department, name, role in (crew.roles() if crew else [])
+            if role.model and department not in models
+        }
+        everyone = {} if model is None else {"*": model}
+        names = self.add_all({**everyone, **in_crew, **models})
+        named: dict[str, Any] = {}
+        if model is not None:
+            named = {"model": names.pop("*"), "base_url": address, "price_as": None}
+        if model is not None or names:
+            named["models"] = names
+        if renderer is not None:
+            named["renderer"] = self.add_renderer(renderer)
+        if self._price_as:
+            named["price_as"] = listed(self._price_as)
+        return named
 
     def add(self, model: Any, base_url: str | None = None) -> str:
         """Take on a model, given by name or as an object, and return its name."""

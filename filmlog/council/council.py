@@ -16,6 +16,7 @@ from filmlog.council.follow import Follower
 from filmlog.council.interventions import first_wake, intervention
 from filmlog.council.limits import Neighbours, checked_concurrency
 from filmlog.council.prompts import LATEST, Edition, edition_of
+from filmlog.council.reactions import settings_note
 from filmlog.council.run import run_of
 from filmlog.council.schedule import next_step
 from filmlog.council.settings import Settings
@@ -27,10 +28,9 @@ from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import DeptWoke
 from filmlog.log.file import StaleLog
 from filmlog.log.fork import fork
-from filmlog.players.keys import blanked, public_url
+from filmlog.players.keys import blanked
 from filmlog.players.model import name_of
 from filmlog.players.rehearsal import Rehearsal, check_brief
-from filmlog.prices import listed
 from filmlog.projections.running_time import checked_seconds, seconds_in
 from filmlog.projections.spend import new_spend
 from filmlog.projections.state import project
@@ -106,8 +106,10 @@ class Council(Filmmaker):
         if price_as is None and (model is None or name_of(model) == logged.model):
             price_as = logged.price_as
         self.cast = Cast(model, base_url, api_key, price_as, timeout, sampling)
+        if models:
+            self.crew.check_names(models)
         self._named = _given(attempts=attempts, sampling=blanked(sampling))
-        self._named |= self._hire(model, models or {}, renderer, base_url, price_as)
+        self._named |= self.cast.hire(model, models or {}, renderer, self._crew)
         _ = self.settings  # A bad one is refused now, not at the first step.
 
     @property
@@ -318,7 +320,7 @@ class Council(Filmmaker):
 
     def _next(self) -> Step:
         state = self._state
-        if state.film.gate and (note := self._settings_note()):
+        if state.film.gate and (note := settings_note(state, self.settings, self._crew)):
             self._check_rehearsal(state.brief)
             return note
         step = next_step(self._tracker)
@@ -335,47 +337,6 @@ class Council(Filmmaker):
             if (opening := project(source).brief) and opening.payload.brief == brief:
                 return edition_of(opening)
         return LATEST
-
-    def _hire(
-        self,
-        model: Any,
-        models: Mapping[str, Any],
-        renderer: Any,
-        base_url: str | None,
-        price_as: str | None,
-    ) -> dict[str, Any]:
-        """Take on the players that the user named, and return the settings that record them."""
-        address = None if base_url is None else public_url(base_url)
-        if address and model is None:
-            raise FilmlogError("A base_url needs a model. Name one that the server has.")
-        if models:
-            self.crew.check_names(models)
-        roles = self._crew.roles() if self._crew else []
-        in_crew = {f"{d}/{r}": it.model for d, r, it in roles if it.model and d not in models}
-        everyone = {} if model is None else {"*": model}
-        names = self.cast.add_all({**everyone, **in_crew, **models})
-        named: dict[str, Any] = {}
-        if model is not None:
-            named = {"model": names.pop("*"), "base_url": address, "price_as": None}
-        if model is not None or names:
-            named["models"] = names
-        if renderer is not None:
-            named["renderer"] = self.cast.add_renderer(renderer)
-        if price_as:
-            named["price_as"] = listed(price_as)
-        return named
-
-    def _settings_note(self) -> Draft | None:
-        """A note of the settings that differ from those that the log last recorded."""
-        was = self._state.settings.model_dump()
-        changes = {k: v for k, v in self.settings.model_dump().items() if v != was[k]}
-        said = [f"{name} = {value}" for name, value in changes.items()]
-        payload = _given(round_cap=changes.pop("round_cap", None))
-        if self._crew and self._crew != self._state.crew:
-            payload["crew"] = self._crew.plain()
-            said.append(f"crew = {self._crew.name}")
-        note = {"kind": "settings", "text": "Set " + ", ".join(said), "settings": changes}
-        return Draft("note.recorded", USER, None, note | payload) if said else None
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from filmlog.council.crew import Crew
 from filmlog.council.jobs import Job, rulings
 from filmlog.council.prompts import part_line, spaced
+from filmlog.council.settings import Settings
 from filmlog.council.state import CouncilState
 from filmlog.council.steps import Draft
 from filmlog.council.supervisor import supervise
-from filmlog.log import Event, events as ev
+from filmlog.log import USER, Event, events as ev
 
 
 def reactions(state: CouncilState) -> Iterator[Draft]:
@@ -121,3 +123,18 @@ def copied(state: CouncilState, job: Job) -> Draft:
         "parts": parts,
     }
     return Draft("artifact.committed", state.actor("producer"), job.cause.id, payload, job.target)
+
+
+def settings_note(state: CouncilState, settings: Settings, crew: Crew | None) -> Draft | None:
+    """A note of how a council's settings and crew differ from those that the log last recorded."""
+    was = state.settings.model_dump()
+    changes = {name: value for name, value in settings.model_dump().items() if value != was[name]}
+    said = [f"{name} = {value}" for name, value in changes.items()]
+    payload = {}
+    if "round_cap" in changes:
+        payload["round_cap"] = changes.pop("round_cap")
+    if crew and crew != state.crew:
+        payload["crew"] = crew.plain()
+        said.append(f"crew = {crew.name}")
+    note = {"kind": "settings", "text": "Set " + ", ".join(said), "settings": changes}
+    return Draft("note.recorded", USER, None, note | payload) if said else None

@@ -19,6 +19,7 @@ class Bar:
     start: datetime | None
     seconds: float | None = None
     has_ended: bool = False
+    is_call: bool = False
     spend: Spend = NOTHING
 
 
@@ -37,11 +38,16 @@ def bars(log: Log, sort: str = "start") -> list[Bar]:
             outer.has_ended, outer.seconds = True, _between(outer.start, event.at)
         elif isinstance(event, ev.CallEnded):
             seconds = seconds_taken(event)
+            if outer and outer.kind == "span" and _is_one_span(event, outer.event):
+                # A tool that has spans inside it, or a span that failed.
+                outer.event, outer.is_call = event, seconds is not None
+                outer.spend = Spend.of(event)
+                continue
             if not (outer and outer.kind == "model" and not outer.has_ended):
                 start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
                 name = event.payload.name or "a tool"
                 outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
-            outer.event, outer.has_ended = event, True
+            outer.event, outer.has_ended, outer.is_call = event, True, True
             outer.seconds, outer.spend = seconds, Spend.of(event)
     found = list(by_id.values())
     if sort not in SORTS or sort == "start":
@@ -52,7 +58,11 @@ def bars(log: Log, sort: str = "start") -> list[Bar]:
         "tokens": lambda bar: bar.spend.tokens,
         "usd": lambda bar: bar.spend.priced_usd,
     }
-    return sorted((bar for bar in found if bar.kind != "span"), key=sizes[sort], reverse=True)
+    return sorted((bar for bar in found if bar.is_call), key=sizes[sort], reverse=True)
+
+
+def _is_one_span(a: Event, b: Event) -> bool:
+    return a.payload.get("span_id") is not None and a.payload["span_id"] == b.payload.get("span_id")
 
 
 def _between(start: datetime | None, end: datetime | None) -> float | None:

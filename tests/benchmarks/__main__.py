@@ -68,7 +68,7 @@ def main():
     start = medians([run("startup", 0, folder) for _ in range(3)])
     sections = [
         heading,
-        report.targets(ours, floors, peers, clock),
+        report.ratios(ours, floors, peers, clock),
         report.subjects({"filmlog": ours, **peers}, clock),
         report.startup(start),
     ]

@@ -56,11 +56,10 @@ def main():
         [median(column) for column in zip(*side, strict=True)] for side in zip(*trials, strict=True)
     )
     assert bare[0] == RUNS * EVENTS and math.isclose(ours[0], spent)
-    met = "met" if ours[1] <= 2.5 * bare[1] and ours[2] < 1000 else "**missed**"
-    print("| `pl.read_ndjson` | `fl.ledger(fl.scan(…))` | Ratio | Peak memory | Target |")
-    print("|---|---|---|---|---|")
+    print("| `pl.read_ndjson` | `fl.ledger(fl.scan(…))` | Ratio | Peak memory |")
+    print("|---|---|---|---|")
     times = f"{bare[1]:.2f} s | {ours[1]:.2f} s | {ours[1] / bare[1]:.2f} ×"
-    print(f"| {times} | {ours[2]:.0f} MB | {met} |")
+    print(f"| {times} | {ours[2]:.0f} MB |")
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ def long_film(n):
         )
         del event["id"], event["at"]
         payload = event["payload"]
-        locks = payload["locks"] if source.type == "lock.changed" else ()
-        for name, it in [(source.target, payload)] * ("version" in payload) + [
-            (k["name"], k) for k in locks
-        ]:
+        versioned = {source.target: payload} if "version" in payload else {}
+        if source.type == "lock.changed":
+            versioned = {lock["name"]: lock for lock in payload["locks"]}
+        for name, it in versioned.items():
             it["version"] = versions[name] = versions.get(name, 0) + 1
         ids[source.id] = log.append(**event).id
     return log
@@ -51,13 +51,12 @@ def measure(n):
 
 def main():
     short, long = measure(1000), measure(100_000)
-    print("| Screen | p95 at 1,000 | p95 at 100,000 | Ratio | Target | First draw at 100,000 |")
-    print("|---|---|---|---|---|---|")
+    print("| Screen | p95 at 1,000 | p95 at 100,000 | Ratio | First draw at 100,000 |")
+    print("|---|---|---|---|---|")
     for screen, label in SCREENS.items():
         (_, a), (first, b) = short[screen], long[screen]
-        met = "met" if a <= 0.016 and b <= 3 * a else "**missed**"
         times = f"{a * 1e3:.1f} ms | {b * 1e3:.1f} ms | {b / a:.1f} ×"
-        print(f"| {label} | {times} | {met} | {first:.2f} s |")
+        print(f"| {label} | {times} | {first:.2f} s |")
 
 
 if __name__ == "__main__":

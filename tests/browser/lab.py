@@ -14,7 +14,7 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE = 120_000
+PATIENCE = int(os.environ.get("PATIENCE", 120_000))
 expect.set_options(timeout=PATIENCE)
 
 _SETTINGS = {
@@ -72,6 +72,14 @@ class Lab:
 
 def command(page, name, **arguments):
     page.evaluate("([n, a]) => jupyterapp.commands.execute(n, a).then(() => {})", [name, arguments])
+
+
+def is_at(shell, n):
+    expect(shell.locator(".fl")).to_have_attribute("data-n", n)
+
+
+def press(shell, name):
+    shell.get_by_role("button", name=name, exact=True).first.click()
 
 
 def drag(page, slider, fraction):

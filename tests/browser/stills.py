@@ -4,6 +4,7 @@ It also takes the README's pictures. `make notebooks` does all; `python -m tests
 does one notebook, and `README` those pictures.
 """
 
+import re
 import sys
 from base64 import b64decode, b64encode
 from io import BytesIO
@@ -27,14 +28,24 @@ def small(png):
     return out.getvalue()
 
 
+def is_progress_bar(output):
+    return "%|" in output.get("data", {}).get("text/plain", "")
+
+
 def refresh(lab, path):
     page = lab.run(f"notebooks/{path.name}")
     command(page, "docmanager:save")
     notebook = nbformat.read(lab.folder / "notebooks" / path.name, 4)
     for i, cell in enumerate(notebook.cells):
         cell.metadata = {}
+        if bars := [it for it in cell.get("outputs", ()) if is_progress_bar(it)]:
+            cell.outputs = [it for it in cell.outputs if it not in bars]
+            cell.metadata = {"tags": ["nbval-ignore-output"]}
         for output in cell.get("outputs", ()):
-            if output.get("data", {}).pop(WIDGET, None):
+            if "fl-still" in (html := output.get("data", {}).get("text/html", "")):
+                # The picture stands in for the still view's text.
+                output.data["text/html"] = re.sub("<pre.*</pre>", "", html, flags=re.S)
+            elif output.get("data", {}).pop(WIDGET, None):
                 shell = page.locator(".jp-Cell").nth(i).locator(".fl-shell")
                 shell.locator(".screen [data-event]").first.wait_for()
                 output.data["image/png"] = b64encode(small(shell.screenshot())).decode()
@@ -71,7 +82,7 @@ if __name__ == "__main__":
         wanted = tuple(sys.argv[1:]) or ""
         if "README".startswith(wanted):
             picture(lab, "inspector.png", "the-fitting", 118 / 199, "shot-4")
-            picture(lab, "real-model.png", "smollm2", 0.15, "beat-1")
+            picture(lab, "real-model.png", "smollm3", 1.01, "beat-1")
         for path in sorted(NOTEBOOKS.glob("*.ipynb")):
             if path.name.startswith(wanted):
                 refresh(lab, path)

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 import filmlog as fl
+from filmlog.views.paging import Look
 from tests.browser.lab import guarded_page
 from tests.hostile import hostile
 
@@ -25,6 +26,20 @@ def test_the_report_scrubs_and_answers_why_from_disk(browser, tmp_path):
     page.get_by_role("tab", name="Inspector").click()
     page.get_by_label("type", exact=True).select_option("flag.raised")
     expect(page.locator(".row:visible")).to_have_count(9)
+    page.get_by_label("type", exact=True).select_option("")
+    for search in ("ruling.issued", fl.example()[50].id, "no such words"):
+        page.get_by_role("searchbox").fill(search)
+        expect(page.locator(".row:visible")).to_have_count(
+            len(Look(search=search).matches(fl.example()))
+        )
+    expect(page.get_by_text("No event so far fits")).to_be_visible()
+    page.get_by_role("searchbox").fill("ask.answered")
+    page.locator(".row:visible").click()
+    expect(page.locator(".row.picked mark")).to_have_text("ask.answered")
+    go = page.get_by_role("button", name="Go to event")
+    named = go.inner_text().split()[-1]
+    go.click()
+    expect(page.locator(".fl")).to_have_attribute("data-n", named)
     assert page.strays == []
 
 

@@ -1,43 +1,14 @@
 import re
 import urllib.error
 import urllib.request
+from io import BytesIO
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
-import filmlog as fl
-from tests.browser.lab import command, drag, jupyter
+from tests.browser.lab import command, drag, is_at, press
 from tests.hostile import hostile
-from tests.servers import Server
-
-
-@pytest.fixture(scope="module")
-def lab(browser, tmp_path_factory):
-    with jupyter(browser, tmp_path_factory.mktemp("lab")) as lab:
-        yield lab
-
-
-@pytest.fixture
-def run(lab):
-    pages = []
-
-    def run(*cells, notebook=None):
-        pages.append(page := lab.run(notebook or lab.write("import filmlog as fl", *cells)))
-        return page, page.locator(".fl-shell").first
-
-    yield run
-    for page in pages:
-        command(page, "kernelmenu:shutdown")
-        page.close()
-        assert page.strays == []
-
-
-def is_at(shell, n):
-    expect(shell.locator(".fl")).to_have_attribute("data-n", n)
-
-
-def press(shell, name):
-    shell.get_by_role("button", name=name, exact=True).first.click()
 
 
 def test_the_server_wants_its_token(lab):
@@ -55,6 +26,9 @@ def test_the_first_notebook_replays_and_a_shot_leads_back_to_the_answer(run):
     drag(page, shell.locator(".noUi-target"), 1.01)
     shell.locator("[data-part=shot-4]").click()
     story = shell.locator(".story")
+    expect(story).to_contain_text("Flagged shot list shot-4")
+    story.get_by_role("button").nth(1).click()
+    expect(shell.locator(".panel h3")).to_contain_text("revision.requested")
     expect(story).to_contain_text("Flagged shot list shot-4")
     story.get_by_role("button", name="Answered B").click()
     expect(shell.locator(".panel h3")).to_contain_text("ask.answered")
@@ -76,50 +50,17 @@ def test_keys_work_the_inspector_and_never_reach_the_notebook(run):
     for key in ("Tab", "Tab", "Tab", "b", "Enter"):
         page.keyboard.press(key)
     expect(shell.locator(".panel h3")).to_contain_text("Event 38")
+    expect(shell.locator(".panel")).to_be_focused()
+    page.keyboard.press("Home")
     page.keyboard.press("Escape")
     expect(shell.locator(".panel")).to_be_hidden()
+    expect(shell.locator(".row").first).to_be_focused()
+    expect(shell.get_by_role("slider", name="Events so far")).to_be_visible()
     page.keyboard.press("ArrowRight")
     is_at(shell, "41")
     press(shell, "Play")
     is_at(shell, re.compile(r"^(4[3-9]|[5-9]\d)$"))
     expect(page.locator(".jp-Cell")).to_have_count(2)
-
-
-def test_the_console_plays_a_film_and_forks_it(run):
-    page, shell = run("fl.console(fl.Council(fl.create('played.jsonl')))")
-    press(shell, "Start the film")
-    press(shell, "Run")
-    press(shell, "Choose B")
-    expect(shell.get_by_role("status")).to_contain_text("wrapped")
-    shell.get_by_role("tab", name="Render sheet").click()
-    shell.get_by_label("what is wrong with it").first.fill("Too far away.")
-    page.keyboard.press("Enter")
-    expect(shell.locator(".screen")).to_contain_text("Rejected take 1: Too far away.")
-    press(shell, "Run")
-    expect(shell.get_by_label("shot-1, take 2")).to_be_visible()
-    expect(shell.get_by_role("status")).to_contain_text("wrapped")
-    drag(page, shell.locator(".noUi-target"), 0.3)
-    press(shell, "Fork from here")
-    expect(shell.locator(".current")).to_contain_text("Forked from played")
-    press(shell, "Run")
-    expect(shell.get_by_role("status")).to_contain_text("wrapped")
-
-
-def test_the_console_recovers_from_a_failure(run, lab):
-    with Server() as server:
-        server.fail("bad_key")
-        council = f"fl.Council(fl.create('failed.jsonl'), 'one', base_url={server.base_url!r})"
-        _, shell = run(f"fl.console({council})")
-        shell.get_by_label("Your brief").fill("a door opens")
-        press(shell, "Start the film")
-        press(shell, "Run")
-        expect(shell.locator(".alert")).to_contain_text("refused")
-        shell.get_by_label("another model's name").fill("two")
-        press(shell, "Retry on this model")
-        press(shell, "Choose A")
-        expect(shell.get_by_role("status")).to_contain_text("wrapped")
-    assert [request.body["model"] for request in server.requests[:3]] == ["one", "two", "one"]
-    assert fl.failures(fl.load(lab.folder / "failed.jsonl")).is_empty()
 
 
 def test_a_mark_in_a_chart_opens_its_event_and_two_films_move_together(run):
@@ -152,3 +93,31 @@ def test_markup_in_a_log_stays_text(run, lab):
         expect(shell.locator(".screen")).to_contain_text("</script>")
     assert page.locator("img[src=x]").count() == 0
     assert page.evaluate("window.hit") is None
+
+
+def test_a_widget_with_no_kernel_says_so_and_is_saved_with_a_still_view(run):
+    page, shell = run("fl.inspector(fl.example())")
+    is_at(shell, "199")
+    expect(page.locator(".fl-still")).to_be_hidden()
+    command(page, "docmanager:save")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => {})")
+    expect(shell.get_by_role("alert")).to_contain_text("Run this cell again")
+    assert shell.locator(".widget-slider").evaluate("slider => slider.inert")
+    page.reload()
+    expect(page.locator(".fl-still")).to_be_visible()
+    expect(page.locator(".fl-still")).to_contain_text("shot-4")
+
+
+def test_a_charts_labels_can_be_read_in_both_themes(run):
+    page, _ = run("fl.charts.critics(fl.example())")
+    chart, inked = page.locator(".vega-embed :is(canvas, svg.marks)"), []
+    for theme in ("JupyterLab Dark", "JupyterLab Light"):
+        command(page, "apputils:change-theme", theme=theme)
+        expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
+        expect(page.locator("#jupyterlab-splash")).to_be_hidden()
+        command(page, "notebook:run-all-cells")
+        picture = Image.open(BytesIO(chart.screenshot())).convert("L")
+        labels = picture.crop((5, picture.height // 2, 55, picture.height - 5))  # The rows' names.
+        inked.append(sum(labels.histogram()[:128]) / (labels.width * labels.height))
+    assert 0.005 < inked[0] < 0.3
+    assert inked[0] == pytest.approx(inked[1], rel=0.2)

@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 import vl_convert
 
@@ -89,3 +90,16 @@ def test_a_sweep_and_its_forks_are_drawn():
     assert "95% interval" in drawn(charts.sweep(rows.to_pandas(), y="calls"))
     assert "9 runs left out" in drawn(charts.sweep(rows))  # None of them has a price.
     assert drawn(charts.fork_tree(DATA)).count(">wrapped, ") == len(list(DATA.glob("*.jsonl")))
+
+
+@pytest.mark.parametrize("name", ["cap_cost", "critics", "flag_cost", "compare"])
+def test_an_unpriced_film_is_drawn_in_tokens_or_as_another_model(name):
+    logs = [fl.example("smollm2")] * (2 if name == "compare" else 1)
+    assert "Tokens (no call has a price)" in drawn(getattr(charts, name)(*logs))
+    assert ">$0.00" in drawn(getattr(charts, name)(*logs, price_as="openai:gpt-4o-mini"))
+
+
+def test_a_sweeps_arms_keep_their_order_in_a_frame_of_ones_own():
+    rows = pl.DataFrame({"crew": ["none", "none", "all", "all"], "usd": [1.0, 2.0, 3.0, 5.0]})
+    svg = drawn(charts.sweep(rows, x="crew"))
+    assert svg.index(">none<") < svg.index(">all<")

@@ -65,3 +65,44 @@ def test_the_slider_is_free_while_the_council_works_and_stop_ends_the_run(consol
         desk.receive({"act": "stop"})
     desk.wait()
     assert (len(server.requests), desk.busy, desk.position) == (1, False, 1)
+
+
+def test_the_desk_shows_the_budget_and_raising_it_never_lowers_it(console):
+    desk = console(fl.Council(fl.fork(fl.example(), 60), budget_usd=2))
+    assert "$2.00 is left" in desk.screens.view["desk"]
+    assert "Give a larger total" in press(desk, "budget", value="1")
+    press(desk, "step")
+    assert desk.council.budget_usd == 2
+    assert "has lapsed" in console(fl.Council(desk.film)).screens.view["desk"]
+
+
+def test_a_lock_is_changed_and_a_gate_waived_and_closed_from_the_panel(console):
+    film = fl.example()
+    gate = fl.events(film).filter(type="gate.opened", gate="planning").row(0, named=True)
+    desk = console(fl.Council(fl.fork(film, gate["n"])))
+    desk.select(fl.locks(desk.film)["event"][0])
+    assert "Change the spine" in desk.screens.view["panel"]
+    press(desk, "change_lock", "spine", "sound_led")
+    desk.select(gate["id"])
+    assert "Waive the sound plan" in desk.screens.view["panel"]
+    press(desk, "waive", "sound_plan")
+    press(desk, "close_gate")
+    acts = [event.type for event in desk.film.since(-3)]
+    assert acts == ["lock.changed", "parts.waived", "gate.closed"]
+
+
+def test_an_edited_reply_makes_a_fork_and_a_wrong_one_makes_none(console):
+    desk = console(fl.Council(fl.fork(fl.example(), 60)))
+    wake = fl.calls(desk.film).filter(role="critic")["wake"][0]
+    assert "JSON" in press(desk, "edit_reply", wake, "No flags, please.")
+    assert len(desk.councils) == 1
+    press(desk, "edit_reply", wake, '{"flags": []}')
+    assert fl.calls(desk.councils[1].log).filter("intervened")["department"].item() == "camera"
+
+
+def test_the_rehearsal_says_when_it_cannot_act_on_a_note(console):
+    desk = console(fl.Council(fl.fork(fl.example(), 199)))
+    desk.receive(
+        {"act": "raise_flag", "id": "cut", "part": "clip-1", "value": "Make it a musical."}
+    )
+    assert "rehearsal" in press(desk, "run")

@@ -1,0 +1,95 @@
+"""Directing a film from the console, in JupyterLab."""
+
+import threading
+
+from playwright.sync_api import expect
+
+import filmlog as fl
+from tests.browser.lab import command, drag, press
+from tests.servers import Server
+
+
+def test_the_console_plays_a_film_and_forks_it(run):
+    page, shell = run("fl.console(fl.Council(fl.create('played.jsonl')))")
+    press(shell, "Start the film")
+    press(shell, "Run")
+    press(shell, "Choose B")
+    expect(shell.get_by_role("status")).to_contain_text("wrapped")
+    shell.get_by_role("tab", name="Render sheet").click()
+    shell.get_by_label("what is wrong with it").first.fill("Too far away.")
+    page.keyboard.press("Enter")
+    expect(shell.locator(".screen")).to_contain_text("Rejected take 1: Too far away.")
+    press(shell, "Run")
+    expect(shell.get_by_label("shot-1, take 2")).to_be_visible()
+    expect(shell.get_by_role("status")).to_contain_text("wrapped")
+    drag(page, shell.locator(".noUi-target"), 0.3)
+    press(shell, "Fork from here")
+    expect(shell.locator(".current")).to_contain_text("Forked from played")
+    press(shell, "Run")
+    expect(shell.get_by_role("status")).to_contain_text("wrapped")
+
+
+def test_the_console_recovers_from_a_failure(run, lab):
+    with Server() as server:
+        server.fail("bad_key")
+        council = f"fl.Council(fl.create('failed.jsonl'), 'one', base_url={server.base_url!r})"
+        _, shell = run(f"fl.console({council})")
+        shell.get_by_label("Your brief").fill("a door opens")
+        press(shell, "Start the film")
+        press(shell, "Run")
+        expect(shell.locator(".alert")).to_contain_text("refused")
+        shell.get_by_label("another model's name").fill("two")
+        press(shell, "Retry on another model")
+        press(shell, "Choose A")
+        expect(shell.get_by_role("status")).to_contain_text("wrapped")
+    assert [request.body["model"] for request in server.requests[:3]] == ["one", "two", "one"]
+    assert fl.failures(fl.load(lab.folder / "failed.jsonl")).is_empty()
+
+
+def test_a_director_acts_from_the_panel_and_moves_between_forks(run, lab):
+    fl.example().save(path := lab.folder / "directed.jsonl")
+    _, shell = run("fl.console(fl.Council(fl.load('directed.jsonl', append=True)))")
+    shell.locator(".screen [data-part=shot-2]").click()
+    shell.get_by_label("what is wrong with shot-2").fill("Too still.")
+    shell.get_by_role("button", name="Object").dblclick()
+    shell.get_by_role("tab", name="Margins").click()
+    shell.locator(".screen").get_by_text("Too still.").click()
+    press(shell, "Withdraw this flag")
+    shell.get_by_role("tab", name="Board").click()
+    shell.locator(".screen [data-part=shot-2]").click()
+    shell.get_by_text("Reword shot-2").click()
+    shell.locator("[name='field description']").fill("A thimble rolls.")
+    press(shell, "Save my version")
+    expect(shell.locator(".screen")).to_contain_text("A thimble rolls.")
+    acts = [event.type for event in fl.load(path).since(199) if event.type != "note.recorded"]
+    assert acts == ["flag.raised", "flag.resolved", "artifact.committed"]
+
+    shell.locator(".screen [data-part=beat-1]").click()
+    shell.get_by_role("button", name="Draw this call again").dblclick()
+    expect(shell.locator(".films")).to_contain_text("kept in directed-fork-1.jsonl")
+    expect(shell.locator(".header")).to_contain_text("intervention")
+    press(shell, "Compare")
+    expect(shell.locator(".comparison")).to_contain_text("this run paid")
+    press(shell, "1. directed")
+    expect(shell.locator(".films")).to_contain_text("kept in directed.jsonl")
+    assert len(list(lab.folder.glob("directed-fork-*"))) == 1
+
+
+def test_every_console_sees_one_run_which_a_second_stop_or_an_interrupt_ends(run, lab):
+    with Server() as server:
+        server.before_reply = lambda _: threading.Event().wait(600)
+        council = f"fl.Council(fl.create('hung.jsonl'), 'one', base_url={server.base_url!r})"
+        opening = f"council = {council}\ncouncil.open('a door opens');"
+        page, first = run(opening, "fl.console(council)", "fl.console(council)")
+        second = page.locator(".fl-shell").last
+        first.get_by_role("button", name="Run", exact=True).dblclick()
+        expect(second.locator(".flights")).to_contain_text("story wakes to propose")
+        press(second, "Stop")
+        expect(first.get_by_role("status")).to_contain_text("Press Stop again")
+        press(second, "Stop")
+        expect(first.get_by_role("status")).to_contain_text("ready")
+        press(first, "Run")
+        expect(first.locator(".flights")).to_be_visible()
+        command(page, "notebook:interrupt-kernel")
+        expect(second.get_by_role("status")).to_contain_text("ready")
+    assert fl.calls(fl.load(lab.folder / "hung.jsonl"))["failed"].to_list() == [True, True]

@@ -1,0 +1,79 @@
+"""Nothing is hidden or wrong in a long list, a long text or a comparison."""
+
+import re
+
+import pytest
+
+import filmlog as fl
+from filmlog.log import USER
+from filmlog.shipped import DATA
+from filmlog.views.side_by_side import SideBySide
+
+
+def commit(log, artifact, parts):
+    payload = {"version": 1, "summary": "A version.", "parts": parts}
+    return log.append("artifact.committed", actor=USER, target=artifact, payload=payload)
+
+
+def test_every_flag_in_the_margins_can_be_paged_to():
+    log = fl.create()
+    commit(log, "script", [{"id": "beat-1", "action": "A door opens."}])
+    for n in range(20):
+        flag = {"severity": "note", "reason": f"Remark {n}.", "part": "beat-1"}
+        log.append("flag.raised", actor=USER, target="script", payload=flag)
+    inspector = fl.inspector(log, screen="margins")
+    first = inspector.screens.view["screen"]
+    inspector.receive({"list": re.search('data-list="([^"]+)"', first)[1], "page": "1"})
+    shown = re.findall(r"Remark (\d+)", first + inspector.screens.view["screen"])
+    assert sorted(map(int, shown)) == list(range(20))
+
+
+def test_a_long_cut_is_timed_whole():
+    log = fl.create()
+    commit(log, "render_sheet", [{"id": "shot-1"}])
+    commit(log, "cut", [{"id": f"clip-{n}", "shot": "shot-1", "seconds": 2} for n in range(100)])
+    assert "200.0 s" in fl.inspector(log, screen="render_sheet").screens.view["screen"]
+
+
+def test_the_ledger_screen_totals_each_department():
+    sound = fl.ledger(fl.example(), by="department").filter(department="sound")["usd"].item()
+    screen = fl.inspector(fl.example(), screen="ledger").screens.view["screen"]
+    assert re.search(rf'data-key="bar sound ".*?\${sound:.4f}', screen)
+
+
+def test_a_difference_late_in_a_long_text_is_shown():
+    logs = [fl.create(), fl.create()]
+    for log, ending in zip(logs, ("dawn", "dusk"), strict=True):
+        commit(log, "script", [{"id": "beat-1", "action": "She walks on. " * 200 + ending}])
+    screen = SideBySide(fl.compare(*logs)).screens.view["screen"]
+    assert ("<del>dawn" in screen, "<ins>dusk" in screen) == (True, True)
+
+
+def test_three_forks_each_say_what_the_film_cost_and_what_the_run_paid():
+    film, forks = fl.example(), []
+    for answer in "ABC":
+        council = fl.Council(fl.fork(film, 8), reuse=[film])
+        council.answer(council.status.event, answer)
+        council.run()
+        forks.append(council.log)
+    screen = SideBySide(fl.compare(*forks)).screens.view["screen"]
+    heads = re.findall(r"whole film \$([\d.]+) \(scripted\) · this run paid \$([\d.]+)", screen)
+    assert (len(heads), heads[1]) == (3, ("0.1323", "0.0112"))
+
+
+def test_one_step_back_moves_the_other_slider_by_about_a_step():
+    both = SideBySide(fl.compare(fl.example(), fl.example("the-delivery")))
+    both.sliders["b"].value -= 1
+    assert 196 <= both.sliders["a"].value < 199
+
+
+def test_a_trace_opens_as_a_waterfall_that_sorts_and_says_that_it_cannot_be_followed():
+    trace = fl.load(DATA / "traces/location-scout.jsonl")
+    with pytest.warns(fl.FilmlogWarning, match="can't be followed"):
+        inspector = fl.inspector(trace, follow=True)
+    inspector.receive({"sort": "tokens"})
+    view = inspector.screens.view
+    inspector.close()
+    largest = fl.calls(trace).sort("input_tokens", nulls_last=False)["event"][-1]
+    assert re.search('data-event="([^"]+)"', view["screen"])[1] == largest
+    assert ("Waterfall" in view["header"], "Dailies" in view["header"]) == (True, False)
