@@ -42,6 +42,15 @@ def _is_empty_request(request: Any) -> bool:
     return _is_blank(fields.get("text")) or (is_guess and _is_blank(fields.get("detail")))
 
 
+def _is_empty_flag(flag: Any) -> bool:
+    if not isinstance(flag, dict) or "reason" not in flag:
+        return False
+    return _is_blank(flag["reason"]) and _is_blank(flag.get("suggested"))
+
+
+_IS_EMPTY = {"reply.requests": _is_empty_request, "reply.flags": _is_empty_flag}
+
+
 def _default(key: str, schema: Schema) -> Any:
     """What a key stands for when it is left out. None if it can't be left out."""
     if schema["type"] == "array" and not schema["minItems"]:
@@ -94,8 +103,8 @@ class _Mender:
         elif not isinstance(value, list):
             value = [value]
             self.changes.append(f"{where}: put a single item in a list.")
-        if where == "reply.requests":
-            said = [request for request in value if not _is_empty_request(request)]
+        if is_empty := _IS_EMPTY.get(where):
+            said = [item for item in value if not is_empty(item)]
             if len(said) < len(value):
                 self.changes.append(f"{where}: dropped {len(value) - len(said)} that said nothing.")
             value = said

@@ -18,6 +18,7 @@ from filmlog.views.scene import Scene, import_note, screen_named, stretches
 from filmlog.views.widgets import Message, Screens, Shell, slider
 from filmlog.words import count
 
+_LONG = 2000  # Events.
 _CANT_FOLLOW = (
     "A trace is read once, so it can't be followed as its file grows. To see more, load it again."
 )
@@ -37,6 +38,7 @@ class Inspector(Shell):
         n = moment(log).position(at) + 1 if isinstance(at, str) else len(moment(log)[:at])
         self.film, self._look, self._message = log, Look(screen_named(screen, log)), ""
         self._drawing, self._closed = threading.RLock(), threading.Event()
+        self.schedule_reader: threading.Thread | None = None
         self.slider = slider(log, "Events so far", n, readout=False)
         super().__init__([self.slider], Screens(shell=render("shell"), strip=self._strip()))
         self.add_class("fl-replay")
@@ -185,12 +187,27 @@ class Inspector(Shell):
     def _draw(self) -> None:
         with self._drawing:
             look = self._look
+            if look.screen == "call_sheet" and len(self.film) > _LONG and not self.schedule_reader:
+                look.owed_is_pending = True
+                self.schedule_reader = threading.Thread(target=self._read_schedule, daemon=True)
+                self.schedule_reader.start()
             self.screens.view = self._slots(scene := Scene(self.moment, look)) | {
                 "n": scene.n,
                 "end": self.slider.max,
                 "page": look.screen,
                 "selected": look.selected and f"{look.selected} {look.part}",
             }
+
+    def _read_schedule(self) -> None:
+        """What is owed comes from running the schedule over the log, which can take a while."""
+        with self._drawing:  # The first draw goes first.
+            film = self.film
+        for n in range(1, len(film), 20):  # In short steps, since each holds the log's lock.
+            if self._closed.wait(0) or Scene(film[:n], Look()).owed() is None:
+                break
+        self._look.owed_is_pending = False
+        if not self._closed.is_set():
+            self._draw()
 
     def _news(self) -> Hashable:
         """Something that changes whenever the screens need drawing again."""

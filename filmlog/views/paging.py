@@ -38,6 +38,7 @@ class Look:
     reveal: bool = False  # Whether lists should turn to the page that has the selected line.
     page_scale: int = 1  # The report can't turn pages, so it makes them longer.
     controls: str = "none"  # Or "on" or "off": whether a console's buttons show, and work.
+    owed_is_pending: bool = False  # Whether the call sheet is still working out what is owed.
     _matches: tuple[Hashable, list[int]] | None = field(default=None, repr=False)
 
     def page_of(self, key: str, total: int, size: int, wanted: int | None = None) -> range:

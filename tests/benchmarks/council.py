@@ -5,7 +5,7 @@ from statistics import median
 
 import filmlog as fl
 from tests.benchmarks.report import table, time as shown
-from tests.council.support import finish, swatch
+from tests.council.support import finish, start, swatch
 from tests.servers import Server
 
 LATENCY = 0.5  # Seconds, for every call.
@@ -55,13 +55,17 @@ def whole_film():
 
 def takes(count, workers):
     """The wall time to render a film's takes, once it has `count` shots."""
-    film = fl.example()
+    rehearsal = start("rehearsal")
+    rehearsal.answer(rehearsal.run().event, "B")
+    rehearsal.run()
+    film = rehearsal.log
     gate = fl.events(film).filter(type="gate.opened", gate="render")["n"].item()
     options = {"renderer": slow_swatch, "concurrency": workers, "progress": False}
     council = fl.Council(fl.fork(film, gate), **options)
     shots = fl.project(film).artifacts["shot_list"].payload.parts
     fields = {name: value for name, value in shots[0].plain().items() if name != "id"}
-    council.edit("shot_list", {f"shot-{n + 1}": fields for n in range(len(shots), count)})
+    if more := {f"shot-{n + 1}": fields for n in range(len(shots), count)}:
+        council.edit("shot_list", more)
     finish(council)
     events = fl.events(council.log).filter(role="renderer", gate="render")
     assert events.filter(type="asset.rendered").height == count

@@ -40,6 +40,9 @@ def measure(n):
         inspector = fl.inspector(log, screen=screen)
         inspector.select(log[117], "shot-4")
         first, steps = time.perf_counter() - started, []
+        if inspector.schedule_reader:
+            inspector.schedule_reader.join()
+            print(f"At {n:,} events, what is owed took {time.perf_counter() - started:.0f} s.\n")
         for position in chance.sample(range(n), 300):
             started = time.perf_counter()
             inspector.slider.value = position

@@ -116,3 +116,8 @@ def test_the_log_holds_what_was_mended_beside_the_models_text_and_a_fork_reuses_
         assert done.payload["text"] == f"```json\n{json.dumps(done.payload.reply)}\n```"
         assert list(done.payload["mended"]) == ["Took the JSON from the text around it."]
     assert len(server.requests) == 1
+
+
+def test_a_flag_that_says_nothing_is_left_out(wakes):
+    outcome = review(wakes, {"flags": [FLAG | {"reason": "", "suggested": ""}, FLAG]})
+    assert outcome.reply == REVIEW

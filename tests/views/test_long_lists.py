@@ -58,7 +58,7 @@ def test_three_forks_each_say_what_the_film_cost_and_what_the_run_paid():
         forks.append(council.log)
     screen = SideBySide(fl.compare(*forks)).screens.view["screen"]
     heads = re.findall(r"whole film \$([\d.]+) \(scripted\) · this run paid \$([\d.]+)", screen)
-    assert (len(heads), heads[1]) == (3, ("0.1323", "0.0112"))
+    assert (len(heads), heads[1]) == (3, ("0.1323", "0.0058"))
 
 
 def test_one_step_back_moves_the_other_slider_by_about_a_step():
@@ -77,3 +77,15 @@ def test_a_trace_opens_as_a_waterfall_that_sorts_and_says_that_it_cannot_be_foll
     largest = fl.calls(trace).sort("input_tokens", nulls_last=False)["event"][-1]
     assert re.search('data-event="([^"]+)"', view["screen"])[1] == largest
     assert ("Waterfall" in view["header"], "Dailies" in view["header"]) == (True, False)
+
+
+def test_a_long_logs_call_sheet_is_drawn_before_what_is_owed_is_known():
+    log = fl.fork(fl.example(), 10)
+    for _ in range(2000):
+        log.append("note.recorded", actor=USER, payload={"text": "A note."})
+    inspector, drawn = fl.inspector(log), []
+    inspector.screens.observe(lambda change: drawn.append(change.new["screen"]), "view")
+    inspector.screen = "call_sheet"
+    inspector.schedule_reader.join()
+    assert ["being worked out" in screen for screen in drawn] == [True, False]
+    assert "write the script" in drawn[1]
