@@ -30,7 +30,8 @@ class Trial:
 
     def run(self) -> None:
         log, parent = load(self.path, append=True), load(self.parent)
-        settings = self.settings | {"progress": False, "reuse": [parent] if self.reuse else []}
+        settings = dict(self.settings)
+        settings.update(progress=False, reuse=[parent] if self.reuse else [])
         answer, brief = settings.pop("answer", None), settings.pop("brief", None)
         council = Council(log, **settings)
         if not project(log).brief:

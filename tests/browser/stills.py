@@ -37,7 +37,7 @@ def refresh(lab, path):
     command(page, "docmanager:save")
     notebook = nbformat.read(lab.folder / "notebooks" / path.name, 4)
     for i, cell in enumerate(notebook.cells):
-        cell.metadata = {}
+        cell.metadata = {key: it for key, it in cell.metadata.items() if key == "tags"}
         if bars := [it for it in cell.get("outputs", ()) if is_progress_bar(it)]:
             cell.outputs = [it for it in cell.outputs if it not in bars]
             cell.metadata = {"tags": ["nbval-ignore-output"]}
