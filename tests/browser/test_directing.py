@@ -56,6 +56,7 @@ def test_a_director_acts_from_the_panel_and_moves_between_forks(run, lab):
     shell.locator(".screen").get_by_text("Too still.").click()
     press(shell, "Withdraw this flag")
     shell.get_by_role("tab", name="Board").click()
+    expect(shell.get_by_role("tab", name="Board")).to_have_attribute("aria-selected", "true")
     shell.locator(".screen [data-part=shot-2]").click()
     shell.get_by_text("Reword shot-2").click()
     shell.locator("[name='field description']").fill("A thimble rolls.")
