@@ -27,6 +27,9 @@ from filmlog.studies.shared import FOLDER, SharedLimits
 from filmlog.studies.sweep import checked_repeats, say_how_to_resume, study_folder, wasted_repeats
 from filmlog.studies.trial import run_to_the_end
 
+# Whether a row's interval leaves out zero, allowing for rounding.
+HAS_EFFECT = ((pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)).fill_null(False)
+
 
 @dataclass
 class _Call:
@@ -39,11 +42,6 @@ class _Call:
     spend: Spend = NOTHING
     mean: Estimate = field(default_factory=Estimate)
     effect: Estimate = field(default_factory=Estimate)
-
-    @property
-    def has_effect(self) -> bool:
-        low, high = self.effect.low, self.effect.high
-        return low is not None and high is not None and (low > 1e-12 or high < -1e-12)
 
 
 def attribute(
@@ -141,8 +139,7 @@ def _effects(calls: list[_Call], baseline: float) -> pl.DataFrame:
     for call in calls:
         call.mean = intervals.share(call.scores) if is_yes_or_no else intervals.mean(call.scores)
         call.effect = call.mean.minus(baseline)
-    decisive = next((call for call in reversed(calls) if call.has_effect), None)
-    return table(
+    rows = table(
         calls,
         event=(TEXT, lambda call: call.event),
         runs=(INT, lambda call: len(call.scores)),
@@ -150,7 +147,7 @@ def _effects(calls: list[_Call], baseline: float) -> pl.DataFrame:
         effect=(FLOAT, lambda call: call.effect.value),
         low=(FLOAT, lambda call: call.effect.low),
         high=(FLOAT, lambda call: call.effect.high),
-        decisive=(BOOL, lambda call: call is decisive),
+        decisive=(BOOL, lambda _: False),
         new_calls=(INT, lambda call: call.spend.calls),
         new_usd=(FLOAT, lambda call: call.spend.usd_or_zero),
         department=(TEXT, lambda call: call.wake.actor.department),
@@ -158,3 +155,5 @@ def _effects(calls: list[_Call], baseline: float) -> pl.DataFrame:
         unfinished=(INT, lambda call: call.unfinished),
         scripted_calls=(INT, lambda call: call.spend.scripted_calls),
     )
+    is_last_with_one = HAS_EFFECT & (HAS_EFFECT.cum_sum(reverse=True) == 1)
+    return rows.with_columns(decisive=is_last_with_one)

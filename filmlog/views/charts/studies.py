@@ -7,6 +7,7 @@ import polars as pl
 
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies import intervals
+from filmlog.studies.attribution import HAS_EFFECT
 from filmlog.studies.contrast import (
     contrast as contrast_table,
     finished_runs,
@@ -140,14 +141,13 @@ def attribution(rows: Any) -> Chart:
     'Which call mattered?'
     """
     rows = with_columns(rows, "event", "effect", "decisive", "department", "task")
-    has_effect = (pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)
     colours = {"the decisive call": RED, "shares its effect": ORANGE, "no clear effect": GREY}
     decisive, shares, unclear = map(pl.lit, colours)
     calls = rows.with_columns(
         id="event",
         value="effect",
         label=pl.format("{}. {}: {}", pl.int_range(1, pl.len() + 1), "department", "task"),
-        kind=pl.when("decisive").then(decisive).when(has_effect).then(shares).otherwise(unclear),
+        kind=pl.when("decisive").then(decisive).when(HAS_EFFECT).then(shares).otherwise(unclear),
     )
     calls, cut = base.window(calls, 200, "call")
     x = alt.X(
