@@ -13,7 +13,8 @@ from .players.renderers import ImageModel as ImageModel
 from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
 from .projections.comparison import compare as compare
-from .projections.cost_questions import cap_cost as cap_cost, flag_cost as flag_cost
+from .projections.costs import cap_cost as cap_cost
+from .projections.flag_costs import flag_cost as flag_cost
 from .projections.event_table import events as events
 from .projections.ledger import ledger as ledger
 from .projections.state import project as project
@@ -40,7 +41,8 @@ from .studies.contrast import contrast as contrast
 from .studies.judge import judge as judge
 from .studies.runs import runs as runs
 from .studies.scan import scan as scan
-from .studies.scores import label as label, labels as labels, score as score
+from .studies.labels import label as label, labels as labels
+from .studies.scores import score as score
 from .studies.sweep import sweep as sweep
 from .views import charts as charts
 from .views.console import console as console

@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import filmlog as fl
-from filmlog.errors import FilmlogError, disk_errors, unknown
+from filmlog.errors import FilmlogError, disk_errors, pick, unknown
 from filmlog.shipped import DATA, NOTEBOOKS, films
 from filmlog.words import clip, count, spend
 
@@ -50,24 +50,18 @@ def lab(context: typer.Context, folder: Annotated[Path, Argument()] = Path("film
     if str(folder).startswith("-"):
         folder, options = Path("filmlog-lab"), [str(folder), *options]
     lay_out(folder)
-    start = "--LabApp.default_url=/lab/tree/notebooks/01-replay.ipynb"
-    quiet = [
+    own = [
+        f"--ServerApp.root_dir={folder.absolute()}",
+        "--ip=127.0.0.1",
+        "--LabApp.default_url=/lab/tree/notebooks/01-replay.ipynb",
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        own.append("--allow-root")
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(  # type: ignore[no-untyped-call]
-        [
-            f"--ServerApp.root_dir={folder.absolute()}",
-            "--ip=127.0.0.1",
-            start,
-            *quiet,
-            *root,
-            *options,
-        ]
-    )
+    LabApp.launch_instance([*own, *options])  # type: ignore[no-untyped-call]
 
 
 def lay_out(folder: Path) -> None:
@@ -152,16 +146,15 @@ def why(
     from filmlog.projections.versions import current
     from filmlog.views import text
 
-    log, (name, _, part) = _open(source, at), what.partition("/")
+    log = _open(source, at)
+    name, _, part = what.partition("/")
     artifacts = fl.project(log).artifacts
     if log.find(what) is not None or what.startswith("evt_"):
         id, part = what, ""
     elif what.isdecimal() and 0 < int(what) <= len(log):
         id = log[int(what) - 1].id
     elif part:
-        if part not in (made_by := current(log, name).changed_in):
-            raise unknown("part", part, made_by)
-        id = made_by[part].id
+        id = pick("part", part, current(log, name).changed_in).id
     elif name in artifacts:
         id = artifacts[name].id
     elif any(event.id.startswith(what) for event in log):
@@ -198,10 +191,10 @@ def ledger(
         if total["reused_calls"]:
             reused = spend(total["reused_usd"], total["reused_unpriced"])
             print(f"That is what was paid. Replies that were reused first cost {reused} more.")
+    elif format == "csv":
+        sys.stdout.write(as_csv(rows.columns, rows.rows()))
     else:
-        sys.stdout.write(
-            as_csv(rows.columns, rows.rows()) if format == "csv" else rows.write_json() + "\n"
-        )
+        print(rows.write_json())
 
 
 @app.command()

@@ -1,8 +1,12 @@
-"""The one error that a user can cause, and the one warning."""
+"""filmlog's error and warning, and the checks on arguments that many functions share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import TypeGuard, TypeVar
+
+T = TypeVar("T")
 
 
 class FilmlogError(Exception):
@@ -35,9 +39,34 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> FilmlogError:
     return FilmlogError(f"There is no {kind} {name!r}. {hint}")
 
 
+def pick(kind: str, name: str, known: Mapping[str, T]) -> T:
+    """Look a name up, or raise the error for an unknown one."""
+    if name not in known:
+        raise unknown(kind, name, known)
+    return known[name]
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """numpy's numbers count, and True and False don't."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def checked_count(name: str, value: object) -> int:
+    if not is_number(value) or not isinstance(value, Integral) or value < 1:
+        raise FilmlogError(f"`{name}` is a whole number from 1 up, not {value!r}.")
+    return int(value)
+
+
+def checked_amount(name: str, value: object) -> float:
+    """An argument in seconds or dollars."""
+    if not is_number(value) or not 0 <= value < 1e12:
+        raise FilmlogError(f"`{name}` is a number from 0 up, not {value!r}.")
+    return float(value)
+
+
 @contextmanager
 def disk_errors(doing: str, path: object) -> Iterator[None]:
-    """Report the operating system's refusals as filmlog's."""
+    """Turn an OSError into a FilmlogError that says what was being done to which path."""
     try:
         yield
     except FileExistsError as error:

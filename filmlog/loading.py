@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from pydantic_core import from_json
 
-from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors, unknown
+from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors, pick, unknown
 from filmlog.log import Log, StrPath
 from filmlog.log.events import TYPES
 from filmlog.log.export import from_export
@@ -95,13 +95,11 @@ def example(name: str = "the-fitting") -> Log:
     >>> fl.example("the-runway").name
     'the-runway'
     """
-    if name not in (shipped := films()):
-        raise unknown("example", name, shipped)
-    return open_file(shipped[name]).copy(name)
+    return open_file(pick("example", name, films())).copy(name)
 
 
 def is_log(head: bytes) -> bool:
-    """Whether a file that starts so is a log: empty, or with an event on its first line."""
+    """Whether these first bytes are a log's: it is empty, or has an event on its first line."""
     text = head.removeprefix(BOM_UTF8).lstrip().rstrip(b"\0")  # A crash may leave zeros.
     if _SEALED_START.startswith(text) or text.startswith(_SEALED_START):
         return True
@@ -116,7 +114,7 @@ def _is_event(value: Any) -> bool:
     """Whether a value is one of filmlog's events, perhaps a damaged one."""
     if not isinstance(value, dict):
         return False
-    has_department = isinstance(actor := value.get("actor"), dict) and "department" in actor
+    has_department = isinstance(value.get("actor"), dict) and "department" in value["actor"]
     has_place = "payload" in value and ("gate" in value or "round" in value)
     return has_department or has_place or str(value.get("type")) in TYPES
 
@@ -140,6 +138,7 @@ def _from_document(data: bytes, source: object, name: str) -> Log:
             return _from_export(data, source, name)
         del data, document  # The log will be about as large as the file, so free the file first.
         trace = from_spans(spans) if spans else from_trajectories(trajectories)
+        del spans, trajectories
     except Fault as fault:
         raise FilmlogError(f"{source}, {fault}") from None
     except RecursionError:

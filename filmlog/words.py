@@ -1,6 +1,8 @@
-"""How counts, money and long text are worded, everywhere."""
+"""How counts, money, long text and changes to a text are shown."""
 
 import re
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
@@ -40,3 +42,22 @@ def clip(text: str, chars: int = 160) -> str:
 def title(name: str | None) -> str:
     """`shot_list` as people write it."""
     return (name or "").replace("_", " ")
+
+
+class Change(NamedTuple):
+    kind: Literal["same", "removed", "added"]
+    text: str
+
+
+def word_diff(before: str, after: str) -> list[Change]:
+    """The changes word by word. Texts with little in common give one removal and one addition."""
+    old, new = (re.findall(r"\S+\s*", text + " ") for text in (before, after))
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 500)
+    all_replaced = [("replace", 0, len(old), 0, len(new))]
+    changes = []
+    for tag, i, j, k, m in matcher.get_opcodes() if matcher.ratio() > 0.4 else all_replaced:
+        if tag == "equal":
+            changes.append(Change("same", "".join(old[i:j])))
+        else:
+            changes += [Change("removed", "".join(old[i:j])), Change("added", "".join(new[k:m]))]
+    return [change for change in changes if change.text]

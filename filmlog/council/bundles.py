@@ -1,4 +1,4 @@
-"""The bundle: all that a department is given when it wakes.
+"""The bundle: everything that a department is given when it wakes, as named pieces of text.
 
 A bundle holds no id, time, cost, cap or budget. That is what lets a fork reuse a recorded reply.
 """
@@ -16,6 +16,7 @@ from filmlog.council.schemas import ids_to_cover, locks_to_set, part_range, repl
 from filmlog.council.state import CouncilState
 from filmlog.council.steps import Draft
 from filmlog.log import events as ev
+from filmlog.players.player import Schema
 
 Bundle = list[tuple[str, str]]
 
@@ -26,7 +27,8 @@ def wake(state: CouncilState, job: Job) -> Draft:
     bundle: Bundle
     call: dict[str, Any] = {}
     if job.item:
-        bundle, call["item"] = _for_a_renderer(state, job), job.item
+        bundle = _for_a_renderer(state, job)
+        call["item"] = job.item
     else:
         schema = reply_schema(state, job)
         bundle = _for_a_model(state, job, artifacts, locks, schema)
@@ -67,7 +69,7 @@ def _for_a_model(
     job: Job,
     artifacts: tuple[str, ...],
     locks: tuple[str, ...],
-    schema: shapes.Schema,
+    schema: Schema,
 ) -> Bundle:
     film, prompts = state.film, state.prompts
     held = (film.locks[name].lock for name in locks if name in film.locks)
@@ -96,10 +98,8 @@ def _for_a_model(
             bundle += [(it, _artifact(state, it)) for it in artifacts if it in film.artifacts]
         elif name in texts:
             bundle.append((name, texts[name]))
-    return [
-        *bundle,
-        ("reply_schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":"))),
-    ]
+    bundle.append(("reply_schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":"))))
+    return bundle
 
 
 def _for_a_renderer(state: CouncilState, job: Job) -> Bundle:

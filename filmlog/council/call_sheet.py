@@ -7,6 +7,8 @@ from filmlog.log import Event, Log, events as ev
 
 
 class _Owed(Tracker):
+    """Notes the jobs that are owed, after each event that can change them."""
+
     def apply(self, event: Event) -> None:
         calls_under_way = len(self.batch)
         super().apply(event)

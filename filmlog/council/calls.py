@@ -1,32 +1,29 @@
-"""The path of every call: reuse it, or else check the limits, make it, and record its cost."""
+"""What happens to every call: its reply is reused, or else it is allowed, made and recorded."""
 
 import threading
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from filmlog.council.cast import Cast
+from filmlog.council.cast import CANT_ENFORCE, Cast
 from filmlog.council.limits import Load, Neighbours, verdict
-from filmlog.council.recording import record
+from filmlog.council.recording import attempt, record
 from filmlog.council.reuse import recorded_reply
 from filmlog.council.run import Flight, Run
-from filmlog.council.steps import Draft
-from filmlog.council.tracker import LONGEST_WAIT, Tracker
+from filmlog.council.tracker import LONGEST_WAIT, Tracker, tracker_of
 from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Log, events as ev
-from filmlog.players.keys import without_keys
 from filmlog.players.player import Outcome, Player
-from filmlog.players.remote import CANCELLED
-from filmlog.projections.spend import new_spend
-from filmlog.words import clip, money
+from filmlog.players.remote import cancelled_by
+from filmlog.projections.totals import new_spend
+from filmlog.words import money
 
-WAITS = (3, 9, 27, 60)  # Seconds before each retry, when a server in trouble names no wait.
 _INTERRUPTED = "You interrupted the call. It may have been billed."
 _CUT_OFF = "The run was cut off during this call. It may have been billed."
-_UNKNOWN_COST = 1e18  # Set aside for a model's first call, so that under a budget it goes alone.
+# The estimate for a model's first call. It is so high that, under a budget, that call goes alone.
+_UNKNOWN_COST = 1e18
 
 
 @dataclass
@@ -34,7 +31,6 @@ class Caller:
     """Makes the calls of one run. Calls go on in threads, but only the run's own thread writes."""
 
     log: Log
-    tracker: Tracker
     run: Run
     cast: Cast
     reuse: Sequence[Log]
@@ -43,18 +39,18 @@ class Caller:
     warned: set[str] = field(default_factory=set)
     calls: int = 0  # How many this run has started or reused.
 
-    def work(self, write: Callable[[], Sequence[ev.DeptWoke]], cut_off: list[str]) -> None:
-        """Take turns with `write`, which appends what needs no call and returns the wakes that do.
+    @property
+    def tracker(self) -> Tracker:
+        return tracker_of(self.log)
 
-        `cut_off` are the wakes whose calls an earlier run started.
+    def work(self, write: Callable[[], Sequence[ev.DeptWoke]], started_before: list[str]) -> None:
+        """Make calls until there are none left to make.
+
+        Args:
+            write: Appends every event that needs no call, and returns the wakes that need one.
+            started_before: The ids of the wakes whose calls an earlier run started.
         """
-        self.log.refresh()
-        for id in cut_off:
-            wake = self.tracker.catch_up(self.log).unanswered.get(id)
-            if wake and id not in self.run.in_flight:
-                flight = Flight(wake, str(wake.actor.model), 0, threading.Event())
-                self.run.in_flight[id] = flight
-                self.run.arrived.append((flight, _interrupted(_CUT_OFF)))
+        self._fail_calls_cut_off(started_before)
         try:
             while True:
                 self.run.wake_up.clear()
@@ -67,22 +63,36 @@ class Caller:
                     return
                 self.run.wake_up.wait(1 if pause is None else pause)
         except KeyboardInterrupt:
-            self.tracker = Tracker()  # It may have been interrupted halfway through an event.
             self._cancel()
             raise
         except Exception:
-            # The calls in flight are being paid for. Keep their outcomes, for this run or the next.
-            while len(self.run.arrived) < len(self.run.in_flight) and not self.run.cancelling.wait(
-                0.05
-            ):
-                pass
-            with suppress(FilmlogError):
-                self._record_arrivals()
+            self._keep_calls_in_flight()
             raise
 
+    def _fail_calls_cut_off(self, started: list[str]) -> None:
+        """A call that was started and has no outcome was cut off by a crash."""
+        self.log.refresh()
+        for id in started:
+            if (wake := self.tracker.unanswered.get(id)) and id not in self.run.in_flight:
+                flight = Flight(wake, str(wake.actor.model), 0, threading.Event())
+                self.run.in_flight[id] = flight
+                self.run.arrived.append((flight, _interrupted(_CUT_OFF)))
+
+    def _keep_calls_in_flight(self) -> None:
+        """Wait for the calls, which are being paid for. What can't be written is kept in memory."""
+        while len(self.run.arrived) < len(self.run.in_flight):
+            if self.run.cancelling.wait(0.05):
+                break
+        with suppress(FilmlogError):
+            self._record_arrivals()
+
     def _start(self, wakes: Sequence[ev.DeptWoke]) -> float | None:
-        """Start the first call that can go. Returns the seconds to wait before trying more."""
-        pause, refused, self.run.waiting_until = None, None, None
+        """Start the first call that is allowed. Returns the seconds to wait before trying again.
+
+        None means that no other call can start until one has ended.
+        """
+        pause, refused = None, None
+        self.run.waiting_until = None
         for wake in wakes:
             if wake.id in self.run.in_flight:
                 continue
@@ -117,7 +127,8 @@ class Caller:
         if is_drawn_afresh or not (found := recorded_reply(wake, self.log, self.reuse)):
             return False
         event, picture = found
-        first_cost, said = event.cost or event.payload.reused, event.payload
+        said = event.payload
+        first_cost = event.cost or said.reused
         outcome = Outcome(
             said.reply,
             picture=picture,
@@ -130,7 +141,7 @@ class Caller:
         return True
 
     def _wait_for(self, player: Player) -> float:
-        """What is left of a wait that the player's server asked for. It holds all its calls."""
+        """The seconds left of a wait that the player's server asked for."""
         if not (end := self.tracker.not_before.get(player.name)):
             return 0
         left = (end - datetime.now(UTC)).total_seconds()
@@ -146,17 +157,19 @@ class Caller:
         return servers.count(player.server) >= player.concurrency
 
     def _admit(self, wake: ev.DeptWoke, player: Player) -> Flight | str:
-        """Claim a place for a call, or give the verdict that keeps it from starting."""
+        """Put a call in flight if the limits allow. Otherwise return "wait" or "refuse"."""
         budget = self.tracker.state.settings.budget_usd
         ready = self.cast.prepared(wake, player)
-        if budget is not None and (problem := player.why_unpriced()) and problem not in self.warned:
+        problem = player.why_unpriced()
+        if budget is not None and problem and problem not in self.warned:
             self.warned.add(problem)
-            warnings.warn(f"The budget can't be enforced. {problem}", FilmlogWarning, stacklevel=2)
-        has_price = not player.is_free and not player.why_unpriced()
+            warnings.warn(f"{CANT_ENFORCE} {problem}", FilmlogWarning, stacklevel=2)
+        has_price = not player.is_free and not problem
         estimate = self.tracker.dearest.get(player.name, _UNKNOWN_COST) if has_price else 0
         with self.neighbours.held() as others:
             if not player.is_free:
-                decision = verdict(others.plus(self._load()), budget, self.neighbours.most_calls)
+                load = Load.total([others, self._load()])
+                decision = verdict(load, budget, self.neighbours.most_calls)
                 if decision != "go":
                     return decision
                 self.run.mark_started(wake)
@@ -170,20 +183,16 @@ class Caller:
         return Load(new_spend(self.log).priced_usd, len(estimates), sum(estimates))
 
     def _launch(self, flight: Flight, player: Player) -> None:
+        work = self.tracker.work_of(flight.wake.id)
+        failures = work.attempts if work else 0
+
         def call() -> None:
-            started, token = time.perf_counter(), CANCELLED.set(flight.cancelled)
-            try:
-                outcome = player.play(flight.wake, self.log)
-            except Exception as error:
-                said = clip(without_keys(f"{type(error).__name__}: {error}"), 500)
-                outcome = Outcome(error=f"The call went wrong, and may have been billed. {said}")
-            finally:
-                CANCELLED.reset(token)
-            seconds = round(time.perf_counter() - started, 3)
-            self.run.arrived.append((flight, replace(outcome, seconds=seconds)))
+            with cancelled_by(flight.cancelled):
+                outcome = attempt(player, flight.wake, self.log, failures)
+            self.run.arrived.append((flight, outcome))
             self.run.wake_up.set()
 
-        # A function of the user's may not be safe in a thread, unless they ask for concurrency.
+        # The user's own renderer may not be thread-safe, so it gets a thread only if they ask.
         if player.is_instant or (player.is_free and (self.concurrency or 1) == 1):
             call()
         else:
@@ -194,11 +203,7 @@ class Caller:
         while self.run.arrived:
             flight, outcome = self.run.arrived[0]
             self.log.refresh()
-            if flight.wake.id in self.tracker.catch_up(self.log).unanswered:
-                if outcome.retry_after is None:
-                    work = self.tracker.work_of(flight.wake.id)
-                    wait = WAITS[min(work.attempts if work else 0, len(WAITS) - 1)]
-                    outcome = replace(outcome, retry_after=wait)
+            if flight.wake.id in self.tracker.unanswered:
                 record(self.log, flight.wake, flight.model, outcome)
             self.run.in_flight.pop(flight.wake.id, None)
             self.run.arrived.popleft()
@@ -214,14 +219,19 @@ class Caller:
         self._record_arrivals()
 
     def _record_refusal(self, wake: ev.DeptWoke) -> None:
-        budget, earlier = self.tracker.state.settings.budget_usd, self.tracker.denials.get(wake.id)
+        budget = self.tracker.state.settings.budget_usd
+        earlier = self.tracker.denials.get(wake.id)
         if not earlier or earlier.payload.budget != budget:
             with self.neighbours.held() as others:
-                spent = others.plus(self._load()).spent
+                spent = Load.total([others, self._load()]).spent
             reason = f"The budget of {money(budget)} is spent ({money(spent)}). Raise it to go on."
             denial = {"tool": "model", "reason": reason, "budget": budget}
-            Draft("tool.denied", wake.actor.plain(), wake.id, denial, wake.target).append_to(
-                self.log
+            self.log.append(
+                "tool.denied",
+                actor=wake.actor,
+                payload=denial,
+                caused_by=wake.id,
+                target=wake.target,
             )
 
 

@@ -1,4 +1,4 @@
-"""Who plays each role. Only what the user names is called, whatever a log's settings say."""
+"""Who plays each role. Only models that the user names are called, whatever a log says."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +13,8 @@ from filmlog.players.player import Player
 from filmlog.players.rehearsal import Rehearsal, knows
 from filmlog.players.renderers import Drawing
 from filmlog.prices import listed
+
+CANT_ENFORCE = "The budget can't be enforced."
 
 
 class Cast:
@@ -35,7 +37,7 @@ class Cast:
     def hire(
         self, model: Any, models: Mapping[str, Any], renderer: Any, crew: Crew | None
     ) -> dict[str, Any]:
-        """Take on the players that the user named, and return the settings that record them."""
+        """Add the players that the user named, and return the settings that record them."""
         address = None if self._base_url is None else public_url(self._base_url)
         if address and model is None:
             raise FilmlogError("A base_url needs a model. Name one that the server has.")
@@ -58,7 +60,7 @@ class Cast:
         return named
 
     def add(self, model: Any, base_url: str | None = None) -> str:
-        """Take on a model, given by name or as an object, and return its name."""
+        """Add a model, given by name or as an object, and return its name."""
         if not isinstance(model, Player):
             if model == Rehearsal.name:
                 return Rehearsal.name
@@ -69,7 +71,7 @@ class Cast:
         return str(model.name)
 
     def add_all(self, models: Mapping[str, Any]) -> dict[str, str]:
-        """Logs tell models apart by name alone, so two that work together can't share one."""
+        """Add each role's model. A log knows a model only by name, so two can't share one."""
         names: dict[str, str] = {}
         first: dict[str, Any] = {}
         for who, model in models.items():
@@ -90,7 +92,7 @@ class Cast:
         return self.add(renderer if isinstance(renderer, Player) else Drawing(renderer))
 
     def player(self, wake: DeptWoke, settings: Settings) -> Player:
-        """The wake's own model. If the log was resumed with another in its place, that one."""
+        """The model that the wake names. If the user didn't give that one, the role's usual one."""
         usual = settings.model_for(wake.actor.department, wake.actor.role)
         names = [wake.actor.model, usual]
         if wake.actor.model == Rehearsal.name and not knows(wake.payload.given("brief")):
@@ -105,8 +107,20 @@ class Cast:
             "the base_url, models or crew that it was run with."
         )
 
+    @property
+    def models(self) -> list[Model]:
+        """The players that are real language models."""
+        return [player for player in self.players.values() if isinstance(player, Model)]
+
+    def budget_warnings(self, settings: Settings) -> list[str]:
+        """If there is a budget, a warning for each player whose calls have no price."""
+        if settings.budget_usd is None:
+            return []
+        players = (self.players[name] for name in settings.players if name in self.players)
+        return [f"{CANT_ENFORCE} {why}" for player in players if (why := player.why_unpriced())]
+
     def prepared(self, wake: DeptWoke, player: Player) -> DeptWoke:
-        """The wake as its player needs it: with any keys that the log left out of its sampling."""
+        """Check a wake before its call, and restore the keys that the log blanked in `sampling`."""
         if BLANK in str(logged := wake.payload.sampling):
             if logged != blanked(self._sampling):
                 raise FilmlogError(

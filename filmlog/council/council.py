@@ -1,4 +1,4 @@
-"""The council: it takes the schedule's steps, and keeps nothing that the log doesn't."""
+"""The council: it carries out the schedule's steps. All that it knows of a film is in the log."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,27 +12,26 @@ from filmlog.council.calls import Caller
 from filmlog.council.cast import Cast
 from filmlog.council.crew import Crew, crew as read_crew
 from filmlog.council.filmmaker import Filmmaker
-from filmlog.council.follow import Follower
+from filmlog.council.follow import ActsNotFollowed, Follower
 from filmlog.council.interventions import first_wake, intervention
-from filmlog.council.limits import Neighbours, checked_concurrency
+from filmlog.council.limits import Neighbours
 from filmlog.council.prompts import LATEST, Edition, edition_of
 from filmlog.council.reactions import settings_note
 from filmlog.council.run import run_of
 from filmlog.council.schedule import next_step
 from filmlog.council.settings import Settings
-from filmlog.council.status import Status, budget_notes, missed_note, standing, unchanged_notes
+from filmlog.council.status import Status, missed_note, status_of
 from filmlog.council.steps import Calls, Draft, Step, Stop
-from filmlog.council.tracker import Tracker
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.council.tracker import tracker_of
+from filmlog.errors import FilmlogError, checked_count
 from filmlog.log import USER, Event, Log, StrPath
-from filmlog.log.events import DeptWoke
+from filmlog.log.events import ActivityFailed, DeptWoke
 from filmlog.log.file import StaleLog
 from filmlog.log.fork import fork
 from filmlog.players.keys import blanked
 from filmlog.players.model import name_of
 from filmlog.players.rehearsal import Rehearsal, check_brief
 from filmlog.projections.running_time import checked_seconds, seconds_in
-from filmlog.projections.spend import new_spend
 from filmlog.projections.state import project
 from filmlog.projections.summary import task
 from filmlog.words import clip
@@ -54,7 +53,7 @@ class Council(Filmmaker):
         models: Other models for some of the crew, by "department" or "department/role".
         renderer: An `fl.ImageModel`, or a function from a shot to a picture's bytes.
         reuse: Other logs, whose replies are taken at no cost wherever the request is the same.
-        follow: Another log, whose acts of yours are done again in this one.
+        follow: Another log. What you did in it, such as answers and edits, is repeated in this one.
         price_as: A listed model whose prices to use, for a model that has none.
         sampling: pydantic-ai's model settings, such as `{"temperature": 0.7}`.
         attempts: How often a call is tried before its failure is put to you. It is 3 at first.
@@ -98,7 +97,10 @@ class Council(Filmmaker):
         if not all(isinstance(it, Log) for it in (*self._reuse, log if follow is None else follow)):
             raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
         self.budget_usd, self.round_cap = budget_usd, round_cap
-        self.progress, self.concurrency = progress, checked_concurrency(concurrency)
+        self.progress = progress
+        self.concurrency = (
+            None if concurrency is None else checked_count("concurrency", concurrency)
+        )
         self._crew = None if crew is None else read_crew(crew)
         self._work_on(log, follow)
 
@@ -110,7 +112,7 @@ class Council(Filmmaker):
             self.crew.check_names(models)
         self._named = _given(attempts=attempts, sampling=blanked(sampling))
         self._named |= self.cast.hire(model, models or {}, renderer, self._crew)
-        _ = self.settings  # A bad one is refused now, not at the first step.
+        logged.changed(self._changes())  # A bad setting is refused now, and not at the first step.
 
     @property
     def crew(self) -> Crew:
@@ -119,8 +121,7 @@ class Council(Filmmaker):
     @property
     def settings(self) -> Settings:
         """The log's settings, with the changes that this council was given."""
-        changes = self._named | _given(round_cap=self.round_cap) | {"budget_usd": self.budget_usd}
-        return self._state.settings.changed(changes)
+        return self._state.settings.changed(self._changes())
 
     @property
     def scripted(self) -> bool:
@@ -129,27 +130,8 @@ class Council(Filmmaker):
 
     @property
     def status(self) -> Status:
-        with self.log.lock:
-            film, tracker, spent = self._state.film, self._tracker, new_spend(self.log)
-            stop = standing(tracker, self.budget_usd)
-            notes = [
-                *budget_notes(tracker, self.settings, self.cast, spent),
-                *unchanged_notes(tracker),
-            ]
-            if stop.state == "wrapped" and self._follower and (missed := self._follower.missed()):
-                notes.append(missed_note(missed))
-            ask = film.asks.get(stop.event or "")
-            return Status(
-                state=stop.state,
-                reason=stop.reason,
-                event=stop.event,
-                options=tuple((it.key, it.label) for it in ask.payload.options) if ask else (),
-                gate=film.gate.opened.gate if film.gate else None,
-                round=film.gate.round if film.gate else 0,
-                events=len(self.log),
-                spent=spent,
-                notes=tuple(notes),
-            )
+        with self.log.lock:  # A run in another thread may be adding to the log.
+            return status_of(self.log, self.settings, self.cast, self._missed_acts())
 
     def open(self, brief: str, seconds: float | None = None) -> Status:
         """Start the film, by opening its first gate.
@@ -179,15 +161,15 @@ class Council(Filmmaker):
 
     def step(self) -> Status:
         """Make one call. If it is the last of its batch, write all that follows from the batch."""
-        return self._drive(lambda draft: draft.type == "dept.woke", most_calls=1)
+        return self._drive(stop_before=("dept.woke",), most_calls=1)
 
     def round(self) -> Status:
         """Go on to the end of this round."""
-        return self._drive(lambda draft: draft.type in ("round.advanced", "gate.opened"))
+        return self._drive(stop_before=("round.advanced", "gate.opened"))
 
     def run(self, watch: Callable[[], None] | None = None) -> Status:
         """Go on until the film wraps, or needs you. `watch` is called as the log grows."""
-        return self._drive(lambda _: False, watch=watch)
+        return self._drive(watch=watch)
 
     def stop(self, now: bool = False) -> None:
         """From another thread: end the run once its calls are recorded. `now` cancels them."""
@@ -198,8 +180,8 @@ class Council(Filmmaker):
         run.wake_up.set()
 
     def retry(self, failure: str, model: Any = None, base_url: str | None = None) -> Event:
-        """Try the call of a `failure` again. Another `model` and `base_url` serve it this once."""
-        event = self._failure(failure)
+        """Try a `failure`'s call again. Give a `model` and `base_url` to use another, just once."""
+        event = self._still_open(failure, ActivityFailed, self._film.failures)
         payload = {"kind": "retry", "text": "Try again."}
         if model is not None:
             renders = event.payload.kind == "render"
@@ -214,7 +196,7 @@ class Council(Filmmaker):
 
         `at` and `path` are as in `fl.fork`.
         """
-        return self._twin(fork(self.log, at, path), follow=None)
+        return self._copy_on(fork(self.log, at, path), follow=None)
 
     def intervene(
         self,
@@ -248,91 +230,92 @@ class Council(Filmmaker):
         return self.resumed(log if path is None else log.moved_to(path))
 
     def resumed(self, fork: Log) -> "Council":
-        """A council like this one on an existing `fork` of its log, with reuse and your acts."""
-        return self._twin(fork, follow=self.log)
+        """A council on an existing `fork` of this log. It reuses replies, and repeats your acts."""
+        return self._copy_on(fork, follow=self.log)
 
     def __repr__(self) -> str:
         return f"<Council on {self.settings.model}>\n{self.status}"
 
-    def _twin(self, log: Log, follow: Log | None) -> "Council":
-        twin = copy(self)
-        twin._reuse = [self.log, *self._reuse]
-        twin._work_on(log, follow)
-        return twin
+    def _copy_on(self, log: Log, follow: Log | None) -> "Council":
+        """A council with the same settings on another log. It reuses this log's replies."""
+        other = copy(self)
+        other._reuse = [self.log, *self._reuse]
+        other._work_on(log, follow)
+        return other
 
     def _work_on(self, log: Log, follow: Log | None) -> None:
-        super().__init__(log)
-        self.neighbours, self._warned = Neighbours(), set[str]()
+        self.log = log
+        self.neighbours = Neighbours()
+        self._warned: set[str] = set()
         kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
         self._follower = None if follow is None else Follower(log, follow, kept)
 
+    def _changes(self) -> dict[str, Any]:
+        return self._named | _given(round_cap=self.round_cap) | {"budget_usd": self.budget_usd}
+
+    def _missed_acts(self) -> list[Event]:
+        return self._follower.missed() if self._follower else []
+
     def _drive(
         self,
-        is_boundary: Callable[[Draft], bool],
+        stop_before: tuple[str, ...] = (),
         most_calls: int | None = None,
         watch: Callable[[], None] | None = None,
     ) -> Status:
-        """Take steps. After the first call, stop before a draft that `is_boundary`."""
+        """Take steps. After the first call, stop before an event of a type in `stop_before`."""
         if self.log.read_only and isinstance(self._next(), Stop):
             return self.status
         self.log.check_writable()
-        run, concurrency = run_of(self.log), checked_concurrency(self.concurrency)
-        is_quiet = not self.progress or all(p.is_instant for p in self.cast.players.values())
+        run = run_of(self.log)
         caller = Caller(
-            self.log,
-            self._tracker,
-            run,
-            self.cast,
-            self._reuse,
-            concurrency,
-            self.neighbours,
-            self._warned,
+            self.log, run, self.cast, self._reuse, self.concurrency, self.neighbours, self._warned
         )
 
         def write() -> Sequence[DeptWoke]:
-            with self.log.lock:  # No act of the user's may come between a choice and its writing.
-                self.log.refresh()
-                while isinstance(step := self._next(), Draft):
-                    if caller.calls and is_boundary(step):
-                        break
-                    with suppress(StaleLog):  # Another handle wrote first, so choose again.
-                        step.append_to(self.log)
-                    self.log.refresh()
+            step = self._write_drafts(stop_before if caller.calls else ())
             if watch:
                 watch()
-            if doing := [
-                f"{w.actor.department} wakes to {task(w)}" for w, *_ in run.in_flight.values()
-            ]:
-                bar.set_description_str(clip(f"call {caller.calls} · {'; '.join(doing)}"))
+            if wakes := [flight.wake for flight in run.in_flight.values()]:
+                doing = "; ".join(f"{it.actor.department} wakes to {task(it)}" for it in wakes)
+                bar.set_description_str(clip(f"call {caller.calls} · {doing}"))
             return step.wakes if isinstance(step, Calls) and caller.calls != most_calls else ()
 
-        bar_options: Any = {"bar_format": "{desc} [{elapsed}]", "leave": False, "disable": is_quiet}
-        with run.alone() as cut_off, tqdm(**bar_options) as bar:
-            try:
-                caller.work(write, cut_off)
-            except KeyboardInterrupt:
-                self._tracker = Tracker()  # It may have been interrupted halfway through an event.
-                raise
+        is_quiet = not self.progress or all(it.is_instant for it in self.cast.players.values())
+        with (
+            run.alone() as started_before,
+            tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=is_quiet) as bar,
+        ):
+            caller.work(write, started_before)
         status = self.status
-        if status.state == "wrapped" and self._follower and (missed := self._follower.missed()):
-            warnings.warn(missed_note(missed), FilmlogWarning, stacklevel=3)
+        if status.state == "wrapped" and (missed := self._missed_acts()):
+            warnings.warn(missed_note(missed), ActsNotFollowed, stacklevel=3)
         return status
+
+    def _write_drafts(self, stop_before: tuple[str, ...]) -> Step:
+        """Append each event that needs no call, and return the step that comes after them."""
+        with self.log.lock:  # Or the user might act between choosing an event and adding it.
+            self.log.refresh()
+            while isinstance(step := self._next(), Draft) and step.type not in stop_before:
+                with suppress(StaleLog):  # Another process wrote first, so choose again.
+                    step.append_to(self.log)
+                self.log.refresh()
+            return step
 
     def _next(self) -> Step:
         state = self._state
         if state.film.gate and (note := settings_note(state, self.settings, self._crew)):
             self._check_rehearsal(state.brief)
             return note
-        step = next_step(self._tracker)
+        step = next_step(tracker_of(self.log))
         return (self._follower and self._follower.act(state, step)) or step
 
     def _check_rehearsal(self, brief: str) -> None:
-        """Refuse the rehearsal a brief that it doesn't know, before anything is written."""
+        """If the rehearsal is to play, check that it knows the brief before writing anything."""
         if Rehearsal.name in self.settings.players:
             check_brief(brief)
 
     def _edition_for(self, brief: str) -> Edition:
-        """The latest, unless replies to this brief are on offer: they need their own prompts."""
+        """The latest edition, unless a log in `reuse` has this brief. Reuse needs its prompts."""
         for source in self._reuse:
             if (opening := project(source).brief) and opening.payload.brief == brief:
                 return edition_of(opening)

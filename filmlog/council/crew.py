@@ -22,7 +22,7 @@ Seconds = Annotated[float, Field(ge=0.1, allow_inf_nan=False)]
 TOOLS: tuple[Tool, ...] = get_args(Tool)
 SHIPPED = DATA / "crew"
 MOST_PARTS = 200  # In one artifact.
-# A bundle names each artifact that it holds, beside these parts of its own.
+# A bundle's parts are named after artifacts, and after these. So no artifact may take these names.
 _TAKEN = ("skill", "brief", "dailies", "locks", "flag", "notes", "digest", "task", "reply_schema")
 
 
@@ -31,12 +31,12 @@ class _Table(BaseModel):
 
 
 class Slot(_Table):
-    """A part's field, or a lock's value: short text, one of a list, or another artifact's part."""
+    """What a part's field or a lock may hold: short text, one of a list, or the id of a part."""
 
-    about: str = ""
+    about: str = ""  # What to tell the model about it.
     chars: PositiveInt = 200
     one_of: tuple[str | int | float, ...] = ()
-    part_of: str | None = None
+    part_of: str | None = None  # The artifact whose part it must name.
 
 
 class Role(_Table):
@@ -49,19 +49,19 @@ class Department(_Table):
     skill: str
     roles: dict[RoleName, Role]
     owns: tuple[str, ...] = ()
-    reviews: dict[str, str] = {}
+    reviews: dict[str, str] = {}  # Each artifact that it reviews, and the lock to judge it by.
     reads: tuple[str, ...] = ()  # What its director or its critic is shown, besides the job's own.
 
 
 class Artifact(_Table):
     reads: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
-    part: Name = "part"
+    part: Name = "part"  # What one of its parts is called, such as "beat".
     parts: tuple[PositiveInt, Annotated[int, Field(ge=1, le=MOST_PARTS)]] = (1, 6)
     seconds_each: tuple[Seconds, Seconds] | None = None  # Raises `parts` in a longer film.
     fields: dict[Name, Slot] = {"text": Slot()}
-    options: Annotated[int, Field(ge=0, le=26)] = 0
-    copies: str | None = None
+    options: Annotated[int, Field(ge=0, le=26)] = 0  # How many to propose, for the user to choose.
+    copies: str | None = None  # An artifact that it is copied from, with no model.
 
 
 class GatePlan(_Table):

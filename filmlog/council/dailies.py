@@ -1,4 +1,4 @@
-"""The dailies' seven sections, computed from a gate's events so that no line can be invented."""
+"""The dailies: a digest of a gate. Its lines come from events, so no model can invent one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ _WORDS = 320  # With the lead and the "more" lines, about 400.
 
 
 def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
-    """Sections take turns to add a line until the words run out, then say how much is left."""
+    """Each section's lines. To stay short, the sections take turns until the words run out."""
     found: dict[str, list[dict[str, str]]] = {name: [] for name in SECTIONS}
     for event in state.in_wake_order(state.events):
         for section, text in _lines(state, event):
@@ -47,10 +47,8 @@ def _lines(state: CouncilState, event: Event) -> Iterator[tuple[str, str]]:
     who, artifact = event.actor.department.capitalize(), spaced(event.target).capitalize()
     match event:
         case ev.ArtifactCommitted(payload=commit) if film.artifacts[event.target] is event:
-            line = say(
-                "committed", artifact=artifact, version=commit.version, summary=commit.summary
-            )
-            yield "changed", line
+            version, summary = commit.version, commit.summary
+            yield "changed", say("committed", artifact=artifact, version=version, summary=summary)
         case ev.LockChanged(payload=change):
             locks = "; ".join(say("lock_version", **lock.plain()) for lock in change.locks)
             yield "changed", shortened(say("locked", locks=locks), 200)
@@ -95,6 +93,7 @@ def _lines(state: CouncilState, event: Event) -> Iterator[tuple[str, str]]:
 
 
 def _passed_over(state: CouncilState, proposal: ev.ArtifactProposed) -> bool:
+    """Whether the user chose another proposal in its place."""
     return any(
         isinstance(event, ev.AskAnswered)
         and (ask := state.ask(event.payload.ask)).payload.kind == "choice"

@@ -8,10 +8,18 @@ from hashlib import sha256
 from filmlog.council.filmmaker import answer_draft
 from filmlog.council.state import CouncilState
 from filmlog.council.steps import Draft, Step, Stop
+from filmlog.errors import FilmlogWarning
 from filmlog.log import YOU, Event, Log, events as ev
-from filmlog.projections.fingerprints import content, earlier_attempt
+from filmlog.projections.causes import first_attempt
+from filmlog.projections.fingerprints import content
 from filmlog.projections.timeline import Timeline
 from filmlog.projections.versions import versions_of
+
+_MILESTONES = ev.GateOpened | ev.GateClosed | ev.RoundAdvanced | ev.DailiesRecorded
+
+
+class ActsNotFollowed(FilmlogWarning):
+    """The film wrapped, and some of the user's actions couldn't be repeated in it."""
 
 
 class _Names(Timeline):
@@ -25,19 +33,17 @@ class _Names(Timeline):
         super().__init__()
         self._log, self._seen = log, Counter[str]()
         self.of_id: dict[str, str] = {}
-        self.ids: dict[str, str] = {}
+        self.ids: dict[str, str] = {}  # By name.
 
     def apply(self, event: Event) -> None:
-        if attempt := earlier_attempt(self._log, event):
-            self.of_id[event.id] = self.of_id[attempt.id]
-            return
         if isinstance(event, ev.DeptWoke):
+            if (first := first_attempt(self._log, event)) is not event:
+                self.of_id[event.id] = self.of_id[first.id]
+                return
             said = [event.payload.task]
         elif isinstance(event, ev.CallEnded):
             said = [self.of_id.get(event.caused_by or "", "")]
-        elif isinstance(
-            event, ev.GateOpened | ev.GateClosed | ev.RoundAdvanced | ev.DailiesRecorded
-        ):
+        elif isinstance(event, _MILESTONES):
             said = [str(event.gate), str(event.round) if event.type == "round.advanced" else ""]
         else:
             said = [json.dumps(content(event, self.of_id), sort_keys=True)]
@@ -68,7 +74,7 @@ class Follower:
                 before = event
 
     def missed(self) -> list[Event]:
-        """The acts that haven't been done. Dealing with a failure that never came isn't missed."""
+        """The acts not yet repeated. A retry doesn't count, since the call may not fail here."""
         acts = (self._parent[id] for id in self._waiting)
         return [act for act in acts if not ev.is_note(act, "retry") and not self._is_done(act)]
 
@@ -90,7 +96,7 @@ class Follower:
         return None
 
     def _here(self, id: str) -> str | None:
-        """The id in the fork of the same event as this one of the parent's."""
+        """Given the id of one of the parent's events, the id of its equal in the fork, if any."""
         return self._ours.ids.get(self._theirs.of_id[id])
 
     def _is_done(self, act: Event) -> bool:
@@ -107,11 +113,8 @@ class Follower:
         draft = Draft(act.type, act.actor.plain(), cause, payload, act.target, act.against)
         match act:
             case ev.GateOpened():
-                return (
-                    None
-                    if film.gate
-                    else replace(draft, when={"gate": act.gate, "round": act.round})
-                )
+                when = {"gate": act.gate, "round": act.round}
+                return None if film.gate else replace(draft, when=when)
             case ev.GateClosed() | ev.PartsWaived():
                 is_open = film.gate and not film.gate.closed and film.gate.opened.gate == act.gate
                 return draft if is_open else None
@@ -125,14 +128,12 @@ class Follower:
                 return draft if is_same else None
             case ev.NoteRecorded(payload=note) if note.kind == "settings":
                 payload.pop("settings", None)
-        for id in ev.referred_to(act)[:1]:
-            key = ev.REFERENCES[act.type][0]
-            payload[key] = subject = self._here(id)
-            is_open = any(
-                subject in it for it in (film.asks, film.guesses, film.offers, film.flags)
-            )
-            return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
-        return draft
+        if not (ids := ev.referred_to(act)):
+            return draft
+        subject = self._here(ids[0])
+        payload[ev.REFERENCES[act.type].key] = subject
+        is_open = any(subject in it for it in (film.asks, film.guesses, film.offers, film.flags))
+        return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
 
 
 def _is_an_act(event: Event, keep: frozenset[str]) -> bool:
@@ -149,10 +150,8 @@ def answer_in(parent: Log, ask: ev.AskOpened) -> ev.AskAnswered | None:
     keys = [option.key for option in ask.payload.options]
     for event in parent:
         if isinstance(event, ev.AskAnswered) and ask.payload.kind != "cap":
-            asked = parent[event.payload.ask]
-            is_same = (
-                isinstance(asked, ev.AskOpened) and asked.payload.question == ask.payload.question
-            )
+            asked = parent.typed(event.payload.ask, ev.AskOpened)
+            is_same = asked.payload.question == ask.payload.question
             if is_same and (not keys or event.payload.answer in keys):
                 return event
     return None

@@ -1,4 +1,4 @@
-"""Changing one call in a fork: its reply, its bundle, or only its luck."""
+"""Changing one call in a fork: replacing its reply or its bundle, or just making it again."""
 
 import json
 from collections.abc import Mapping
@@ -7,8 +7,7 @@ from typing import Any
 from filmlog.errors import FilmlogError, unknown
 from filmlog.log import Log, events as ev
 from filmlog.players.reading import read_reply
-from filmlog.projections.causes import wake_of
-from filmlog.projections.fingerprints import earlier_attempt
+from filmlog.projections.causes import first_attempt, wake_of
 from filmlog.projections.summary import task
 
 
@@ -16,9 +15,7 @@ def first_wake(log: Log, id: str) -> ev.DeptWoke:
     """The first attempt of the call that an event is part of, or came from."""
     if not (wake := wake_of(log, id)):
         raise FilmlogError(f"No call is behind {id}. Take an `event` from fl.calls(log).")
-    while isinstance(earlier := earlier_attempt(log, wake), ev.DeptWoke):
-        wake = earlier
-    return wake
+    return first_attempt(log, wake)
 
 
 def intervention(wake: ev.DeptWoke, reply: Any, bundle: Mapping[str, str] | None) -> dict[str, Any]:

@@ -16,7 +16,7 @@ class Job:
     role: RoleName
     kind: JobKind
     target: str | None
-    cause: Event  # What made the job necessary, which is seldom whatever came last.
+    cause: Event  # The event that made the job necessary.
     subject: str = ""  # Which one of its kind it is, as in "on flag 3" or "shot-2, take 1".
     item: str | None = None  # The render sheet's item, for a take.
 
@@ -42,11 +42,12 @@ def owed(state: CouncilState) -> Iterator[Job]:
 
 
 def next_in_batch(state: CouncilState, batch: list[ev.DeptWoke]) -> Job | None:
-    """The next job that can go on beside these wakes, because none needs another's result."""
+    """The next job that can join this batch, because it needs no result of those in it."""
     role = batch[0].actor.role
     if batch[0].job in ("lock", "relock", "record"):
         return None
-    changing = {wake.target for wake in batch}  # And the artifacts that will go stale after them.
+    # The artifacts that are being written, or that wait for one that is.
+    changing = {wake.target for wake in batch}
     for job in owed(state):
         if not state.may_take(job.turn):
             continue
@@ -83,6 +84,7 @@ def missing_parts(state: CouncilState, artifact: str) -> list[str]:
 
 
 def _newest(state: CouncilState, of: Versions, default: Event) -> Event:
+    """The latest commit or lock change among these."""
     events: list[Event] = [state.film.artifacts[name] for name in of.artifacts]
     events += [state.film.locks[name].event for name in of.locks]
     return max(events, key=lambda event: state.position[event.id], default=default)
@@ -99,8 +101,10 @@ def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterato
             read = state.versions(crew.departments[director].reads, ())
             yield Job(director, "director", "lock", None, _newest(state, read, opened))
             needs_locks = False
-        is_written, changes = name in film.artifacts, changed_inputs(state, name)
-        is_stale, cause = any(changes), _newest(state, changes, opened)
+        is_written = name in film.artifacts
+        changes = changed_inputs(state, name)
+        is_stale = bool(changes.artifacts or changes.locks)
+        cause = _newest(state, changes, opened)
         if not is_written and name in state.given_up:
             continue
         if spec.copies:

@@ -1,19 +1,8 @@
 """Whether another call may start, given the budget and the calls that are already in flight."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Literal, NamedTuple
-
-from filmlog.errors import FilmlogError
-
-
-def checked_concurrency(calls: object) -> int | None:
-    if calls is None:
-        return None
-    if isinstance(calls, bool) or not isinstance(calls, Integral) or calls < 1:
-        raise FilmlogError(f"`concurrency` is a whole number of calls from 1 up, not {calls!r}.")
-    return int(calls)
 
 
 class Load(NamedTuple):
@@ -21,18 +10,15 @@ class Load(NamedTuple):
 
     spent: float = 0.0
     in_flight: int = 0
-    set_aside: float = 0.0  # For the calls in flight.
+    set_aside: float = 0.0  # The estimated cost of the calls in flight.
 
-    def plus(self, other: "Load") -> "Load":
-        return Load(
-            self.spent + other.spent,
-            self.in_flight + other.in_flight,
-            self.set_aside + other.set_aside,
-        )
+    @classmethod
+    def total(cls, loads: Iterable["Load"]) -> "Load":
+        return cls(*map(sum, zip(*loads, strict=True)))
 
 
 def verdict(load: Load, budget: float | None, most_calls: float) -> Literal["go", "wait", "refuse"]:
-    """Holds a call back if those in flight might use up the budget. The overrun is about a call."""
+    """A call waits if those in flight might use up the budget. So the overrun is about one call."""
     if budget is not None and load.spent >= budget:
         return "refuse"
     might_be_spent = budget is not None and load.spent + load.set_aside >= budget
@@ -46,8 +32,8 @@ class Neighbours:
 
     @contextmanager
     def held(self) -> Iterator[Load]:
-        """Their load. They start no call while it is held."""
+        """Gives their total load, and keeps them from starting calls until the block ends."""
         yield Load()
 
     def report(self, own: Load) -> None:
-        """Tell them of this run's load. Call it while they are held."""
+        """Tell them of this run's load. Call it inside `held`."""

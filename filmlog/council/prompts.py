@@ -1,8 +1,8 @@
-"""Every word that the council puts before a model, and the rules that its schedule follows.
+"""An edition: the prompts that a film uses, and the rules that its schedule follows.
 
-A film replays, and a fork reuses its replies, only while these stay as they were. So the opening
-event records both, and this module shares no wording with the screens. A log that records neither
-was opened with the first edition.
+Changing either would stop a stored film from replaying, and its forks from reusing its replies.
+So a film's first event records its edition, and this module shares no wording with the screens.
+A log that records no edition was opened with the first.
 """
 
 import re
@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from filmlog.errors import FilmlogError
-from filmlog.log.events import Event, GateOpened
+from filmlog.log.events import FlagRaised, GateOpened
 from filmlog.log.payloads import Part
 
 
@@ -23,7 +23,7 @@ class Prompts(BaseModel, frozen=True, extra="forbid"):
     order: tuple[str, ...]  # Of a bundle's parts. "artifacts" stands for all that the job reads.
     system_message: str  # If empty, the department's skill is the system message.
     show_shape: bool  # Describe the reply in words and bound it by tokens, not by `maxLength`.
-    no_part: str  # The choice that a model makes to say "no part in particular".
+    no_part: str  # What a model gives as a `part` when it means none.
     tasks: dict[str, str]
     lines: dict[str, str]
 
@@ -66,7 +66,7 @@ LATEST = Edition(**_merged(_read(1), _read(2)))
 
 
 def edition_of(opening: GateOpened) -> Edition:
-    """What a film's opening event records, over the first edition."""
+    """The edition that a film's first event records. What it leaves out is as in the first."""
     recorded = {"prompts": opening.payload.prompts, "schedule": opening.payload.schedule}
     try:
         return Edition(**_merged(FIRST.model_dump(), recorded))
@@ -79,6 +79,7 @@ def edition_of(opening: GateOpened) -> Edition:
 
 
 # Stored films hold what the functions below return, so their results must never change.
+# That is why they repeat the screens' own, in `words` and `summary`, which are free to change.
 
 
 def spaced(name: str | None) -> str:
@@ -98,6 +99,6 @@ def part_line(part: Part) -> str:
     return " · ".join(f"{v}s" if name == "seconds" else str(v) for name, v in fields.items())
 
 
-def place(event: Event) -> str:
+def place(event: FlagRaised) -> str:
     """What a flag is on, as `script beat-2`."""
-    return f"{spaced(event.target)} {event.payload.get('part') or ''}".strip()
+    return f"{spaced(event.target)} {event.payload.part or ''}".strip()

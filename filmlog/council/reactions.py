@@ -1,4 +1,4 @@
-"""What needs no model: following up the user's acts, the director's rulings and the checks."""
+"""The events that need no model. They follow from the user's acts, rulings and failed checks."""
 
 from collections.abc import Iterator
 
@@ -19,18 +19,19 @@ def reactions(state: CouncilState) -> Iterator[Draft]:
             yield reaction
     yield from supervise(state)
     yield from _revision_requests(state)
+    yield from _waivers(state)
+
+
+def _waivers(state: CouncilState) -> Iterator[Draft]:
+    """The gate stops needing an artifact whose call was skipped, and any copy of it."""
     for need in state.film.unwritten:
         name = need.partition("/")[0]
         source = state.crew.artifacts[name].copies if name in state.crew.artifacts else None
         for lost in filter(None, (name, source)):
-            if lost in state.given_up and lost not in state.film.artifacts:
-                waiver = {
-                    "parts": [need],
-                    "reason": state.prompts.say("never_written", artifact=spaced(lost)),
-                }
-                yield Draft(
-                    "parts.waived", state.actor("producer"), state.given_up[lost].id, waiver
-                )
+            if (skip := state.given_up.get(lost)) and lost not in state.film.artifacts:
+                reason = state.prompts.say("never_written", artifact=spaced(lost))
+                waiver = {"parts": [need], "reason": reason}
+                yield Draft("parts.waived", state.actor("producer"), skip.id, waiver)
 
 
 def _react(state: CouncilState, event: Event) -> Draft | None:
@@ -43,9 +44,8 @@ def _react(state: CouncilState, event: Event) -> Draft | None:
             return _revise(state, event, guess, f"{guess.payload.question} {review.answer}")
         case ev.OfferTried(payload=tried):
             offer = state.event(tried.offer, ev.OfferMade)
-            return _revise(
-                state, event, offer, state.prompts.say("try_offer", idea=offer.payload.idea)
-            )
+            instruction = state.prompts.say("try_offer", idea=offer.payload.idea)
+            return _revise(state, event, offer, instruction)
         case ev.AskAnswered():
             return _answered(state, event, state.ask(event.payload.ask))
     return None
@@ -70,17 +70,14 @@ def _answered(state: CouncilState, event: ev.AskAnswered, ask: ev.AskOpened) -> 
 
 
 def _revise(state: CouncilState, act: Event, about: Event, instruction: str) -> Draft:
-    """A request with no target goes to the director, and is about the locks."""
-    payload = {
-        "flags": [],
-        "instruction": state.prompts.say("from_filmmaker", instruction=instruction),
-    }
-    return Draft(
-        "revision.requested", state.actor("producer"), act.id, payload, _made(state, about.target)
-    )
+    """Request a revision for the user. With no target, it asks the director to revisit locks."""
+    text = state.prompts.say("from_filmmaker", instruction=instruction)
+    payload = {"flags": [], "instruction": text}
+    target = _source_of(state, about.target)
+    return Draft("revision.requested", state.actor("producer"), act.id, payload, target)
 
 
-def _made(state: CouncilState, target: str | None) -> str | None:
+def _source_of(state: CouncilState, target: str | None) -> str | None:
     """The artifact to revise in order to change this one: a copy changes through its source."""
     while target in state.crew.artifacts and (source := state.crew.artifacts[target].copies):
         target = source
@@ -105,14 +102,13 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
                 for flag, ruling in here
             )
             payload = {"flags": [flag.id for flag, _ in here], "instruction": "\n".join(lines)}
-            first = here[0][1]
-            yield Draft(
-                "revision.requested", first.actor.plain(), first.id, payload, _made(state, target)
-            )
+            _, first = here[0]
+            source = _source_of(state, target)
+            yield Draft("revision.requested", first.actor.plain(), first.id, payload, source)
 
 
 def copied(state: CouncilState, job: Job) -> Draft:
-    """The render sheet: each shot, with what else it reads as the style to render it in."""
+    """Copy an artifact, as the render sheet does the shots. Its other `reads` become `style`."""
     spec, artifacts = state.crew.artifacts[str(job.target)], state.film.artifacts
     others = (artifacts[name] for name in spec.reads if name != spec.copies and name in artifacts)
     style = " ".join(part_line(part) for commit in others for part in commit.payload.parts)

@@ -1,35 +1,48 @@
-"""Writing a call's outcome to the log. Whatever was paid for must get there."""
+"""One attempt at a call: making it, and writing its outcome to the log."""
 
-from contextlib import suppress
+import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from filmlog.council.steps import Draft
 from filmlog.log import Log, events as ev
-from filmlog.log.file import StaleLog
 from filmlog.log.log import InvalidEvent
-from filmlog.players.player import Outcome
+from filmlog.players.keys import without_keys
+from filmlog.players.player import Outcome, Player
 from filmlog.words import clip
 
+WAITS = (3, 9, 27, 60)  # Seconds before each retry, when a server in trouble names no wait.
 
-def record(log: Log, wake: ev.DeptWoke, model: str | None, outcome: Outcome) -> None:
-    """If the outcome breaks a rule of the format, it is recorded as a failure that says so."""
+
+def attempt(player: Player, wake: ev.DeptWoke, log: Log, failures: int) -> Outcome:
+    """Make the call and time it. `failures` is how often it has failed so far."""
+    started = time.perf_counter()
+    try:
+        outcome = player.play(wake, log)
+    except Exception as error:
+        said = clip(without_keys(f"{type(error).__name__}: {error}"), 500)
+        outcome = Outcome(error=f"The call went wrong, and may have been billed. {said}")
+    if outcome.retry_after is None:
+        outcome = replace(outcome, retry_after=WAITS[min(failures, len(WAITS) - 1)])
+    return replace(outcome, seconds=round(time.perf_counter() - started, 3))
+
+
+def record(log: Log, wake: ev.DeptWoke, model: str | None, outcome: Outcome) -> ev.CallEnded:
+    """Append the outcome. If the log refuses it, append a failure instead, so its cost is kept."""
     if outcome.picture is not None:
         log.assets.add(outcome.picture)
     try:
-        _append(log, wake, model, outcome)
+        return _append(log, wake, model, outcome)
     except InvalidEvent as error:
-        said = (
-            f"The call may have been billed, but its outcome can't be kept. {clip(str(error), 400)}"
-        )
+        reason = clip(str(error), 400)
+        said = f"The call may have been billed, but its outcome can't be kept. {reason}"
         failure = Outcome(error=said, cost=outcome.cost, seconds=outcome.seconds)
         try:
-            _append(log, wake, model, failure)
+            return _append(log, wake, model, failure)
         except InvalidEvent:  # The cost is at fault.
-            _append(log, wake, model, replace(failure, cost=None))
+            return _append(log, wake, model, replace(failure, cost=None))
 
 
-def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> None:
+def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> ev.CallEnded:
     payload: dict[str, Any] = {
         "kind": "render" if wake.payload.item else "model",
         "item": wake.payload.item,
@@ -45,11 +58,12 @@ def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> None
         type = "activity.failed"
         payload |= {"error": it.error, "retryable": it.retryable}
         payload |= {"retry_after": it.retry_after or None, "interrupted": it.interrupted or None}
-    said = {key: value for key, value in payload.items() if value is not None}
-    draft = Draft(type, wake.actor.plain() | {"model": model}, wake.id, said, wake.target)
-    cost = it.cost and it.cost | {"seconds": it.seconds}
-    while True:
-        with suppress(StaleLog):
-            log.append(**draft.fields(), cost=cost)
-            return
-        log.refresh()
+    event = log.refresh_and_append(
+        type,
+        actor=wake.actor.plain() | {"model": model},
+        caused_by=wake.id,
+        target=wake.target,
+        payload={key: value for key, value in payload.items() if value is not None},
+        cost=it.cost and it.cost | {"seconds": it.seconds},
+    )
+    return cast(ev.CallEnded, event)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from filmlog.council.crew import Crew, crew as read_crew
 from filmlog.council.schedule import next_step
+from filmlog.council.state import NO_CREW
 from filmlog.council.steps import Calls, Draft, Stop
 from filmlog.council.tracker import Tracker
+from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, Log, StrPath, events as ev, moment
 from filmlog.words import clip
 
@@ -54,7 +56,8 @@ def replay(log: Log, crew: StrPath | Crew | None = None) -> Difference | None:
     for n, event in enumerate(log):
         is_outcome = isinstance(event, ev.CallEnded) and event.caused_by in tracker.unanswered
         if not is_outcome and event.actor.department != YOU:
-            _ = tracker.state.crew  # Raises if no council made this log.
+            if not tracker.state.has_crew:
+                raise FilmlogError(NO_CREW)
             if found := _mismatch(event, tracker, log[:n]):
                 return Difference(n + 1, event.id, *found)
         tracker.extend([event])

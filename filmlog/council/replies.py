@@ -47,7 +47,7 @@ def _parts(commit: ev.ArtifactCommitted | None) -> dict[str, dict[str, Any]]:
 
 
 class _Reply:
-    """One method for each kind of task."""
+    """A reply that fits its schema. Each kind of job has a method that gives its events."""
 
     def __init__(self, state: CouncilState, work: Work, activity: ev.ActivityCompleted) -> None:
         self.state, self.work, self.activity = state, work, activity
@@ -62,6 +62,7 @@ class _Reply:
         return Draft(type, self.actor, self.activity.id, payload, self.target)
 
     def idle(self, text: str) -> Draft:
+        """A note that the reply changed nothing."""
         return self.draft("note.recorded", kind="idle", text=text)
 
     def propose(self) -> Iterator[Draft]:
@@ -113,19 +114,16 @@ class _Reply:
             yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
 
     def rule(self) -> Iterator[Draft]:
-        flag, decision = self.state.by_id[str(self.work.first.caused_by)], self.said["decision"]
-        ruling = self.draft(
-            "ruling.issued", flag=flag.id, decision=decision, reason=self.said["reason"]
-        )
-        yield replace(ruling, against=flag.against)
+        flag = self.state.event(self.work.first.caused_by, ev.FlagRaised)
+        ruling = {"flag": flag.id, "decision": self.said["decision"], "reason": self.said["reason"]}
+        yield replace(self.draft("ruling.issued", **ruling), against=flag.against)
 
     def lock(self) -> Iterator[Draft]:
         """A lock that the user has changed since the wake stays as they set it."""
         said, read = self.said["locks"], self.work.wake.payload.locks
         yours = {k for k, (lock, _) in self.state.film.locks.items() if lock.version != read.get(k)}
-        yield self._lock(
-            {k: said[k] for k in self.state.crew.locks if k in said and k not in yours}
-        )
+        names = (name for name in self.state.crew.locks if name in said and name not in yours)
+        yield self._lock({name: said[name] for name in names})
 
     def record(self) -> Iterator[Draft]:
         lead = self.said["lead"]
@@ -137,7 +135,7 @@ class _Reply:
         yield self.draft("asset.rendered", item=item, take=self.state.takes[item] + 1, **self.said)
 
     def requests(self) -> Iterator[Draft]:
-        """Whatever else the reply asked for, as far as the role's tools go."""
+        """The reply's guesses, offers, asks and notes. A tool that the role lacks is denied."""
         who, crew = self.work.wake.actor, self.state.crew
         role = next((it for d, r, it in crew.roles() if (d, r) == (who.department, who.role)), None)
         questions = self.state.questions[self.activity.gate]
@@ -155,7 +153,8 @@ class _Reply:
                 yield self.draft("note.recorded", kind="observation", text=text, **where)
             elif tool == "offer":
                 yield self.draft("offer.made", idea=text, **where)
-            elif tool == "ask" and (questions := questions + 1) <= crew.ask_limit:
+            elif tool == "ask" and questions < crew.ask_limit:
+                questions += 1
                 yield self.draft("ask.opened", question=text, options=[], suggested=detail, **where)
             else:
                 why = {"reason": "The gate's asks are used up."} if tool == "ask" else {}

@@ -1,41 +1,41 @@
-"""Recorded replies, offered again to a council that makes the same request."""
+"""Finding a reply in another log, so that the same request needn't be paid for again."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from filmlog.log import Event, Log, events as ev
+from filmlog.projections.causes import first_attempt
+from filmlog.projections.index import latest
 from filmlog.projections.timeline import Timeline
 
-Request = tuple[str, tuple[tuple[str, str], ...]]  # The sampling settings, and the bundle.
 
-
-def _request(wake: ev.DeptWoke) -> Request:
+def _request(wake: ev.DeptWoke) -> Hashable:
+    """What makes two calls the same: their sampling settings and their bundles."""
     sampling = json.dumps(wake.payload.sampling, sort_keys=True)
     return sampling, tuple((part.name, part.text) for part in wake.payload.bundle)
 
 
-class _Replies(Timeline):
-    """A log's calls, each known by the id of its first wake."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.calls: dict[Request, list[str]] = defaultdict(list)  # In the order that they woke.
-        self.call_of: dict[str | None, str] = {}  # For each wake, failure and retry note.
-        self.replies: dict[str, ev.ActivityCompleted] = {}
-
+class _WakesByRequest(Timeline):
     def apply(self, event: Event) -> None:
-        call = self.call_of.get(event.caused_by)
-        if isinstance(event, ev.DeptWoke) and not call:
-            self.call_of[event.id] = event.id
-            self.calls[_request(event)].append(event.id)
-        elif call and isinstance(event, ev.ActivityCompleted):
-            if event.payload.reply is not None and not event.payload.intervened:
-                self.replies[call] = event
-        elif call and (
-            isinstance(event, ev.DeptWoke | ev.ActivityFailed) or ev.is_note(event, "retry")
-        ):
-            self.call_of[event.id] = call
+        if isinstance(event, ev.DeptWoke):
+            self.note(_request(event), event)
+
+
+def _calls(log: Log, request: Hashable) -> list[list[ev.DeptWoke]]:
+    """Each call in the log that made this request, as the wakes of its attempts."""
+    calls = defaultdict(list)
+    for wake in _WakesByRequest.of(log).window(len(log), request, len(log)).items:
+        calls[first_attempt(log, wake).id].append(wake)
+    return list(calls.values())
+
+
+def _reply_to(attempts: list[ev.DeptWoke], log: Log) -> ev.ActivityCompleted | None:
+    """The model's reply. A reply that the user put in its place is never reused."""
+    for event in latest(log, ("caused_by", attempts[-1].id)).items:
+        if isinstance(event, ev.ActivityCompleted) and event.payload.reply is not None:
+            return None if event.payload.intervened else event
+    return None
 
 
 def recorded_reply(
@@ -47,16 +47,11 @@ def recorded_reply(
     """
     request = _request(wake)
     for source in sources:
-        own, theirs = _Replies.of(log), _Replies.of(source)
-        occurrence = own.calls[request].index(own.call_of[wake.id])
-        for call in theirs.calls.get(request, [])[occurrence : occurrence + 1]:
-            found = theirs.replies.get(call)
-            if (
-                found
-                and found.actor.model == wake.actor.model
-                and source.find(found.id) is not None
-            ):
-                picture = next(iter(source.assets.named_by([found]).values()), None)
-                if picture is not None or found.payload.kind != "render":
-                    return found, picture
+        nth = next(i for i, attempts in enumerate(_calls(log, request)) if wake in attempts)
+        theirs = _calls(source, request)
+        reply = _reply_to(theirs[nth], source) if nth < len(theirs) else None
+        if reply and reply.actor.model == wake.actor.model:
+            picture = next(iter(source.assets.named_by([reply]).values()), None)
+            if picture is not None or reply.payload.kind != "render":
+                return reply, picture
     return None

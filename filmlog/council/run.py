@@ -1,4 +1,4 @@
-"""The one run that may work on a log at a time, and what it has under way."""
+"""Only one council may run on a log at a time. This is its lock, and its calls in flight."""
 
 import os
 import threading
@@ -58,7 +58,7 @@ class Run:
 
     @contextmanager
     def alone(self) -> Iterator[list[str]]:
-        """Keep other runs out. Gives the ids of the wakes whose calls an earlier run started."""
+        """Keep other runs out. Yields the ids of the wakes whose calls an earlier run started."""
         if not self._lock.acquire(blocking=False):
             raise AlreadyRunning(_BUSY)
         try:
@@ -100,7 +100,7 @@ class Run:
         """Note a call on the disk before it is paid for. Raises if the log can't be written."""
         if self._path and self._marker:
             with disk_errors("append to", self._path):
-                self._path.open("r+b").close()
+                self._path.open("r+b").close()  # Fails if the log is gone, or is read-only.
                 self._marker.write(f"\n{wake.id}\n".encode())
                 sync(self._marker.fileno())
 
@@ -112,4 +112,5 @@ _IN_MEMORY: WeakKeyDictionary[Log, Run] = WeakKeyDictionary()
 def run_of(log: Log) -> Run:
     if log.path is None:
         return _IN_MEMORY.setdefault(log, Run(None))
-    return _ON_DISK.setdefault(path := log.path.resolve(), Run(path))
+    path = log.path.resolve()
+    return _ON_DISK.setdefault(path, Run(path))

@@ -16,6 +16,7 @@ from filmlog.projections.state import Gate
 
 
 def next_step(tracker: Tracker) -> Step:
+    """An event to append, some calls to make, or a reason to stop."""
     state = tracker.state
     if not (gate := state.film.gate):
         return Stop("waiting", "There is no brief yet. Give one with council.open(brief).")
@@ -41,7 +42,7 @@ def _intervened(draft: Draft, note: ev.NoteRecorded) -> Draft:
 
 
 def _in_a_batch(tracker: Tracker) -> Iterator[Step]:
-    """Everything that could come next, most pressing first."""
+    """The steps that are possible while a batch is unfinished. Only the first is taken."""
     state, batch = tracker.state, tracker.batch
     if work := tracker.writing:
         yield work.unwritten[0]
@@ -93,7 +94,7 @@ def _opening(state: CouncilState, plan: GatePlan, cause: Event) -> Draft:
 
 
 def _in_a_round(state: CouncilState, gate: Gate) -> Iterator[Step]:
-    """Everything that could come next, most pressing first."""
+    """The steps that are possible between batches. Only the first is taken."""
     yield from reactions(state)
     for ask in state.asked:
         if ask.id in state.film.asks:

@@ -1,4 +1,4 @@
-"""The shape of each reply. Small and closed, so that a small model can't write a wrong one."""
+"""The JSON schema of each reply. They are small and strict, so that small models can fit them."""
 
 import math
 from collections.abc import Iterable
@@ -6,8 +6,9 @@ from typing import Any
 
 from filmlog.council.crew import MOST_PARTS, TOOLS, Artifact, Slot
 from filmlog.council.jobs import Job, missing_parts
-from filmlog.council.shapes import Schema, closed_object
+from filmlog.council.shapes import closed_object
 from filmlog.council.state import CouncilState
+from filmlog.players.player import Schema
 from filmlog.projections.running_time import seconds_of
 
 
@@ -55,7 +56,7 @@ def part_range(state: CouncilState, artifact: str) -> tuple[int, int]:
 
 
 def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
-    """The parts of other artifacts that this one must name, as the shot list must each beat."""
+    """The parts of other artifacts that this one must name. A shot list must name every beat."""
     fields = {f"{artifact}.{field}" for field in state.crew.artifacts[artifact].fields}
     sources = (source for name, source in state.crew.checks.coverage.items() if name in fields)
     return [id for source in sources for id in _ids_in(state, source)]
@@ -65,9 +66,8 @@ def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str
     target = str(job.target)
     fields, (least, most) = _slots(state, spec.fields), part_range(state, target)
     if job.kind == "propose":
-        return {
-            "options": _list(closed_object(title=_text(48), **fields), spec.options, spec.options)
-        }
+        option = closed_object(title=_text(48), **fields)
+        return {"options": _list(option, spec.options, spec.options)}
     if job.kind == "write":
         return {"parts": _list(closed_object(**fields), least, most), "summary": _text(140)}
     if job.kind == "revise":
@@ -90,6 +90,7 @@ def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str
 
 
 def _part_ids(state: CouncilState, job: Job) -> list[str]:
+    """The ids that a reply may use. A maker may also use those of parts that it could add."""
     target = str(job.target)
     spec, present = state.crew.artifacts[target], _ids_in(state, target)
     if job.kind in ("review", "propose"):
@@ -104,12 +105,11 @@ def _ids_in(state: CouncilState, artifact: str | None) -> list[str]:
 
 
 def _slots(state: CouncilState, slots: dict[str, Slot]) -> dict[str, Schema]:
-    return {
-        name: _one_of(choices)
-        if (choices := it.one_of or _ids_in(state, it.part_of))
-        else _text(it.chars)
-        for name, it in slots.items()
-    }
+    schemas = {}
+    for name, slot in slots.items():
+        choices = slot.one_of or _ids_in(state, slot.part_of)
+        schemas[name] = _one_of(choices) if choices else _text(slot.chars)
+    return schemas
 
 
 def _list(item: Schema, least: int, most: int) -> Schema:

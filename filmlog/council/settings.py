@@ -10,7 +10,7 @@ from filmlog.players.keys import blanked
 
 
 class Settings(BaseModel, frozen=True):
-    """A key is never among them."""
+    """The models and limits. They are written to the log, so they never hold an API key."""
 
     model: str = "rehearsal"
     models: dict[str, str] = {}
@@ -44,3 +44,7 @@ class Settings(BaseModel, frozen=True):
     def players(self) -> list[str]:
         """The names of all the models, and of the renderer."""
         return list(dict.fromkeys([self.model, *self.models.values(), self.renderer]))
+
+
+def check_setting(name: str, value: Any) -> None:
+    Settings().changed({name: value})

@@ -1,4 +1,4 @@
-"""A reply's schema, told to a model in words.
+"""Describing a reply's schema in words, for the prompt.
 
 Most servers use a schema only to restrict what a model can write, and never show it to the model.
 A `maxLength` then cuts a text off in the middle of a word. So lengths are given as guidance, and
@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from filmlog.council.prompts import Prompts
-
-Schema = dict[str, Any]
+from filmlog.players.player import Schema
 
 _CHARS_PER_WORD = 7
 

@@ -1,4 +1,4 @@
-"""What the council must remember, beyond the film's own state. It too is a fold of the log."""
+"""What the schedule needs to know, beyond the film's own state. All of it comes from the log."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,6 +17,11 @@ from filmlog.projections.state import State
 
 E = TypeVar("E", bound=Event)
 
+NO_CREW = (
+    "This log records no crew, so the council can't go on with it. "
+    "Start a film with council.open(brief) on an empty log."
+)
+
 
 class Versions(NamedTuple):
     """The versions of some artifacts and locks, by name."""
@@ -26,7 +31,7 @@ class Versions(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """A department gets one turn at each task in a round."""
+    """A department's go at one task. In each round it gets one."""
 
     department: str
     role: str
@@ -45,14 +50,14 @@ class Work:
     """A job that a department has woken for and not yet finished, through all its attempts."""
 
     first: ev.DeptWoke
-    wake: ev.DeptWoke  # That of the latest attempt.
+    wake: ev.DeptWoke  # The latest attempt's.
     requests: list[ev.RevisionRequested]  # The requests that it answers.
     read: ev.ArtifactCommitted | None  # Its target, as it stood at the first wake.
     intervention: ev.NoteRecorded | None = None
-    attempts: int = 0
+    attempts: int = 0  # Those that have failed.
     outcome: ev.CallEnded | None = None
     retry: ev.NoteRecorded | None = None  # The user's instruction to try again.
-    unwritten: list[Draft] = field(default_factory=list)  # What is left to write of its reply.
+    unwritten: list[Draft] = field(default_factory=list)  # Its reply's events, until appended.
 
     @property
     def has_reply(self) -> bool:
@@ -80,21 +85,21 @@ class CouncilState:
         self.reopening_act: Event | None = None  # The user's last act that calls for work.
 
         # Waiting for the council to react.
-        self.inbox: dict[str, Event] = {}
+        self.inbox: dict[str, Event] = {}  # Answers, reviews of guesses, tried offers, overrulings.
         self.upheld: dict[str, ev.RulingIssued] = {}  # By flag, until a revision is requested.
-        self.due: list[ev.RevisionRequested] = []
-        self.next_round: list[ev.RevisionRequested] = []
+        self.due: list[ev.RevisionRequested] = []  # The revisions to make in this round.
+        self.next_round: list[ev.RevisionRequested] = []  # And those to make in the next.
         self.dailies_are_due = False
         self.lead_was_skipped = False  # The recorder's call failed, so the dailies get no lead.
 
         # Over the whole film.
-        self.made_from: dict[str | None, Versions] = {}  # What each artifact was last made to fit.
+        self.made_from: dict[str | None, Versions] = {}  # What each artifact was last written from.
         self.reviewed: dict[tuple[str, str | None], int | None] = {}  # By critic and artifact.
         self.ruled_on: set[str | None] = set()  # Flags, including those whose ruling was skipped.
-        self.given_up: dict[str | None, Event] = {}  # Artifacts never to be written. None: locks.
-        self.flag_numbers: dict[str, int] = {}
+        self.given_up: dict[str | None, Event] = {}  # Skipped artifacts. None is the locks.
+        self.flag_numbers: dict[str, int] = {}  # By id. A wake's task names a flag by its number.
         self.questions: Counter[str | None] = Counter()  # The departments' asks, by gate.
-        self.takes: Counter[str] = Counter()
+        self.takes: Counter[str] = Counter()  # By item.
         self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
         self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
         self.timed_by_user: dict[tuple[str, str], float] = {}  # Seconds, by artifact and part.
@@ -102,11 +107,13 @@ class CouncilState:
     @property
     def crew(self) -> Crew:
         if self._crew is None:
-            raise FilmlogError(
-                "This log records no crew, so the council can't go on with it. "
-                "Start a film with council.open(brief) on an empty log."
-            )
+            raise FilmlogError(NO_CREW)
         return self._crew
+
+    @property
+    def has_crew(self) -> bool:
+        """False for a log that no council made."""
+        return self._crew is not None
 
     @property
     def prompts(self) -> Prompts:
@@ -117,7 +124,7 @@ class CouncilState:
         return (self.film.brief.payload.brief or "") if self.film.brief else ""
 
     def actor(self, role: RoleName, department: str | None = None) -> dict[str, Any]:
-        """Who signs an event. The producer's bookkeeping takes no model."""
+        """The `actor` of an event by this role. The producer uses no model."""
         department = department or self.crew.who(role)
         model = None if role == "producer" else self.settings.model_for(department, role)
         skill = None if role in ("producer", "renderer") else self.crew.skill(department, role)
@@ -132,9 +139,9 @@ class CouncilState:
         )
 
     def numbered(self, draft: Draft) -> Draft:
-        """Give a draft its versions. This is left until last, as the user may add one meanwhile.
+        """Fill in a draft's version numbers. Do it just before appending, as they can change.
 
-        The draft of a lock change has the new values as its payload, by name.
+        Until then, the payload of a lock change is a plain dict of each lock's new value.
         """
         if draft.type == "artifact.committed":
             before = self.film.artifacts.get(str(draft.target))
@@ -159,7 +166,7 @@ class CouncilState:
         ]
 
     def may_take(self, turn: Turn) -> bool:
-        """A failed check earns a second revision in a round, since the first may have caused it."""
+        """Each turn comes once a round. A revision that fails a check is allowed a second one."""
         flags = (id for request in self.requests_for(turn.target) for id in request.payload.flags)
         is_for_a_check = turn.task == "revise" and any(map(self.is_from_a_check, flags))
         return self.turns_taken[turn] < (2 if is_for_a_check else 1)
@@ -196,9 +203,9 @@ class CouncilState:
         if event.actor.department == YOU:
             if self._calls_for_work(event):
                 self.reopening_act = event
-        elif not isinstance(event, ev.GateOpened):  # Reopening for an act doesn't yet answer it.
+        elif not isinstance(event, ev.GateOpened):  # An act that reopens a gate is still to be met.
             self.inbox.pop(event.caused_by or "", None)
-        self._read_business(event)
+        self._apply_by_type(event)
 
     def begin(self, wake: ev.DeptWoke) -> Work:
         """Note that a department has woken for a new job."""
@@ -206,9 +213,8 @@ class CouncilState:
         self.turns_taken[Turn(who.department, who.role, wake.payload.task, wake.target)] += 1
         if wake.job != "render":  # A renderer is given a shot, and no dailies.
             self.briefed.add(who.department)
-        requests = (
-            self.requests_for(wake.target) if wake.job in ("write", "revise", "relock") else []
-        )
+        answers_requests = wake.job in ("write", "revise", "relock")
+        requests = self.requests_for(wake.target) if answers_requests else []
         return Work(wake, wake, requests, self.film.artifacts.get(wake.target or ""))
 
     def finish(self, work: Work, skip: Event | None = None) -> None:
@@ -246,16 +252,14 @@ class CouncilState:
                 if seconds_of(part) != was.get(part.id, 0):
                     self.timed_by_user[act.target, part.id] = seconds_of(part)
 
-    def _read_business(self, event: Event) -> None:
+    def _apply_by_type(self, event: Event) -> None:
         match event:
             case ev.GateOpened():
                 self.turns_taken, self.briefed, self.reopening_act = Counter(), set(), None
             case ev.RoundAdvanced():
-                self.turns_taken, self.due, self.next_round = (
-                    Counter(),
-                    self.due + self.next_round,
-                    [],
-                )
+                self.turns_taken = Counter()
+                self.due += self.next_round
+                self.next_round = []
             case ev.GateClosed():
                 self._close_gate(event)
             case ev.DailiesRecorded():
@@ -287,7 +291,7 @@ class CouncilState:
             case ev.AssetRendered(payload=take):
                 self.takes[take.item] += 1
             case ev.ArtifactCommitted() if self._crew and event.target in self._crew.artifacts:
-                # What no wake wrote is taken to fit the inputs and locks of its time.
+                # A commit with no wake, such as the user's, is up to date with all that it reads.
                 spec = self._crew.artifacts[event.target]
                 if event.target not in self.made_from or spec.copies:
                     self.made_from[event.target] = self.versions(spec.reads, spec.locks)
@@ -309,7 +313,7 @@ class CouncilState:
         return self.by_id[id].actor.department == YOU
 
     def _calls_for_work(self, act: Event) -> bool:
-        """Only such an act reopens a wrapped film, even if the cap left work undone."""
+        """Whether an act of the user's would reopen a film that has wrapped."""
         match act:
             case ev.AskAnswered(payload=answer):
                 return self.ask(answer.ask).payload.kind != "cap"

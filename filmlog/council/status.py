@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from filmlog.council.cast import Cast
+from filmlog.council.cast import CANT_ENFORCE, Cast
 from filmlog.council.schedule import next_step
 from filmlog.council.settings import Settings
 from filmlog.council.steps import Calls, Stop
-from filmlog.council.tracker import Tracker
-from filmlog.log import Event
+from filmlog.council.tracker import Tracker, tracker_of
+from filmlog.log import Event, Log
 from filmlog.players.rehearsal import Rehearsal
 from filmlog.projections.spend import Spend
 from filmlog.projections.summary import summary
+from filmlog.projections.totals import new_spend
 from filmlog.words import clip, count, money, title
 
 
@@ -28,6 +29,7 @@ class Status:
     events: int
     spent: Spend  # What this run paid: the calls after the log's last fork.
     notes: tuple[str, ...] = ()  # Warnings, such as that the budget can't be enforced.
+    lapsed_budget: float | None = None  # A budget that the log had, and this council wasn't given.
 
     @property
     def where(self) -> str:
@@ -45,8 +47,33 @@ class Status:
         return status_html(self)
 
 
-def standing(tracker: Tracker, budget: float | None) -> Stop:
-    """Why the council can't go on, or else that it is ready."""
+def status_of(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> Status:
+    """`missed` are the acts that the council was to repeat from another log, and hasn't yet."""
+    tracker = tracker_of(log)
+    film = tracker.state.film
+    spent = new_spend(log)
+    stop = where_it_stops(tracker, settings.budget_usd)
+    lapsed_budget = tracker.last_budget if settings.budget_usd is None else None
+    notes = [*_budget_notes(settings, cast, spent, lapsed_budget), *_unchanged_notes(tracker)]
+    if stop.state == "wrapped" and missed:
+        notes.append(missed_note(missed))
+    ask = film.asks.get(stop.event or "")
+    return Status(
+        state=stop.state,
+        reason=stop.reason,
+        event=stop.event,
+        options=tuple((it.key, it.label) for it in ask.payload.options) if ask else (),
+        gate=film.gate.opened.gate if film.gate else None,
+        round=film.gate.round if film.gate else 0,
+        events=len(log),
+        spent=spent,
+        notes=tuple(notes),
+        lapsed_budget=lapsed_budget,
+    )
+
+
+def where_it_stops(tracker: Tracker, budget: float | None) -> Stop:
+    """Why the council can't go on. If it can, the stop's state is `ready`."""
     step = next_step(tracker)
     if isinstance(step, Stop):
         return step
@@ -57,23 +84,19 @@ def standing(tracker: Tracker, budget: float | None) -> Stop:
     return Stop("ready", "There is more to do.")
 
 
-def budget_notes(tracker: Tracker, settings: Settings, cast: Cast, spent: Spend) -> Iterator[str]:
-    if settings.budget_usd is None:
-        if tracker.last_budget is not None:
-            yield (
-                f"The budget of {money(tracker.last_budget)} has lapsed, and nothing limits "
-                "spending now. To keep a budget, give each new council `budget_usd`."
-            )
-        return
-    players = (cast.players[name] for name in settings.players if name in cast.players)
-    problems = [problem for player in players if (problem := player.why_unpriced())]
-    if spent.unpriced and not problems:
-        problems = [f"It leaves out {count(spent.unpriced, 'unpriced call')}."]
-    for problem in problems:
-        yield f"The budget can't be enforced. {problem}"
+def _budget_notes(settings: Settings, cast: Cast, spent: Spend, lapsed: float | None) -> list[str]:
+    if lapsed is not None:
+        return [
+            f"The budget of {money(lapsed)} has lapsed, and nothing limits "
+            "spending now. To keep a budget, give each new council `budget_usd`."
+        ]
+    notes = cast.budget_warnings(settings)
+    if settings.budget_usd is not None and spent.unpriced and not notes:
+        return [f"{CANT_ENFORCE} It leaves out {count(spent.unpriced, 'unpriced call')}."]
+    return notes
 
 
-def unchanged_notes(tracker: Tracker) -> Iterator[str]:
+def _unchanged_notes(tracker: Tracker) -> Iterator[str]:
     for wake in tracker.left_unchanged:
         what = title(wake.target) or "locks"
         if wake.actor.model == Rehearsal.name:

@@ -26,29 +26,36 @@ def supervise(state: CouncilState) -> Iterator[Draft]:
     producer = state.actor("producer")
     flags = {key: flag for key, flag in state.check_flags.items() if flag.id in state.film.flags}
 
+    # Close the flags whose checks now pass.
     for key, flag in flags.items():
         if key not in failing:
             commit = state.film.artifacts[str(flag.target)]
             payload = {"flag": flag.id, "how": "revised"}
             yield Draft("flag.resolved", producer, commit.id, payload, flag.target)
 
+    # Flag each new failure, unless the user has withdrawn its flag before.
     for key, result in failing.items():
         if key not in flags and key not in state.excused:
             commit = state.film.artifacts[result.artifact]
-            part = None if result.check == "coverage" else result.part  # That is another's part.
+            part = None if result.check == "coverage" else result.part  # Another artifact's.
             raised = {"severity": "revise", "reason": _reason(state, result), "part": part}
             raised |= {"check": result.check, "checked": result.part}
             yield Draft("flag.raised", producer, commit.id, raised, result.artifact)
 
-    # A flag that outlasts its gate stays open, but no more is spent on it.
+    # Mend what arithmetic can. A flag from an earlier gate stays open, but is left alone.
     faults = [(flag, failing[key]) for key, flag in flags.items() if flag.id in state.contested]
     for flag, result in faults:
         if result.check == "running_time" and (fitted := _fitted(state, flag, result)):
             yield fitted
 
+    # Ask each artifact's owner to mend the rest.
     requested = {id for request in state.due for id in request.payload.flags}
     for target in dict.fromkeys(flag.target for flag, _ in faults):
-        here = {f.id: r for f, r in faults if f.target == target and f.id not in requested}
+        here = {
+            flag.id: result
+            for flag, result in faults
+            if flag.target == target and flag.id not in requested
+        }
         if here and not state.crew.artifacts[str(target)].copies:
             reasons = "\n".join(_reason(state, result) for result in here.values())
             request = {"flags": list(here), "instruction": reasons}

@@ -1,14 +1,18 @@
-"""Keeping track of the calls that are under way. Like the council's state, it is a fold."""
+"""Which calls are under way, and which of their replies are still to be turned into events."""
 
 from datetime import datetime, timedelta
 
 from filmlog.council.crew import Crew
 from filmlog.council.replies import consequences
 from filmlog.council.state import CouncilState, Work
-from filmlog.log import YOU, Event, events as ev
+from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.projections.timeline import Timeline
 
 LONGEST_WAIT = 120  # Seconds. If a server asks for more, its failure is put to the user.
+
+
+def is_worth_retrying(failure: ev.ActivityFailed) -> bool:
+    return failure.payload.retryable and (failure.payload.retry_after or 0) <= LONGEST_WAIT
 
 
 class Tracker(Timeline):
@@ -26,12 +30,12 @@ class Tracker(Timeline):
         self.intervention: ev.NoteRecorded | None = None  # It applies to the next job to wake.
         self.unanswered: dict[str, ev.DeptWoke] = {}  # All wakes that have no outcome, by id.
 
-        # These don't steer the film. They tell the driver when it may call, and what to report.
+        # The schedule never reads these. They say when a call may start, and what to tell the user.
         self.not_before: dict[str | None, datetime] = {}  # By model: the end of a server's wait.
         self.dearest: dict[str | None, float] = {}  # By model: the most that a call has cost.
         self.denials: dict[str | None, ev.ToolDenied] = {}  # By wake: a budget that refused it.
         self.last_budget: float | None = None  # Since the last fork.
-        self.left_unchanged: list[ev.DeptWoke] = []  # Revisions that the user's acts didn't get.
+        self.left_unchanged: list[ev.DeptWoke] = []  # The user's revisions that changed nothing.
 
     def work_of(self, wake: str | None) -> Work | None:
         return next((work for work in self.batch if work.wake.id == wake), None)
@@ -39,9 +43,8 @@ class Tracker(Timeline):
     def will_retry(self, work: Work) -> bool:
         if not isinstance(work.outcome, ev.ActivityFailed):
             return False
-        failure = work.outcome.payload
-        may_pass = failure.retryable and (failure.retry_after or 0) <= LONGEST_WAIT
-        return bool(work.retry) or (may_pass and work.attempts < self.state.settings.attempts)
+        has_attempts_left = work.attempts < self.state.settings.attempts
+        return bool(work.retry) or (has_attempts_left and is_worth_retrying(work.outcome))
 
     @property
     def writing(self) -> Work | None:
@@ -50,7 +53,9 @@ class Tracker(Timeline):
 
     def apply(self, event: Event) -> None:
         self.state.apply(event)
-        self._note_for_the_driver(event)
+        self._note_limits(event)
+        if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
+            self.left_unchanged.clear()  # The user has moved on to another request.
         if ev.is_note(event, "intervention"):
             self.intervention = event
         elif not ev.is_bookkeeping(event):
@@ -64,9 +69,8 @@ class Tracker(Timeline):
 
     def _follow_batch(self, event: Event) -> None:
         self.is_gathering = False
-        answered = next(
-            (w for w in self.batch if w.outcome and w.outcome.id == event.caused_by), None
-        )
+        by_outcome = {work.outcome.id: work for work in self.batch if work.outcome}
+        answered = by_outcome.get(event.caused_by or "")  # The job whose outcome caused this event.
         match event:
             case ev.DeptWoke():
                 self._wake(event)
@@ -77,6 +81,7 @@ class Tracker(Timeline):
                     if isinstance(event, ev.ActivityFailed) and not event.payload.interrupted:
                         work.attempts += 1
             case _ if answered and answered.unwritten and event.actor.department != YOU:
+                # This is the next of the events that the job's reply leads to.
                 if ev.is_note(event, "idle") and any(map(self.state.is_users, answered.requests)):
                     self.left_unchanged.append(answered.wake)
                 del answered.unwritten[0]
@@ -95,12 +100,14 @@ class Tracker(Timeline):
                 self.batch = [work for work in self.batch if work.has_reply]
 
     def _wake(self, wake: ev.DeptWoke) -> None:
+        """A wake is either another attempt at a job in the batch, or a new job."""
         self.unanswered[wake.id] = wake
         for work in self.batch:
             if wake.caused_by in [cause.id for cause in (work.outcome, work.retry) if cause]:
                 work.wake, work.outcome, work.retry = wake, None, None
                 return
-        self.batch.append(work := self.state.begin(wake))
+        work = self.state.begin(wake)
+        self.batch.append(work)
         work.intervention, self.intervention = self.intervention, None
         self.is_gathering = self.state.edition.schedule.batches
 
@@ -108,7 +115,7 @@ class Tracker(Timeline):
         self.state.finish(work, skip)
         self.batch.remove(work)
 
-    def _note_for_the_driver(self, event: Event) -> None:
+    def _note_limits(self, event: Event) -> None:
         model = event.actor.model
         if event.cost:
             self.dearest[model] = max(self.dearest.get(model, 0), event.cost.usd or 0)
@@ -126,5 +133,10 @@ class Tracker(Timeline):
         elif isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
             budget = (event.payload.settings or {}).get("budget_usd")
             self.last_budget = self.last_budget if budget is None else budget
-        if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
-            self.left_unchanged.clear()
+
+
+def tracker_of(log: Log) -> Tracker:
+    """A log's tracker, up to date. It holds only the latest moment, so a slice may need its own."""
+    with log.lock:
+        cached = Tracker.of(log)
+        return cached if cached.n == len(log) else Tracker().catch_up(log)

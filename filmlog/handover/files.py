@@ -12,8 +12,8 @@ from filmlog.log import Log, StrPath, moment
 from filmlog.log.disk import refuse_existing, write_whole
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.running_order import running_order
-from filmlog.projections.spend import totals
 from filmlog.projections.state import RENDER_SHEET, State, project
+from filmlog.projections.totals import whole_cost
 from filmlog.projections.versions import current, versions_of
 from filmlog.words import clip, title
 
@@ -38,9 +38,10 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     >>> list(fl.hand_over(fl.example(), "my-film", animatic=False))
     ['script', 'shot_list', 'dailies']
     """
-    state = project(log := moment(log))
+    log = moment(log)
+    state = project(log)
     name = next((it.commit.payload.summary for it in versions_of(log, "treatment")), "")
-    name, notice = name.strip() or log.name, _SCRIPTED if totals(log).scripted else ""
+    name, notice = name.strip() or log.name, _SCRIPTED if whole_cost(log).scripted else ""
     files = {
         "script": _script(state, name, notice).encode(),
         "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs the mark.
@@ -85,17 +86,14 @@ def _dailies(state: State, name: str, notice: str) -> Iterator[str]:
     for event in state.dailies:
         yield f"## {_text(title(event.gate).capitalize()) or 'Dailies'}"
         yield _text(event.payload.lead or "")
-        for section, heading in SECTIONS.items():
-            lines = (
-                "- " + _text(f"{line.text} ({line.event})" if line.event else line.text)
-                for line in event.payload[section]
-            )
-            yield f"### {heading}"
-            yield "\n".join(lines) or "Nothing."
+        for section, lines in event.payload.sections().items():
+            texts = (f"{line.text} ({line.event})" if line.event else line.text for line in lines)
+            yield f"### {SECTIONS[section]}"
+            yield "\n".join(f"- {_text(text)}" for text in texts) or "Nothing."
 
 
 def _text(said: str) -> str:
-    """One line of Markdown that reads as written: no link, picture, tag, list or emphasis."""
+    """Text as one line of Markdown, escaped so that it makes no link, tag, list or emphasis."""
     line = _MARKUP.sub(r"\\\g<0>", clip(said, len(said)))
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", line)
 

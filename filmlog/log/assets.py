@@ -1,4 +1,4 @@
-"""The bytes of takes, named by their hash."""
+"""Storing the picture of each take, under its SHA-256."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,10 @@ _HASH = re.compile(r"[0-9a-f]{64}")
 
 
 class Assets:
-    """In a folder beside a log on disk, else in memory. A fork in memory reads its parent's too."""
+    """A log's pictures. They are in a folder beside its file, or in memory if it has no file.
+
+    A fork in memory can also read those of its `parent`.
+    """
 
     def __init__(self, folder: Path | None = None, parent: "Assets | None" = None) -> None:
         self.folder, self._parent = folder, parent
@@ -21,7 +24,7 @@ class Assets:
 
     @property
     def root(self) -> "Assets":
-        """Those of the log that this one was forked from, however long ago."""
+        """The assets of the first log in this one's line of forks."""
         return self._parent.root if self._parent else self
 
     def get(self, digest: str) -> bytes | None:

@@ -20,17 +20,11 @@ if sys.platform == "win32":
         os.lseek(fd, 2**40, os.SEEK_SET)
         msvcrt.locking(fd, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)
 
-    def read_at(fd: int, length: int, offset: int, /) -> bytes:
-        os.lseek(fd, offset, os.SEEK_SET)
-        return os.read(fd, length)
-
     def _sync_folder(folder: Path) -> None:
         """Windows can't open a folder to sync it."""
 
 else:
     import fcntl
-
-    read_at = os.pread
 
     def lock(fd: int, wait: bool = True) -> None:
         """Take the file's lock, or raise OSError. Closing the file releases it."""
@@ -59,6 +53,11 @@ def sync(fd: int) -> None:
     os.fsync(fd)
 
 
+def read_at(fd: int, length: int, offset: int) -> bytes:
+    os.lseek(fd, offset, os.SEEK_SET)
+    return os.read(fd, length)
+
+
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, "File exists", str(path))
@@ -66,7 +65,7 @@ def refuse_existing(path: Path) -> None:
 
 def _give_new_name(temporary: Path, path: Path) -> None:
     try:
-        os.link(temporary, path)  # Refuses a taken name in the same step.
+        os.link(temporary, path)  # Unlike a rename, this fails if the name is taken.
     except OSError:  # FAT and many shared drives have no hard links.
         refuse_existing(path)
         temporary.rename(path)

@@ -1,7 +1,7 @@
-"""The envelope that every event shares, and the 27 types."""
+"""The fields that every event has, and a class for each of the 27 types."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, TypeGuard, get_args
+from typing import Annotated, Literal, NamedTuple, TypeGuard, get_args
 
 from pydantic import BeforeValidator
 
@@ -94,7 +94,7 @@ class DeptWoke(Event):
 
     @property
     def job(self) -> payloads.JobKind:
-        """The kind of work that it woke for. A role says it, unless the role has several."""
+        """The kind of work that it woke for. Only makers and directors have more than one kind."""
         match self.actor.role, self.payload.task:
             case "critic", _:
                 return "review"
@@ -229,17 +229,23 @@ TYPES: dict[str, type[Event]] = {
 }
 
 
-# For each type that points at earlier events: the payload's key, and the type that it points at.
+class Pointer(NamedTuple):
+    """A payload's key that holds the ids of earlier events, and the type that they must have."""
+
+    key: str
+    type: str
+
+
 REFERENCES = {
-    "artifact.committed": ("resolves", "flag.raised"),
-    "flag.resolved": ("flag", "flag.raised"),
-    "ruling.issued": ("flag", "flag.raised"),
-    "revision.requested": ("flags", "flag.raised"),
-    "ask.answered": ("ask", "ask.opened"),
-    "guess.reviewed": ("guess", "guess.taken"),
-    "offer.tried": ("offer", "offer.made"),
-    "offer.dismissed": ("offer", "offer.made"),
-    "asset.rejected": ("asset", "asset.rendered"),
+    "artifact.committed": Pointer("resolves", "flag.raised"),
+    "flag.resolved": Pointer("flag", "flag.raised"),
+    "ruling.issued": Pointer("flag", "flag.raised"),
+    "revision.requested": Pointer("flags", "flag.raised"),
+    "ask.answered": Pointer("ask", "ask.opened"),
+    "guess.reviewed": Pointer("guess", "guess.taken"),
+    "offer.tried": Pointer("offer", "offer.made"),
+    "offer.dismissed": Pointer("offer", "offer.made"),
+    "asset.rejected": Pointer("asset", "asset.rendered"),
 }
 
 CallEnded = ActivityCompleted | ActivityFailed
@@ -249,7 +255,7 @@ def referred_to(event: Event) -> tuple[str, ...]:
     """The ids of the earlier events that an event's payload points at."""
     if event.type not in REFERENCES:
         return ()
-    ids = event.payload[REFERENCES[event.type][0]]
+    ids = event.payload[REFERENCES[event.type].key]
     return (ids,) if isinstance(ids, str) else ids or ()
 
 
@@ -258,7 +264,7 @@ def is_note(event: Event | None, *kinds: str) -> TypeGuard[NoteRecorded]:
 
 
 def is_bookkeeping(event: Event) -> bool:
-    """Whether an event is about how the film was run, and is no part of the film itself."""
+    """Whether an event only records how the film was run, such as a fork or a spent budget."""
     if type(event) is ToolDenied:
         return event.payload.budget is not None
     return is_note(event, "fork", "settings", "crash", "intervention")

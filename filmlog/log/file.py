@@ -30,13 +30,14 @@ class Mark(NamedTuple):
     """How far a file has been read."""
 
     events: int = 0
-    size: int = 0  # In bytes, less the fragment.
-    line: int = 1  # The number of the line that `size` falls in.
-    tail: bytes = b""  # How those bytes end.
+    size: int = 0  # The bytes read, not counting the fragment.
+    line: int = 1  # The number of the line that the next byte belongs to.
+    tail: bytes = b""  # The last bytes read. If the file no longer has them, it was rewritten.
     fragment: bytes = b""  # A last line that was cut short.
 
     @property
     def mid_line(self) -> bool:
+        """Whether the last event has no newline after it, as when an editor saved the file."""
         return self.tail[-1:] != b"\n" and self.tail not in (b"", BOM_UTF8)
 
 
@@ -70,9 +71,9 @@ def read_lines(history: History, file: BinaryIO, source: object, mark: Mark) -> 
 
 
 def _cut_part(line: bytes) -> bytes:
-    """What a crash left of a last line: the start of a JSON object, zeros in its place, or both.
+    """The part of a file's last line that a crash left unfinished: half an object, or zeros.
 
-    A line that goes wrong before its end was damaged, not cut, and is left for the parser to name.
+    A line with an error before its end was damaged in another way. The parser will report it.
     """
     start = line.rstrip(b"\0")
     try:
@@ -98,7 +99,7 @@ def warn_of_fragment(fragment: bytes, source: object) -> None:
 
 
 class LogFile:
-    """A log's file. `mark` is how much of it has been read, so a write by someone else shows.
+    """A log's file. `mark` says how far it has been read, which reveals a write by anyone else.
 
     A read or a write takes effect when `mark` is assigned. If anything stops it before then, even
     a KeyboardInterrupt, both the file and the history go back to the old mark.
@@ -124,8 +125,10 @@ class LogFile:
     def append(self, line: bytes) -> None:
         """Write and sync one line, or leave the file as it was."""
         was = self.mark
-        data, lines = (b"\n%b\n" % line, 2) if was.mid_line else (line + b"\n", 1)
-        after = Mark(was.events + 1, was.size + len(data), was.line + lines, data[-TAIL:])
+        data = b"\n%b\n" % line if was.mid_line else line + b"\n"
+        after = Mark(
+            was.events + 1, was.size + len(data), was.line + data.count(b"\n"), data[-TAIL:]
+        )
         with disk_errors("append to", self.path):
             fd = os.open(self.path, _APPENDING)
             try:
@@ -144,7 +147,7 @@ class LogFile:
                 os.close(fd)
 
     def _set_fragment_aside(self, fd: int) -> None:
-        """Make the file end at the mark, if all that follows it is the fragment that was read."""
+        """Move the fragment to a file of its own. If anything else follows the mark, raise."""
         mark = self.mark
         known = mark.tail + mark.fragment
         if read_at(fd, len(known) + 1, mark.size - len(mark.tail)) != known:

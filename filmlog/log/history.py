@@ -11,7 +11,7 @@ from filmlog.log.parsing import FormatError, parse
 
 
 class History:
-    """Shared by a log and its slices. Hold `lock` to change it."""
+    """The events that a log and its slices share. Hold `lock` while changing them."""
 
     def __init__(self, events: Iterable[Event] = (), lines: Iterable[bytes] = ()) -> None:
         """Start from events that are known to keep the rules."""
@@ -37,7 +37,7 @@ class History:
         return event
 
     def extend(self, lines: Iterable[bytes], where: str, first: int = 1) -> None:
-        """Add every line or none. A fault is reported as `where`, then the line's number."""
+        """Add every line or none. An error starts with `where`, then the line's number."""
         with self.lock:
             before, number = len(self.events), first
             try:
@@ -52,7 +52,7 @@ class History:
                 raise
 
     def cut(self, n: int) -> None:
-        """Take back all but the first n events, and any trace of one that was being added."""
+        """Keep only the first n events. This also undoes an `add` that failed halfway."""
         del self.events[n:], self.lines[n:]
         self._index()
 

@@ -2,25 +2,27 @@
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from heapq import nlargest
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, overload
+from typing import Any, TypeVar, cast, overload
 
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, refuse_existing
 from filmlog.log.events import Actor, Event, in_utc
-from filmlog.log.file import LogFile, Mark, read_lines, warn_of_fragment
+from filmlog.log.file import LogFile, Mark, StaleLog, read_lines, warn_of_fragment
 from filmlog.log.history import History
 from filmlog.log.parsing import FormatError
 from filmlog.log.payloads import Cost
 from filmlog.log.record import Record
 from filmlog.log.seals import sealed_line
+
+E = TypeVar("E", bound=Event)
 
 
 class NoSuchEvent(FilmlogError, IndexError):
@@ -67,7 +69,7 @@ class Log(Sequence[Event]):
 
     @property
     def cache(self) -> dict[type, Any]:
-        """Where projections keep their work, for this log and its slices. It is safe to clear."""
+        """The timelines of this log and its slices, by class. It is safe to clear."""
         return self._history.cache
 
     def __len__(self) -> int:
@@ -100,6 +102,10 @@ class Log(Sequence[Event]):
             raise NoSuchEvent(f"There is no event {key}: the log holds {n}, counted from 0.")
         return self._history.events[key % n]
 
+    def typed(self, id: str, type: type[E]) -> E:
+        """The event that a payload points at. The log's rules guarantee that it has this type."""
+        return cast(E, self[id])
+
     def since(self, n: int) -> list[Event]:
         """The events after the first n."""
         return self._history.events[slice(*slice(n, None).indices(len(self)))]
@@ -113,7 +119,7 @@ class Log(Sequence[Event]):
         return self._history.lines[: len(self)]
 
     def copy(self, name: str) -> "Log":
-        """A log in memory that starts with these events, and can then go its own way."""
+        """A new log in memory, with the same events. Appending to it leaves this one alone."""
         log = self[:]
         return Log(History(log, log.lines()), Assets(parent=self.assets), name)
 
@@ -124,7 +130,7 @@ class Log(Sequence[Event]):
         return position if position is not None and position < len(self) else None
 
     def position(self, id: str) -> int:
-        """Where the event is whose id is, or starts with, `id`. Counted from 0."""
+        """The position of an event, counted from 0. `id` may be just the start of its id."""
         if not isinstance(id, str):
             raise FilmlogError(f"An event's id is text, as log[0].id, but this is {id!r}.")
         if (i := self.find(id)) is not None:
@@ -219,6 +225,13 @@ class Log(Sequence[Event]):
             return None, 0
         return last.gate, last.round
 
+    def refresh_and_append(self, type: str, **fields: Any) -> Event:
+        """Append an event that is right whatever another process may have appended meanwhile."""
+        while True:
+            self.refresh()
+            with suppress(StaleLog):
+                return self.append(type, **fields)
+
     def refresh(self) -> int:
         """Take in what another process has appended. Returns how many events that was."""
         with self.lock:
@@ -233,7 +246,7 @@ class Log(Sequence[Event]):
         return Path(path).expanduser()
 
     def moved_to(self, path: StrPath) -> "Log":
-        """Save the log, and return it as one that goes on in that file."""
+        """Save the log to a new file, and return a log that appends to that file."""
         file = self._write(path)
         saved = self[: file.mark.events]
         return Log(History(saved, saved.lines()), _assets_beside(file), file.path.stem, file=file)
@@ -252,7 +265,7 @@ class Log(Sequence[Event]):
         return [i for i, event in enumerate(self) if event.id.startswith(prefix)]
 
     def _in_full(self, id: str) -> str:
-        """The id that a prefix stands for. Anything else is left for the rules to judge."""
+        """The one id that starts so. If there isn't exactly one, the text is returned as it is."""
         found = self._starting(id) if id else []
         return self[found[0]].id if len(found) == 1 else id
 
@@ -268,7 +281,7 @@ class Log(Sequence[Event]):
 
 
 def moment(log: Log) -> Log:
-    """The log as it is now, in a view that won't grow. Public functions start with this."""
+    """A view of the log that won't grow. Public functions call it first, to check their `log`."""
     if not isinstance(log, Log):
         raise FilmlogError(
             f"This takes a log, not a {type(log).__name__}. Open one with fl.load(path), "

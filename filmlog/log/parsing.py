@@ -1,4 +1,4 @@
-"""From a line of JSON to an event and back, or to a plain account of what is wrong with it."""
+"""Converting between events and lines of JSON, with a clear error for each kind of bad line."""
 
 import json
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from filmlog.words import clip
 
 
 class FormatError(Exception):
-    """A rule of the format is broken. Whoever catches it knows the file and line to name."""
+    """A rule of the format is broken. The code that catches this adds the file and line."""
 
     def __init__(self, field: str | None, fault: str) -> None:
         super().__init__(f"field `{field}`: {fault}" if field else fault)

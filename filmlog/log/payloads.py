@@ -1,6 +1,7 @@
 """What each type of event says. `docs/format.md` explains every key."""
 
 from typing import Annotated, Any, Literal
+from weakref import WeakValueDictionary
 
 from pydantic import AfterValidator
 
@@ -44,14 +45,23 @@ class BundlePart(Record):
     text: str
 
 
+_PARTS_IN_MEMORY: WeakValueDictionary[tuple[str, str], BundlePart] = WeakValueDictionary()
+
+
+def _shared(part: BundlePart) -> BundlePart:
+    """Calls send the same texts again and again, so equal parts are kept as one object."""
+    return part if part.model_extra else _PARTS_IN_MEMORY.setdefault((part.name, part.text), part)
+
+
 class Wake(Record):
     task: str
-    bundle: tuple[BundlePart, ...]
+    bundle: tuple[Annotated[BundlePart, AfterValidator(_shared)], ...]
     locks: Versions
     inputs: Versions | None = None
     item = OptionalKey(str)
     sampling = OptionalKey[dict[str, Any]](dict)
     max_tokens = OptionalKey(int)
+    scale = OptionalKey(int)  # The best grade, in a judge's wake.
     intervened = OptionalKey(bool)
 
     def given(self, name: str) -> str:
@@ -118,7 +128,13 @@ class Option(Record):
     label: str
 
 
-class Ask(Record):
+class Remark(Record):
+    """Something that a department says beside its work. It may be about one part."""
+
+    part = OptionalKey(str)
+
+
+class Ask(Remark):
     question: str
     options: tuple[Option, ...]
     kind = OptionalKey(str)  # "choice" or "cap". A department's own question has none.
@@ -131,7 +147,7 @@ class Answer(Record):
     label = OptionalKey(str)
 
 
-class Guess(Record):
+class Guess(Remark):
     question: str
     guess: str
     reason: str | None = None
@@ -143,7 +159,7 @@ class Verdict(Record):
     answer: str | None = None
 
 
-class Offer(Record):
+class Offer(Remark):
     idea: str
 
 
@@ -177,10 +193,13 @@ class Activity(Record):
     """What a call that completed and one that failed have in common."""
 
     kind: ActivityKind
-    name = OptionalKey(str)
     seconds = OptionalKey[float](int, float)  # For a call that has no cost to hold them.
     dropped = OptionalKey[list[Any]](list)
+    # In an imported run.
+    name = OptionalKey(str)
+    span_id = OptionalKey(str)
     tool_call_id = OptionalKey(str)
+    arguments = OptionalKey(str)
 
 
 class Completion(Activity):
@@ -195,30 +214,37 @@ class Failure(Activity):
     error: str
     retryable: bool
     item: str | None = None
+    reply = OptionalKey[Any](object)  # What the model wrote, if that is why the call failed.
     retry_after = OptionalKey[float](int, float)
     interrupted = OptionalKey(bool)
 
 
-class Denial(Record):
+class Denial(Remark):
     tool: str
     reason: str
     budget = OptionalKey[float](int, float)
 
 
-class Note(Record):
+class Note(Remark):
     text: str
     kind: str | None = None
     round_cap: Count | None = None
-    settings = OptionalKey[dict[str, Any]](dict)  # This and the next three: in a `settings` note.
+    # In a `settings` note.
+    settings = OptionalKey[dict[str, Any]](dict)
     crew = OptionalKey[dict[str, Any]](dict)
     sweep = OptionalKey[dict[str, Any]](dict)
     stopped = OptionalKey(bool)  # The first release's way to write a `crash` note.
+    # In an `intervention` note.
+    call = OptionalKey(str)
+    reply = OptionalKey[dict[str, Any]](dict)
+    bundle = OptionalKey[dict[str, Any]](dict)
+    # In a `span` note.
+    name = OptionalKey(str)
+    span_id = OptionalKey(str)
+
     model = OptionalKey(str)  # In a `retry` note.
     parent = OptionalKey(str)  # In a `fork` note.
     findings = OptionalKey[list[Any]](list)  # In an `import` note.
-    call = OptionalKey(str)  # In an `intervention` note, as are the next two.
-    reply = OptionalKey[dict[str, Any]](dict)
-    bundle = OptionalKey[dict[str, Any]](dict)
 
 
 class Line(Record):
@@ -235,6 +261,9 @@ class Dailies(Record):
     offered: tuple[Line, ...]
     noticed: tuple[Line, ...]
     not_taken: tuple[Line, ...]
+
+    def sections(self) -> dict[str, tuple[Line, ...]]:
+        return {name: self[name] for name in SECTIONS}
 
 
 # The dailies' sections in order, each with its heading.

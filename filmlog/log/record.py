@@ -50,10 +50,10 @@ T = TypeVar("T")
 
 
 class OptionalKey(Generic[T]):
-    """A key that filmlog reads, but that the format doesn't restrict.
+    """Declares a payload key that filmlog uses, but that the format doesn't restrict.
 
-    Any log may hold any value under such a key, and must still open whole. So the value is kept
-    as it is, and reads as None unless it has one of the expected types.
+    Another program's log may hold anything under such a key, and must still open. So the value is
+    never validated. It reads as None if it is missing, or has none of the given types.
     """
 
     def __init__(self, *types: type[T]) -> None:

@@ -1,4 +1,4 @@
-"""Ids that seal the log: each one hashes the id before it and its own event."""
+"""Seals. An event's id is a hash of the event and of the id before it, so an edit shows."""
 
 import re
 from hashlib import sha256

@@ -70,7 +70,7 @@ def _served(name: str, base_url: str, key: str) -> Model:
 
 
 def counting_all_tokens(model: Model) -> Model:
-    """A copy of a chat-completions model that first mends the usage in each response."""
+    """A copy of a chat-completions model that corrects each response's usage with `tokens_in`."""
     if not (validate := getattr(model, "validate_completion", None)):
         return model
 
@@ -95,8 +95,6 @@ def tokens_in(usage: dict[str, Any]) -> tuple[int, int]:
     def first(*names: str) -> int:
         return next((int(usage[n]) for n in names if isinstance(usage.get(n), int | float)), 0)
 
-    read, written = (
-        first("prompt_tokens", "input_tokens"),
-        first("completion_tokens", "output_tokens"),
-    )
+    read = first("prompt_tokens", "input_tokens")
+    written = first("completion_tokens", "output_tokens")
     return read, max(written, first("total_tokens") - read) if read else written

@@ -9,7 +9,7 @@ from filmlog.words import clip
 
 
 def failure(error: Exception, model: str, address: str, keys: Iterable[str]) -> Outcome:
-    """`address` is where `model` was called. `keys` are blanked if the server quotes them."""
+    """The outcome for an error from `model` at `address`. Any `keys` in its text are blanked."""
     cause, remedy, retryable = _diagnosis(error, model, address)
     said = clip(without_keys(_message(error), keys), 500)
     text = " ".join(filter(None, (cause, said and f"It said: “{said}”", remedy)))
@@ -56,6 +56,7 @@ def _diagnosis(error: Exception, model: str, address: str) -> tuple[str, str, bo
 
 
 def _came_in_a_200(error: Exception) -> bool:
+    """Whether the server answered 200 OK, but with an error in the body."""
     body = getattr(error, "body", None)
     if not hasattr(error, "status_code") and isinstance(body, dict) and body.get("error"):
         return True

@@ -1,4 +1,4 @@
-"""Keeping keys out of logs, without touching text that only resembles one."""
+"""Keeping API keys out of logs, without changing ordinary text that resembles one."""
 
 import os
 import re
@@ -22,13 +22,13 @@ def public_url(url: str) -> str:
 
 
 def address_and_query(url: str) -> tuple[str, dict[str, str]]:
-    """A client adds its paths to the end of an address, so it must be given the query apart."""
+    """Split the query from an address, since a client adds its own paths to the address's end."""
     parts = urlsplit(url)
     return parts._replace(query="", fragment="").geturl(), dict(parse_qsl(parts.query))
 
 
 def keys_of(client: Any) -> list[str]:
-    """Whatever an SDK's client sends that may be a key: in its headers, address or query."""
+    """Every text that may be a key, among the headers, address and query of an SDK's client."""
     url = urlsplit(str(getattr(client, "base_url", "")))
     sent = [
         *dict(getattr(client, "default_headers", {})).items(),
@@ -55,7 +55,7 @@ def keys_in(settings: Any, name: str = "") -> Iterator[str]:
 
 
 def blanked(settings: Any) -> Any:
-    """The settings as a log may hold them."""
+    """A copy of the settings with each key replaced by `BLANK`, so that it can be logged."""
     keys = set(keys_in(settings))
 
     def blank(value: Any) -> Any:

@@ -8,9 +8,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from filmlog.players.player import Schema
 from filmlog.words import clip
-
-Schema = dict[str, Any]
 
 _NOTHING = ("", "none", "null", "na", "nothing", "empty")  # As `_plain` gives them.
 
@@ -34,7 +33,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _is_empty_request(request: Any) -> bool:
-    """A request says nothing without its text, and a guess nothing without what was assumed."""
+    """A request is empty if it has no text. A guess is also empty if it assumes nothing."""
     if not isinstance(request, dict):
         return _is_blank(request)
     fields = {_plain(key): value for key, value in request.items()}
@@ -52,7 +51,7 @@ _IS_EMPTY = {"reply.requests": _is_empty_request, "reply.flags": _is_empty_flag}
 
 
 def _default(key: str, schema: Schema) -> Any:
-    """What a key stands for when it is left out. None if it can't be left out."""
+    """The value to use if the model leaves this key out. None if the key is required."""
     if schema["type"] == "array" and not schema["minItems"]:
         return []
     if key == "part" and schema.get("enum") and _is_blank(schema["enum"][0]):
@@ -129,7 +128,7 @@ class _Mender:
             case [(key, dict(inner))] if inner and not known:
                 self.changes.append(f"{where}: took it out of the key {clip(repr(key), 60)}.")
                 return self._object(inner, fields, where)
-        # A missing list is taken for an empty one only if nothing else could have been meant as it.
+        # If an unknown key may hold the missing flags or parts, don't take them to be empty.
         work_is_missing = any(key in fields and key not in known for key in ("flags", "parts"))
         other_list = any(item and isinstance(item, list | dict) for item in extra.values())
         if extra and (not known or (work_is_missing and other_list)):

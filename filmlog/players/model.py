@@ -5,16 +5,16 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.errors import FilmlogError, FilmlogWarning, checked_amount
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.players.failures import failure
 from filmlog.players.keys import keys_in, keys_of, public_url, reply_without_keys, without_keys
 from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, prompt
 from filmlog.players.reading import read_reply
-from filmlog.players.remote import checked_amount, wait_for
+from filmlog.players.remote import wait_for
 from filmlog.prices import listed
 from filmlog.words import clip
 
@@ -61,23 +61,25 @@ class Model(Player):
         from filmlog.players.connecting import connect, counting_all_tokens
 
         if base_url is not None:
-            public_url(base_url)  # Refuses what is no address.
+            public_url(base_url)  # Raises if it isn't a web address.
         if not isinstance(model, str) and not hasattr(model, "request"):
             raise FilmlogError(f"{model!r} is no model. Give a name, or a pydantic-ai model.")
         connected = connect(model, base_url, api_key) if isinstance(model, str) else model
         self.name, self._model = name_of(model), counting_all_tokens(connected)
         self._timeout = checked_amount("timeout", timeout)
         self._keys = [*keys_of(getattr(connected, "client", None)), *keys_in(connected.settings)]
-        self.server = public_url(url) if (url := connected.base_url) else "its provider"
+        self.server = public_url(connected.base_url) if connected.base_url else "its provider"
+
+        # OpenAI's client can be pointed at another server by a variable, or by the user's code.
         is_elsewhere = connected.system == "openai" and "//api.openai.com" not in self.server
-        is_served = bool(base_url) or is_elsewhere
+        is_served = bool(base_url) or is_elsewhere  # Its name must then match a price exactly.
         is_one_machine = bool(base_url) or (is_elsewhere and not isinstance(model, str))
         self.concurrency = 1 if is_one_machine else HOSTED_CONCURRENCY
         if price_as:
-            listed(price_as)  # Refuses a model that isn't.
+            listed(price_as)  # Raises if the price list doesn't have it.
         self._pricing: Any = {"model": price_as or self.name, "exact": is_served and not price_as}
         self._is_priced = cost(read=1, written=1, **self._pricing)["usd"] is not None
-        # Nothing tells whether a served model thinks, until a reply shows that it does.
+        # For a served model, this is known only once a reply shows thinking.
         self._thinks = bool(connected.profile.get("supports_thinking")) and not base_url
         self._dropped: dict[str, tuple[str, ...]] = {}
 
@@ -91,8 +93,11 @@ class Model(Player):
 
     def warn_of_dropped(self, sampling: Mapping[str, Any]) -> tuple[str, ...]:
         """The settings that the provider doesn't take. The first time, there is a warning too."""
-        if sampling and (key := repr(sampling)) not in self._dropped:
-            self._dropped[key] = dropped = self.dropped(sampling)
+        from filmlog.players.sampling import dropped_settings
+
+        key = repr(sampling)
+        if sampling and key not in self._dropped:
+            self._dropped[key] = dropped = dropped_settings(self._model, self.name, sampling)
             if dropped:
                 warnings.warn(
                     f"{self.name} doesn't take {', '.join(dropped)}, so it is called without. "
@@ -100,35 +105,7 @@ class Model(Player):
                     FilmlogWarning,
                     stacklevel=2,
                 )
-        return self._dropped.get(repr(sampling), ())
-
-    def dropped(self, sampling: Mapping[str, Any]) -> tuple[str, ...]:
-        """The sampling settings that this model's provider doesn't take."""
-        from pydantic_ai import ModelSettings, UserError
-        from pydantic_ai.models import ModelRequestParameters
-
-        model, profile = self._model, cast(dict[str, Any], self._model.profile)
-        settings: Any = dict(sampling)
-        try:
-            kept, request = model.prepare_request(settings, ModelRequestParameters())
-        except UserError as error:
-            raise FilmlogError(f"{self.name} can't take this `sampling`: {error}") from None
-        sent = set(kept or ()) - model.unsupported_settings
-        sent -= set(profile.get("openai_unsupported_model_settings", ()))
-        if request.thinking is not None:
-            sent.add("thinking")
-        effort = sampling.get("openai_reasoning_effort", request.thinking)
-        if effort is None:
-            effort = profile.get("thinking_enabled_by_default", False)
-        reasoning = effort not in (False, "none") or profile.get("thinking_always_enabled")
-        if reasoning and profile.get("openai_supports_reasoning"):
-            sent -= {"temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias"}
-        # pydantic-ai takes a misspelt name without a word. A provider's own start with its name.
-        own = (f"{model.system}_", "openai_", "anthropic_", "google_")
-        sent = {
-            name for name in sent if name in ModelSettings.__annotations__ or name.startswith(own)
-        }
-        return tuple(name for name in sampling if name not in sent and name != "cache")
+        return self._dropped.get(key, ())
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         dropped = self.warn_of_dropped(wake.payload.sampling or {})
@@ -143,7 +120,7 @@ class Model(Player):
         return replace(self._read(response, wake, keys), dropped=dropped)
 
     def _cost_in(self, error: Exception) -> dict[str, Any] | None:
-        """A response that can't be used may still say what it was billed."""
+        """The cost in an error's body. A response may be billed even if it can't be used."""
         from filmlog.players.connecting import tokens_in
 
         match getattr(error, "body", None):
@@ -175,11 +152,8 @@ class Model(Player):
         was_cut = response.finish_reason == "length"
         outcome = read_reply(reply_without_keys(text, keys), wake, paid, cut=was_cut)
         if outcome.error:  # It may be a gateway's complaint, which quotes a key.
-            return replace(
-                outcome,
-                reply=without_keys(outcome.reply, keys),
-                error=without_keys(outcome.error, keys),
-            )
+            reply, error = (without_keys(it, keys) for it in (outcome.reply, outcome.error))
+            return replace(outcome, reply=reply, error=error)
         return outcome
 
     async def _request(self, wake: DeptWoke, sampling: dict[str, Any]) -> "ModelResponse":
@@ -188,7 +162,8 @@ class Model(Player):
         from pydantic_ai.models import ModelRequestParameters
         from pydantic_ai.output import OutputObjectDefinition
 
-        (system, user), schema = prompt(wake), json.loads(wake.payload.given("reply_schema"))
+        system, user = prompt(wake)
+        schema = json.loads(wake.payload.given("reply_schema"))
         if self._model.profile.get("supports_json_schema_output"):
             shape = OutputObjectDefinition(schema, name="reply")
             output = ModelRequestParameters(output_mode="native", output_object=shape)

@@ -8,17 +8,19 @@ from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.prices import price
 
+Schema = dict[str, Any]  # A JSON schema.
+
 HOSTED_CONCURRENCY = 4
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one attempt came to: a reply or an error, and the cost if any was reported."""
+    """The result of one attempt: a reply or an error, and the cost if any was reported."""
 
     reply: Any = None
     error: str | None = None
     retryable: bool = False
-    retry_after: float | None = 0  # Seconds. None if a wait is called for but no length was given.
+    retry_after: float | None = 0  # Seconds. None leaves the length of the wait to the council.
     cost: dict[str, Any] | None = None
     picture: bytes | None = None  # A take, which the reply names by its hash.
     text: str | None = None  # The model's own text, if the reply had to be mended.

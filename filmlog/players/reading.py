@@ -40,7 +40,7 @@ def fault_in(reply: Any, wake: DeptWoke) -> str | None:
 def read_reply(
     text: str, wake: DeptWoke, cost: dict[str, Any] | None, *, cut: bool = False
 ) -> Outcome:
-    """The reply that a model meant, or the reason that there is none. Either way it is paid for.
+    """Parse a model's text, and mend it to fit its schema. If that fails, the outcome says why.
 
     `cut` says that the server stopped the model at the token limit.
     """
@@ -107,8 +107,7 @@ def _values_in(text: str) -> Iterator[tuple[Any, str]]:
     for source, value in sorted(found, key=lambda pair: -len(pair[0])):
         # An empty object would pass for "no flags", so it counts only if it is all there is.
         if value or len(found) == 1 == answer.count("{"):
-            alone = source == text.strip()
-            yield (
-                value,
-                "Read as lenient JSON." if alone else "Took the JSON from the text around it.",
-            )
+            if source == text.strip():
+                yield value, "Read as lenient JSON."
+            else:
+                yield value, "Took the JSON from the text around it."

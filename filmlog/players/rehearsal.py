@@ -75,7 +75,7 @@ def _tokens(text: str) -> int:
 
 
 def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
-    """The entries whose keys all fit this wake, then what is said when none does."""
+    """The script's entries that match this wake, and last a reply to fall back on."""
     kind, state = wake.job, project(log)
     chosen = next((it.commit.payload.summary for it in versions_of(log, "treatment")), None)
     proposals = (e.payload for e in state.proposals.values())
@@ -87,9 +87,7 @@ def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
         "version": (wake.payload.inputs or {}).get(wake.target or ""),
         "gate": wake.gate,
     }
-    occasion = (
-        wake.payload.given("notes") + wake.payload.given("flag") + wake.payload.given("digest")
-    )
+    occasion = "".join(map(wake.payload.given, ("notes", "flag", "digest")))
     for entry in script()["replies"]:
         fits = all(entry.get(k, fact) == fact for k, fact in facts.items())
         if fits and entry.get("when", "") in occasion:

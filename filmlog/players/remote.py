@@ -1,29 +1,36 @@
-"""Waiting for a server from ordinary code, with a time limit, in a way that can be cancelled."""
+"""Running an async request from ordinary code, with a time limit and a way to cancel it."""
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import CancelledError, wait
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from numbers import Real
 from typing import Any, TypeVar
-
-from filmlog.errors import FilmlogError
 
 T = TypeVar("T")
 
-# Whoever makes a call may set this to a signal that ends it.
-CANCELLED: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+_CANCELLED: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
 _STARTING = threading.Lock()
 
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """A kernel's own loop is busy, and a client can't move between loops. So clients live here."""
+    """One event loop for all calls. A notebook's own is busy, and a client can't change loops."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="filmlog-calls", daemon=True).start()
     return loop
+
+
+@contextmanager
+def cancelled_by(signal: threading.Event) -> Iterator[None]:
+    """Inside this, `wait_for` gives up as soon as the signal is set."""
+    token = _CANCELLED.set(signal)
+    try:
+        yield
+    finally:
+        _CANCELLED.reset(token)
 
 
 def wait_for(call: Coroutine[Any, Any, T], seconds: float) -> T:
@@ -32,15 +39,8 @@ def wait_for(call: Coroutine[Any, Any, T], seconds: float) -> T:
     future = asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, seconds), loop)
     try:
         while not wait([future], timeout=0.1).done:
-            if (cancelled := CANCELLED.get()) and cancelled.is_set():
+            if (cancelled := _CANCELLED.get()) and cancelled.is_set():
                 raise CancelledError
         return future.result()
     finally:
         future.cancel()  # An interrupt must end the request too.
-
-
-def checked_amount(name: str, value: object) -> float:
-    """A setting in seconds or dollars. A bad one must be refused before anything is paid for."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1e12:
-        raise FilmlogError(f"`{name}` is a number from 0 up, not {value!r}.")
-    return float(value)

@@ -8,14 +8,14 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, checked_amount
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
 from filmlog.players.failures import failure
 from filmlog.players.keys import address_and_query, keys_of, public_url, without_keys
 from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost
-from filmlog.players.remote import checked_amount, wait_for
+from filmlog.players.remote import wait_for
 from filmlog.players.storyboard import storyboard
 from filmlog.words import clip
 
@@ -33,7 +33,7 @@ def _take(data: bytes) -> Outcome:
 class Drawing(Player):
     """A function from a shot to a picture's bytes.
 
-    The shot is a dict of its fields, with the `take` and the user's `note` on the last one.
+    The shot is a dict of its fields, with the `take` and the user's `note` on the take before.
     """
 
     is_free = True
@@ -79,12 +79,12 @@ class ImageModel(Player):
 
         self.name, self._size, self._is_served = name, size, base_url is not None
         self._timeout = checked_amount("timeout", timeout)
-        self._usd = (
-            None if usd_per_image is None else checked_amount("usd_per_image", usd_per_image)
-        )
+        self._usd = None
+        if usd_per_image is not None:
+            self._usd = checked_amount("usd_per_image", usd_per_image)
         query = None
         if base_url is not None:
-            public_url(base_url)  # Refuses what is no address.
+            public_url(base_url)  # Raises if it isn't a web address.
             base_url, query = address_and_query(base_url)
         variable = "FILMLOG_API_KEY" if base_url else "OPENAI_API_KEY"
         if not (key := api_key or os.environ.get(variable) or (base_url and "none")):

@@ -11,7 +11,7 @@ from filmlog.projections.chains import check_part, chosen_proposal, trail
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import TEXT, table
 
-# What follows from one of these is new work. It is no part of the wake or flag that led to it.
+# What one of these events causes counts as new work, and not as part of an earlier wake or flag.
 FRESH_STARTS = {
     "artifact.committed",
     "lock.changed",
@@ -23,9 +23,11 @@ FRESH_STARTS = {
 
 def _causes(log: Log, id: str) -> Iterator[Event]:
     """The event, its cause, that one's cause, and so on."""
-    yield (event := log[log.position(id)])
+    event = log[log.position(id)]
+    yield event
     while event.caused_by is not None:
-        yield (event := log[event.caused_by])
+        event = log[event.caused_by]
+        yield event
 
 
 def _rows_of(log: Log, found: Iterator[Event]) -> pl.DataFrame:
@@ -90,6 +92,17 @@ def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
         if event is not decided and event.type in FRESH_STARTS:
             return None
     return None
+
+
+def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
+    """The wake that began a call. That is this wake, unless it retries one that failed."""
+    while True:
+        causes = (it for it in _causes(log, wake.id) if not ev.is_note(it, "retry"))
+        match list(islice(causes, 1, 3)):
+            case [ev.ActivityFailed(), ev.DeptWoke() as earlier] if earlier.payload == wake.payload:
+                wake = earlier
+            case _:
+                return wake
 
 
 def bundle(log: Log, id: str) -> pl.DataFrame:

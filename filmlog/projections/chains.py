@@ -1,4 +1,8 @@
-"""A chain of causes as people read it: about one part, and without the wakes and calls."""
+"""A chain of causes, shaped for reading.
+
+It differs from following `caused_by` in two ways. It stays with one part, such as a shot, where a
+revision answers flags on several. And each wake and call is folded into the event that it produced.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +10,7 @@ from dataclasses import dataclass
 from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev, moment
 from filmlog.projections.index import latest
-from filmlog.projections.spend import NOTHING, Spend
+from filmlog.projections.spend import NOTHING, Spend, paid_for
 from filmlog.projections.versions import versions_of
 
 
@@ -19,14 +23,15 @@ class Link:
     part: str | None  # The part that the chain is about at this point.
     paid: Spend = NOTHING
     failures: int = 0
-    # A request's flags, if it has several and none is on the part. All of them explain it.
+    # For a revision request with several flags and none on the part: all of those flags.
     flags: tuple[Event, ...] = ()
 
 
 def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
     """The steps from an event back to where its chain starts."""
+    log = moment(log)
     link = None
-    for event, about in trail(log := moment(log), id, part):
+    for event, about in trail(log, id, part):
         if not link or not _belongs_to(event, link.event):
             if link:
                 yield link
@@ -34,7 +39,7 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
             is_request = isinstance(event, ev.RevisionRequested) and len(ev.referred_to(event)) > 1
             if is_request and not _ruling_on(log, event, about):
                 link.flags = tuple(log[flag] for flag in ev.referred_to(event))
-        link.paid = link.paid.plus(Spend.of(event))
+        link.paid = link.paid.plus(paid_for(event))
         if event is not link.event and isinstance(event, ev.ActivityFailed):
             link.failures += 1
     if link:
@@ -53,10 +58,10 @@ def _belongs_to(event: Event, result: Event) -> bool:
 
 
 def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | None]]:
-    """An event and its causes, each with the part that is in question there.
+    """An event and its causes, each with the part that the chain is about at that event.
 
-    It leaves `caused_by` in two places. From a request for a revision, it goes to the ruling on
-    the part in question. From a choice between proposals, it goes to the one that was chosen.
+    It follows `caused_by`, with two exceptions. From a request for a revision, it goes to the
+    ruling on that part. From a choice between proposals, it goes to the one that was chosen.
     """
     event: Event | None = log[log.position(id)]
     artifact, chosen = None, None
@@ -70,12 +75,12 @@ def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | No
         id = event.id
         cause = log[event.caused_by] if event.caused_by else None
         following = chosen or _ruling_on(log, event, part) or cause
-        chosen = chosen_proposal(log, event)  # It comes after the ask, which is the answer's cause.
+        chosen = chosen_proposal(log, event)  # It is visited next but one, after the ask.
         event = following
 
 
 def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None) -> str | None:
-    """The part of `source` that a part refers to, as a clip does to its shot, as of event `id`."""
+    """The part of `source` that a part named at event `id`. For example, a clip names its shot."""
     then = log[: log.position(id) + 1]
     for own in versions_of(then, artifact, 1):
         for theirs in versions_of(then, source, 1):
@@ -88,15 +93,15 @@ def _ruling_on(log: Log, request: Event, part: str | None) -> Event | None:
     """The ruling on a request's flag about this part; or the flag, if it had no ruling."""
     if part and isinstance(request, ev.RevisionRequested):
         before = log[: log.position(request.id)]
-        for flag in map(log.__getitem__, request.payload.flags):
-            if isinstance(flag, ev.FlagRaised) and flag.payload.part == part:
+        for id in request.payload.flags:
+            if (flag := log.typed(id, ev.FlagRaised)).payload.part == part:
                 about = latest(before, ("about", flag.id)).items
                 return next((e for e in about if isinstance(e, ev.RulingIssued)), flag)
     return None
 
 
 def chosen_proposal(log: Log, answer: Event) -> Event | None:
-    """The proposal that an answer chose, if it is such an answer."""
+    """If the event is an answer that chose between proposals, the one that it chose."""
     if isinstance(answer, ev.AskAnswered) and answer.caused_by == answer.payload.ask:
         for event in latest(log, ("caused_by", log[answer.payload.ask].caused_by)).items:
             is_proposal = isinstance(event, ev.ArtifactProposed)
@@ -106,7 +111,7 @@ def chosen_proposal(log: Log, answer: Event) -> Event | None:
 
 
 def check_part(log: Log, id: str, part: str) -> None:
-    """Refuse a part that a commit doesn't have."""
+    """If the event is a commit, raise an error unless it has this part."""
     event = log[log.position(id)]
     if isinstance(event, ev.ArtifactCommitted):
         ids = [it.id for it in event.payload.parts]

@@ -1,7 +1,7 @@
 """What can be verified about a film with no model: its length, its references and its texts.
 
-The council raises flags on these results, so a stored film replays only while they stay the same.
-A new kind of check needs a new key in `Rules`, which a film that doesn't record it leaves off.
+The council raises flags on these results, so changing a check would stop stored films from
+replaying. To add a check, add a key to `Rules` that is off for films that don't record it.
 """
 
 import math
@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from filmlog.log import Log, moment
 from filmlog.log.payloads import Part
 from filmlog.projections.frames import BOOL, TEXT, table
-from filmlog.projections.index import latest
+from filmlog.projections.index import notes
 from filmlog.projections.running_time import checked_seconds, running_time, seconds_of
 from filmlog.projections.state import State, project
 
@@ -23,7 +23,7 @@ FieldName = Annotated[str, StringConstraints(pattern=r"^[\w-]+\.[\w-]+$")]  # As
 
 
 class Rules(BaseModel, frozen=True, extra="forbid"):
-    """A crew's `[checks]` table. A rule about an artifact or a field that a film lacks is idle."""
+    """A crew's `[checks]` table. A rule is skipped if the film lacks its artifact or field."""
 
     # The artifacts whose `seconds` must add up to the running time, give or take this share of it.
     running_time: tuple[str, ...] = ("shot_list", "cut")
@@ -49,13 +49,13 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
 
 
 class Result(NamedTuple):
-    """One check of one artifact or part. `fault` says how it failed, and `facts` with what."""
+    """One check of one artifact or part."""
 
     check: str
     artifact: str
     part: str | None
-    fault: str | None
-    facts: dict[str, Any]
+    fault: str | None  # How it failed, as a key of `_FAILED`. None if it passed.
+    facts: dict[str, Any]  # The values for the sentence that describes it.
 
 
 def results(state: State, rules: Rules, seconds: float | None) -> list[Result]:
@@ -67,7 +67,7 @@ def results(state: State, rules: Rules, seconds: float | None) -> list[Result]:
         *_references(parts, rules),
         *_texts(parts, rules),
     ]
-    # A part may have several fields under one check. Its first fault stands for them all.
+    # One check may cover several fields of a part. Keep one result: the first fault, if any.
     by_part: dict[tuple[str, str, str | None], Result] = {}
     for result in found:
         key = result.check, result.artifact, result.part
@@ -108,7 +108,7 @@ def _coverage(parts: Parts, rules: Rules) -> Iterator[Result]:
 def _references(parts: Parts, rules: Rules) -> Iterator[Result]:
     for name, source in rules.reference.items():
         artifact, field = name.split(".")
-        if source in parts:  # If it was waived, the field holds free text.
+        if source in parts:  # If the source was waived, the field holds free text.
             known = {part.id for part in parts[source]}
             for id, value in _values(parts, artifact, field).items():
                 fault = None if str(value) in known else "reference"
@@ -120,7 +120,7 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
         artifact, field = name.split(".")
         first_with: dict[str, str] = {}
         for id, value in _values(parts, artifact, field).items():
-            text = "".join(str("" if value is None else value).casefold().split())
+            text = "" if value is None else "".join(str(value).casefold().split())
             letters = "".join(c for c in text if unicodedata.category(c)[0] in "LMN")
             other = first_with.setdefault(letters, id)
             fault: str | None
@@ -136,8 +136,7 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
 def rules_of(log: Log) -> Rules:
     """The rules of the crew that the log last recorded, or the default ones."""
     opening = project(log).brief
-    notes = latest(log, ("note", "settings")).items
-    for event in [*reversed(notes), opening]:
+    for event in [*reversed(notes(log, "settings")), opening]:
         if event and (crew := event.payload.crew):
             try:
                 return Rules.model_validate(crew.get("checks", {}))
@@ -182,7 +181,8 @@ def checks(log: Log, seconds: float | None = None) -> pl.DataFrame:
     >>> fl.checks(fl.example("smollm2")).filter(check="text", passed=False)["part"].to_list()
     ['beat-2', 'beat-3']
     """
-    state = project(log := moment(log))
+    log = moment(log)
+    state = project(log)
     seconds = running_time(state) if seconds is None else checked_seconds(seconds)
     return table(
         results(state, rules_of(log), seconds),

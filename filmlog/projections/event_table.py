@@ -22,7 +22,7 @@ def seconds_taken(event: Event) -> float | None:
     return float(seconds) if seconds is not None and 0 <= seconds < 1e18 else None
 
 
-def _first(field: str) -> Callable[[Event], Any]:
+def _reused(field: str) -> Callable[[Event], Any]:
     return lambda e: getattr(reused(e), field, None)
 
 
@@ -56,11 +56,11 @@ COST: Columns = {
 }
 # What a reused reply cost when it was first made.
 REUSED: Columns = {
-    "reused_input_tokens": (INT, _first("input_tokens")),
-    "reused_output_tokens": (INT, _first("output_tokens")),
-    "reused_cached_tokens": (INT, _first("cached_tokens")),
-    "reused_usd": (FLOAT, _first("usd")),
-    "reused_scripted": (BOOL, _first("scripted")),
+    "reused_input_tokens": (INT, _reused("input_tokens")),
+    "reused_output_tokens": (INT, _reused("output_tokens")),
+    "reused_cached_tokens": (INT, _reused("cached_tokens")),
+    "reused_usd": (FLOAT, _reused("usd")),
+    "reused_scripted": (BOOL, _reused("scripted")),
 }
 
 
@@ -69,7 +69,7 @@ def types_of(columns: Columns) -> dict[str, DataType]:
 
 
 class _Rows(Timeline):
-    """The first n rows of the frame are the table at n, so nothing needs to be noted."""
+    """Grows one frame. Its first n rows are the table after n events, so it needs no `note`."""
 
     columns: Columns = ENVELOPE | COST | REUSED | {"forks": (BOOL, lambda e: ev.is_note(e, "fork"))}
 
@@ -87,12 +87,14 @@ class _WordRows(_Rows):
 
 
 def facts(log: Log, words: bool = False) -> pl.DataFrame:
-    """The columns of `events`, with those of reuse and `forks`. `words` adds the slow ones."""
-    n = len(log := moment(log))
-    rows = (
-        _Rows.of(log).frame.head(n).insert_column(0, pl.int_range(1, n + 1, eager=True).alias("n"))
-    )
-    return rows.hstack(_WordRows.of(log).frame.head(n)) if words else rows
+    """The table behind `events`. It also has `REUSED`, and `forks` to mark the notes of forks.
+
+    It has the `WORDS` columns only if `words` is true.
+    """
+    log = moment(log)
+    numbers = pl.int_range(1, len(log) + 1, eager=True).alias("n")
+    rows = _Rows.of(log).frame.head(len(log)).insert_column(0, numbers)
+    return rows.hstack(_WordRows.of(log).frame.head(len(log))) if words else rows
 
 
 def events(log: Log) -> pl.DataFrame:

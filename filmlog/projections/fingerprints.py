@@ -1,4 +1,4 @@
-"""Telling when events in two logs are the same thing happening, though their ids differ."""
+"""Matching the events of two logs by what they say, since their ids and times always differ."""
 
 import json
 import re
@@ -7,6 +7,8 @@ from hashlib import sha256
 from typing import Any
 
 from filmlog.log import Event, Log, events as ev
+from filmlog.projections.causes import first_attempt
+from filmlog.projections.index import import_note
 
 # Payload keys that say how a run was set up, timed or traced, and not what happened in it.
 _INCIDENTAL = {
@@ -38,26 +40,15 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
     return names.get(value, value) if isinstance(value, str) else value
 
 
-def earlier_attempt(log: Log, event: Event) -> Event | None:
-    """The wake that this one repeats, if it is a retry of a failed call."""
-    cause = log[event.caused_by] if type(event) is ev.DeptWoke and event.caused_by else None
-    if ev.is_note(cause, "retry") and cause.caused_by:
-        cause = log[cause.caused_by]
-    if isinstance(cause, ev.ActivityFailed) and cause.caused_by:
-        wake = log[cause.caused_by]
-        return wake if wake.payload == event.payload else None
-    return None
-
-
 def fingerprints(log: Log) -> dict[str, str]:
     """For each event's id, a hash of what the event says and of all that caused it."""
-    # A provider makes up an id for each tool call, and it is quoted in the messages around it.
+    # A provider makes up an id for each tool call, and messages quote it. Such ids are ignored.
     calls = (e.payload.tool_call_id for e in log.unsliced() if isinstance(e, ev.CallEnded))
     call_ids = {id for id in calls if id and len(id) > 3}
     prints: dict[str, str] = {}
     for event in log:
-        if attempt := earlier_attempt(log, event):
-            prints[event.id] = prints[attempt.id]
+        if isinstance(event, ev.DeptWoke) and (first := first_attempt(log, event)) is not event:
+            prints[event.id] = prints[first.id]
             continue
         who = event.actor
         cause = prints.get(event.caused_by or "")
@@ -72,9 +63,9 @@ def fingerprints(log: Log) -> dict[str, str]:
 
 
 class WakeOrder:
-    """Ranks events as if each call had been made alone, however the replies really arrived.
+    """Orders events as if calls were made one at a time, whatever order their replies came in.
 
-    A call's outcome, its retries and all that its reply led to take the rank of its first wake.
+    A call's outcome, its retries and the events made from its reply get its first wake's rank.
     Any other event's rank is its own position. Give it a log's events in order.
     """
 
@@ -94,9 +85,9 @@ class WakeOrder:
 
 
 def in_wake_order(log: Log) -> list[Event]:
-    """The film's own events, ordered by `WakeOrder`. An imported run is left in its own order."""
+    """The events that aren't bookkeeping, in `WakeOrder`. An imported run keeps its own order."""
     events = [event for event in log if not ev.is_bookkeeping(event)]
-    if events and ev.is_note(events[0], "import"):
+    if import_note(log):
         return events
     order = WakeOrder()
     for event in log:

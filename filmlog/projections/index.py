@@ -22,23 +22,35 @@ class _Index(Timeline):
         if is_remark:
             self.note(("remarks", event.target), event)
             self.note("remarks", event)
-
-
-class _Departments(Timeline):
-    def apply(self, event: Event) -> None:
-        if not self.at(self.n, event.actor.department):
-            self.note(event.actor.department, event)
+        if not self.at(self.n, ("department", event.actor.department)):
+            self.note(("department", event.actor.department), event)
+            self.note("departments", event.actor.department)
 
 
 def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> Window:
-    """The last events under a key, in the log's order. With no limit, all of them.
+    """The last `limit` items under a key, in the log's order. With no limit, all of them.
 
-    The keys are `("type", type)`, `("note", kind)`, `("caused_by", id)`, `("about", id)` for events
-    whose payload points at that id, `("remarks", artifact)`, and `"remarks"` for all remarks.
+    ("type", type): the events of that type.
+    ("note", kind): the notes of that kind.
+    ("caused_by", id): the events that this event caused directly.
+    ("about", id): the events whose payloads point at this event, as a ruling does at its flag.
+    ("remarks", artifact): its flags, guesses, offers, asks and notes. "remarks" is all of them.
+    "departments": the departments' names, in the order that they first acted.
     """
     return _Index.of(log).window(len(log), key, len(log) if limit is None else limit, skip)
 
 
-def departments(log: Log) -> list[str]:
-    """The departments that have acted, in the order that they first did."""
-    return list(_Departments.of(log).all_at(len(log)))
+def notes(log: Log, kind: str) -> list[ev.NoteRecorded]:
+    return latest(log, ("note", kind)).items
+
+
+def inherited(log: Log) -> int:
+    """How many events came before the log's last fork. It is 0 if the log isn't a fork."""
+    forks = notes(log, "fork")
+    return log.position(forks[-1].id) if forks else 0
+
+
+def import_note(log: Log) -> ev.NoteRecorded | None:
+    """The log's first event, if the log was read from another system's trace."""
+    first = next(iter(log.unsliced()), None)
+    return first if ev.is_note(first, "import") else None

@@ -10,7 +10,7 @@ from filmlog.log import Log
 from filmlog.prices import listed, price
 from filmlog.projections.event_table import REUSED, WORDS, facts, types_of
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
-from filmlog.projections.spend import CostRow, Spend
+from filmlog.projections.spend import NOTHING, CostRow, Spend
 
 Source = Log | pl.LazyFrame | pl.DataFrame
 PriceAs = str | Mapping[str, str]
@@ -18,8 +18,9 @@ PriceAs = str | Mapping[str, str]
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 WAS_PAID = pl.col("input_tokens").is_not_null()
 WAS_REUSED = pl.col("reused_input_tokens").is_not_null()
-# The fields of a first cost, as a payload holds them under `reused`.
-FIRST_COST = pl.Struct({k.removeprefix("reused_"): type for k, type in types_of(REUSED).items()})
+# The fields of a reused reply's first cost: the column for each, and its type in a payload.
+_FIRST_COST_COLUMNS = {name.removeprefix("reused_"): name for name in REUSED}
+FIRST_COST = pl.Struct({field: REUSED[name][0] for field, name in _FIRST_COST_COLUMNS.items()})
 
 
 def ledger(
@@ -42,9 +43,20 @@ def ledger(
     rows = call_rows(log, keys)
     if price_as is not None:
         rows = repriced(at_first_cost(rows), price_as)
-    groups, spends = grouped(rows, keys)
-    sums = table(
-        spends,
+    if not keys:
+        return _sums(rows, [range(rows.height)])
+    groups = rows.select(keys).with_row_index("_row").group_by(keys, maintain_order=True).all()
+    sums = _sums(rows, groups.drop_in_place("_row").to_list())
+    # A column that is both a key and a sum keeps its name as the key.
+    return groups.hstack(sums.rename({key: f"total_{key}" for key in keys if key in sums}))
+
+
+def _sums(rows: pl.DataFrame, groups: Sequence[Sequence[int]]) -> pl.DataFrame:
+    """The ledger's figures for each group of row numbers."""
+    paid = spends(rows)
+    saved = spends(rows.select(**_FIRST_COST_COLUMNS, seconds=None))
+    return table(
+        (Spend.total(paid[i] for i in group) for group in groups),
         calls=(INT, lambda spend: spend.calls),
         input_tokens=(INT, lambda spend: spend.input_tokens),
         output_tokens=(INT, lambda spend: spend.output_tokens),
@@ -53,57 +65,39 @@ def ledger(
         seconds=(FLOAT, lambda spend: spend.seconds),
         unpriced=(INT, lambda spend: spend.unpriced),
         scripted_calls=(INT, lambda spend: spend.scripted_calls),
-        reused_calls=(INT, lambda spend: spend.reused_calls),
-        reused_usd=(FLOAT, lambda spend: spend.reused_usd),
-        reused_unpriced=(INT, lambda spend: spend.reused_unpriced),
+    ).hstack(
+        table(
+            (Spend.total(saved[i] for i in group) for group in groups),
+            reused_calls=(INT, lambda spend: spend.calls),
+            reused_usd=(FLOAT, lambda spend: spend.usd_or_zero),
+            reused_unpriced=(INT, lambda spend: spend.unpriced),
+        )
     )
-    if not keys:
-        return sums
-    # A column that is both a key and a sum keeps its name as the key.
-    return groups.hstack(sums.rename({key: f"total_{key}" for key in keys if key in sums}))
 
 
-def grouped(rows: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, list[Spend]]:
-    """The distinct values of the keys, and the spend of each. With no keys, there is one spend."""
-    paid = rows.select(*TOKENS, "usd", "scripted", "seconds").iter_rows()
-    saved = rows.select(list(REUSED)).iter_rows()
-    each = [
-        _spend(CostRow(*cost), CostRow(*first)) for cost, first in zip(paid, saved, strict=True)
-    ]
-    if not keys:
-        return pl.DataFrame(), [Spend.total(each)]
-    groups = rows.select(keys).with_row_index(" row").group_by(keys, maintain_order=True).all()
-    return groups.drop(" row"), [
-        Spend.total(each[i] for i in it) for it in groups[" row"].to_list()
-    ]
-
-
-def _spend(cost: CostRow, first: CostRow) -> Spend:
-    if first.input_tokens is None:
-        return Spend.paid(cost)
-    saved = Spend.saved(first)
-    return saved if cost.input_tokens is None else saved.plus(Spend.paid(cost))
+def spends(rows: pl.DataFrame) -> list[Spend]:
+    """The cost in each row. A row that has none gives an empty spend."""
+    costs = map(CostRow._make, rows.select(CostRow._fields).iter_rows())
+    return [NOTHING if cost.input_tokens is None else Spend.of(cost) for cost in costs]
 
 
 def call_rows(source: Source, keys: Sequence[str] = ()) -> pl.DataFrame:
-    """The events that have a cost or reuse a reply, with the columns in `keys` among others."""
+    """The rows of the events that have a cost or reuse a reply. They have a column for each key."""
     if isinstance(source, pl.LazyFrame | pl.DataFrame):
-        rows = _with_marks(source.lazy(), keys)
+        rows = _with_reuse_and_forks(source.lazy(), keys)
     else:
         rows = facts(source, words=not WORDS.keys().isdisjoint(keys)).lazy()
     names = rows.collect_schema().names()
     if "origin" in keys and "origin" not in names:
-        rows, names = (
-            rows.with_columns(origin(pl.col("n").filter("forks").max())),
-            [*names, "origin"],
-        )
+        rows = rows.with_columns(origin(pl.col("n").filter("forks").max()))
+        names.append("origin")
     for key in keys:
         if key in WORDS and key not in names:
             raise FilmlogError(f"This scan has no {key}. Make it with fl.scan(paths, words=True).")
         if key not in names:
             raise unknown("column", key, dict.fromkeys([*names, *WORDS, "origin"]))
     rows = rows.filter(WAS_PAID | WAS_REUSED)
-    if "run" in names:
+    if "run" in names:  # This is a scan, in which forks repeat their parents' events.
         same = ["id", "at", *TOKENS, "usd"]
         if "origin" in keys and "run" not in keys:
             # An event is new in the run that made it, whichever run is read first.
@@ -112,15 +106,13 @@ def call_rows(source: Source, keys: Sequence[str] = ()) -> pl.DataFrame:
     return rows.collect()
 
 
-def _with_marks(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
-    """A table such as `events` gives, with the reuse and the forks that its payloads tell of."""
+def _with_reuse_and_forks(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
+    """Add the columns of reuse and `forks` to a table of `events`, by reading its payloads."""
     names = rows.collect_schema().names()
     if "reused_usd" in names:
         return rows
-    if "origin" in keys and not (
-        "payload" in names
-        and rows.select(pl.len() == pl.col("n").max().fill_null(0)).collect().item()
-    ):
+    has_every_row = rows.select(pl.len() == pl.col("n").max().fill_null(0))
+    if "origin" in keys and not ("payload" in names and has_every_row.collect().item()):
         raise FilmlogError(
             "`origin` needs every event of the log. Give the log, or all its events."
         )
@@ -143,21 +135,22 @@ def first_cost_columns(first: pl.Expr) -> list[pl.Expr]:
 
 
 def origin(last_fork: pl.Expr) -> pl.Expr:
+    """The column `origin`, given the number of the event that notes the log's last fork."""
     inherited = pl.col("n") < last_fork
     return pl.when(inherited).then(pl.lit("inherited")).otherwise(pl.lit("new")).alias("origin")
 
 
 def at_first_cost(rows: pl.DataFrame) -> pl.DataFrame:
     """Count each reused reply as if it had been paid for. That is what the work itself costs."""
-    names = [name.removeprefix("reused_") for name in REUSED]
-    return rows.with_columns(
-        *(pl.when(WAS_PAID).then(name).otherwise(f"reused_{name}").alias(name) for name in names),
-        *(pl.lit(None, type).alias(name) for name, type in types_of(REUSED).items()),
-    )
+    costs = [
+        pl.when(WAS_PAID).then(field).otherwise(name) for field, name in _FIRST_COST_COLUMNS.items()
+    ]
+    no_reuse = [pl.lit(None, type).alias(name) for name, type in types_of(REUSED).items()]
+    return rows.with_columns(*costs, *no_reuse)
 
 
 def repriced(rows: pl.DataFrame, price_as: PriceAs) -> pl.DataFrame:
-    """Price the tokens as other models, call by call, since a long prompt may cost more a token."""
+    """Price the tokens as other models. Each call is priced alone, as long prompts cost extra."""
     roles = rows["role"].unique(maintain_order=True).to_list()
     if isinstance(price_as, Mapping):
         for role in price_as.keys() - {*roles, "maker", "critic", "director", "recorder"}:
@@ -167,10 +160,10 @@ def repriced(rows: pl.DataFrame, price_as: PriceAs) -> pl.DataFrame:
         listed(price_as)
         models = dict.fromkeys(roles, price_as)
     entries = {role: listed(model) for role, model in models.items()}
-    price_of, usd, priced_as = cache(price), [], []
-    for role, old_usd, old_entry, *tokens in rows.select(
-        "role", "usd", "priced_as", *TOKENS
-    ).rows():
+    price_of = cache(price)
+    usd, priced_as = [], []
+    calls = rows.select("role", "usd", "priced_as", *TOKENS)
+    for role, old_usd, old_entry, *tokens in calls.rows():
         # A picture keeps its own price, and so does a call that reported no tokens.
         changes = role in models and role != "renderer" and any(tokens)
         usd.append(price_of(models[role], *tokens).usd if changes else old_usd)

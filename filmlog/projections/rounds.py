@@ -9,7 +9,7 @@ from filmlog.projections.timeline import Timeline
 
 
 class Round(NamedTuple):
-    first: Event
+    first: Event  # Its `gate` and `round` say which round this is.
     commits: int = 0
     raised: int = 0
     closed: int = 0
@@ -23,24 +23,23 @@ class _Rounds(Timeline):
         self._open: set[str] = set()
 
     def apply(self, event: Event) -> None:
-        key, raised = (
-            (event.gate, event.round),
-            {event.id} if event.type == "flag.raised" else set(),
-        )
+        is_flag = event.type == "flag.raised"
         closed = self._open & flags_closed_by(event).keys()
         self._open -= closed
-        self._open |= raised
-        before: Round = self.at(self.n, key) or Round(event)
-        after = before._replace(
+        if is_flag:
+            self._open.add(event.id)
+        before: Round = self.at(self.n, (event.gate, event.round)) or Round(event)
+        after = Round(
+            first=before.first,
             commits=before.commits + (event.type == "artifact.committed"),
-            raised=before.raised + len(raised),
+            raised=before.raised + is_flag,
             closed=before.closed + len(closed),
             open=len(self._open),
-            paid=before.paid if (spend := Spend.of(event)) is NOTHING else before.paid.plus(spend),
+            paid=before.paid.plus(Spend.of(event.cost)) if event.cost else before.paid,
         )
-        self.note(key, after)
+        self.note((event.gate, event.round), after)
 
 
 def rounds(log: Log) -> list[Round]:
-    """The rounds in the order that they began. Events outside any gate have `first.gate` None."""
+    """The rounds in the order that they began. Events outside any gate form one, with no gate."""
     return list(_Rounds.of(log).all_at(len(log)).values())

@@ -1,9 +1,8 @@
 """How long a film is meant to run, and how long its parts do."""
 
 import re
-from numbers import Real
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, is_number
 from filmlog.log.payloads import Part
 from filmlog.projections.state import State
 
@@ -23,7 +22,7 @@ _AMOUNT = rf"({_NUMBER})([ -]and[ -]a[ -]half)?[ -]?(seconds?|secs?|minutes?|min
 # One amount, or several in a row, as in "2 minutes 30 seconds".
 _LENGTH = re.compile(rf"(?<![\w.,'’]){_AMOUNT}(?:,?[ -](?:and )?{_AMOUNT})*")
 
-# Other ways to give a length, each with a way that `_LENGTH` reads.
+# Other ways to give a length, and how to reword each so that `_LENGTH` matches it.
 _REWORDINGS = {
     r"[\u2010-\u2014]": "-",  # Typeset hyphens and dashes.
     r"\s+": " ",
@@ -81,12 +80,8 @@ def running_time(state: State) -> float | None:
 
 
 def checked_seconds(seconds: object) -> float:
-    """A running time that the user gave, once it is known to be one."""
-    if (
-        isinstance(seconds, bool)
-        or not isinstance(seconds, Real)
-        or not 0 < float(seconds) < _LONGEST
-    ):
+    """Return a running time that the user gave, or raise an error if it isn't one."""
+    if not is_number(seconds) or not 0 < seconds < _LONGEST:
         raise FilmlogError(
             f"A running time is a number of seconds, as 30. It can't be {seconds!r}."
         )

@@ -1,4 +1,4 @@
-"""The film's state: what stands after n events."""
+"""The film's state after n events: its artifacts, locks, open flags and so on."""
 
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ class HeldLock(NamedTuple):
 
 
 class Reader(NamedTuple):
-    """A department, and a lock that it may have read."""
+    """A department and a lock: the key for which version of that lock the department last read."""
 
     department: str
     lock: str
@@ -59,7 +59,7 @@ class Item:
 
 @dataclass(repr=False)
 class State:
-    """What stands now, each thing as the event that made it so. Its past stays in the log."""
+    """The film as it is now. Most things are kept as the event that last set them."""
 
     n: int = 0
     brief: ev.GateOpened | None = None
@@ -85,21 +85,22 @@ class State:
 
     @property
     def unwritten(self) -> list[str]:
+        """What the open gate needs that is neither written nor waived."""
         if not self.gate or self.gate.closed:
             return []
         needs = self.gate.opened.payload.needs
         return [need for need in needs if need not in self.gate.waived and not self._holds(need)]
 
     def copy(self) -> Self:
-        """A state that can change without changing this one. What the dicts hold is frozen."""
+        """An independent copy. Only the dicts need copying, since what they hold is frozen."""
         twin = copy(self)
         vars(twin).update({name: it.copy() for name, it in vars(self).items() if type(it) is dict})
         return twin
 
     def apply(self, event: Event) -> None:
-        """Change the state by one event. This is the only definition of what stands."""
+        """Update the state with the next event."""
         self.n += 1
-        self.failures.pop(event.caused_by or "", None)  # Anything that follows one settles it.
+        self.failures.pop(event.caused_by or "", None)  # A retry or a skip settles a failure.
         for flag in flags_closed_by(event):
             self.flags.pop(flag, None)
             self.rulings.pop(flag, None)
@@ -189,7 +190,7 @@ def flags_closed_by(event: Event) -> dict[str, str]:
 
 
 class _States(Timeline):
-    """Keeps a copy of the state every so often, so that any moment is a short fold away."""
+    """Keeps a copy of the state every so often. Any moment is then a few events from a copy."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -205,7 +206,7 @@ class _States(Timeline):
 
 
 def project(log: Log) -> State:
-    """Fold a log into its state: the plain objects behind the tables. Changing it is harmless.
+    """The state that a log has reached, as the plain objects behind the tables. It is a copy.
 
     Args:
         log: A log, or a slice of one.

@@ -13,16 +13,11 @@ def summary(event: Event, chars: int = 200) -> str:
 
 
 def told(event: Event) -> str:
-    """An event as a step of a chain. A request doesn't repeat its flags, which come next."""
+    """An event's line in a chain of causes. A request is brief there, since its flags follow it."""
     if isinstance(event, ev.RevisionRequested) and event.payload.flags:
         flags = count(len(event.payload.flags), "flag")
         return clip(f"Requested a revision of the {title(event.target)}, for {flags}")
     return summary(event, 260)
-
-
-def place(event: Event) -> str:
-    """What a flag is on: `script beat-2`."""
-    return f"{title(event.target)} {event.payload.get('part') or ''}".strip()
 
 
 def task(wake: ev.DeptWoke) -> str:
@@ -60,7 +55,8 @@ def _say(event: Event) -> str:
         case ev.LockChanged(payload=change):
             return "Locked " + "; ".join(f"{k.name} v{k.version}: {k.value}" for k in change.locks)
         case ev.FlagRaised(payload=flag):
-            return f"Flagged {place(event)} ({flag.severity}): {flag.reason}"
+            place = f"{target} {flag.part or ''}".strip()
+            return f"Flagged {place} ({flag.severity}): {flag.reason}"
         case ev.FlagResolved(payload=resolution):
             return f"Closed a flag{' on ' + target if target else ''} as {resolution.how}"
         case ev.RulingIssued(payload=ruling):
@@ -102,9 +98,8 @@ def _say(event: Event) -> str:
         case ev.ToolDenied(payload=denial):
             return f"Was denied {denial.tool}: {denial.reason}"
         case ev.DailiesRecorded(payload=dailies):
-            return f"Recorded the {event.gate or 'latest'} dailies" + (
-                f": {dailies.lead}" if dailies.lead else ""
-            )
+            lead = f": {dailies.lead}" if dailies.lead else ""
+            return f"Recorded the {event.gate or 'latest'} dailies{lead}"
         case ev.NoteRecorded(payload=note):
             return note.text
     return event.type

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import polars as pl
 
 from filmlog.log import Log, events as ev, moment
-from filmlog.log.payloads import SECTIONS
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
 from filmlog.projections.rounds import rounds
 from filmlog.projections.state import Reader, project
@@ -204,7 +203,7 @@ def render_sheet(log: Log) -> pl.DataFrame:
 
 
 def recoveries(failure: ev.ActivityFailed) -> list[str]:
-    """What may help after a failure. A plain retry won't, if the same request would fail again."""
+    """What you can do about a failure. A plain retry is offered only if it might succeed."""
     actions = []
     if failure.payload.retryable or failure.payload.kind == "render":
         actions.append("retry")
@@ -249,15 +248,15 @@ def convergence(log: Log) -> pl.DataFrame:
 
 
 def dailies(log: Log) -> pl.DataFrame:
-    """A row for each line of each closed gate's digest in `log`, with the event that it tells of.
+    """A row for each line of each closed gate's digest in `log`, with the event that it is about.
 
     >>> fl.dailies(fl.example()).select("gate", "section", "text").row(0)
     ('ideation', 'changed', 'Treatment v1: The fitting')
     """
-    lines = [
+    rows = [
         {"gate": event.gate, "section": section, "text": line.text, "event": line.event}
         for event in project(log).dailies
-        for section in SECTIONS
-        for line in event.payload[section]
+        for section, lines in event.payload.sections().items()
+        for line in lines
     ]
-    return pl.DataFrame(lines, dict.fromkeys(("gate", "section", "text", "event"), TEXT))
+    return pl.DataFrame(rows, dict.fromkeys(("gate", "section", "text", "event"), TEXT))

@@ -1,4 +1,4 @@
-"""The one cache. It folds a log once, keeps up as the log grows, and answers "at n"."""
+"""The one cache. It reads each event of a log once, and can then answer for any moment."""
 
 from bisect import bisect_right
 from collections.abc import Hashable
@@ -8,7 +8,7 @@ from filmlog.log import Event, Log, moment
 
 
 class Window(NamedTuple):
-    """Some of a list's items, in order, and how long the whole list is."""
+    """A stretch of a list, and the length of the whole list."""
 
     items: list[Any]
     total: int
@@ -28,8 +28,9 @@ class Timeline:
 
     @classmethod
     def of(cls, log: Log) -> Self:
-        """The timeline that a log and all its slices share, read at least as far as this one."""
-        with (log := moment(log)).lock:
+        """The log's cached timeline, brought up to date. A log and its slices share one."""
+        log = moment(log)
+        with log.lock:
             # It is out of the cache while it reads, so an error can't leave it there half updated.
             timeline: Self = log.cache.pop(cls, None) or cls()
             log.cache[cls] = timeline.catch_up(log)
@@ -51,6 +52,7 @@ class Timeline:
         raise NotImplementedError
 
     def note(self, key: Hashable, value: Any) -> None:
+        """Record that the key has this value from the current event on."""
         self._values.setdefault(key, []).append(value)
         self._times.setdefault(key, []).append(self.n)
 
@@ -64,7 +66,7 @@ class Timeline:
         return {key: self.at(n, key) for key, times in list(self._times.items()) if times[0] <= n}
 
     def window(self, n: int, key: Hashable, limit: int, skip: int = 0) -> Window:
-        """The last `limit` values noted in the first n events, after passing over `skip`."""
+        """A key's last `limit` values in the first n events, not counting the very last `skip`."""
         total = bisect_right(self._times.get(key, ()), n)
         stop = max(0, total - skip)
         return Window(self._values.get(key, [])[max(0, stop - limit) : stop], total)

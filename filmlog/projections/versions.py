@@ -1,8 +1,6 @@
 """An artifact's versions, and the version in which each of its parts last changed."""
 
-import re
-from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from filmlog.errors import unknown
 from filmlog.log import Event, Log
@@ -43,22 +41,3 @@ def current(log: Log, artifact: str) -> Version:
 
 def version_made_by(log: Log, commit: ArtifactCommitted) -> Version:
     return current(log[: log.position(commit.id) + 1], commit.target)
-
-
-class Change(NamedTuple):
-    kind: Literal["same", "removed", "added"]
-    text: str
-
-
-def word_diff(before: str, after: str) -> list[Change]:
-    """The changes word by word. Texts with little in common give one removal and one addition."""
-    old, new = (re.findall(r"\S+\s*", text + " ") for text in (before, after))
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 500)
-    steps = [("replace", 0, len(old), 0, len(new))]
-    changes = []
-    for tag, i, j, k, m in matcher.get_opcodes() if matcher.ratio() > 0.4 else steps:
-        if tag == "equal":
-            changes.append(Change("same", "".join(old[i:j])))
-        else:
-            changes += [Change("removed", "".join(old[i:j])), Change("added", "".join(new[k:m]))]
-    return [change for change in changes if change.text]

@@ -10,22 +10,24 @@ import polars as pl
 from tqdm.auto import tqdm
 
 from filmlog.council.council import Council
+from filmlog.council.follow import ActsNotFollowed
 from filmlog.council.interventions import first_wake
-from filmlog.council.settings import Settings
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.council.settings import check_setting
+from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
 from filmlog.loading import load
 from filmlog.log import Log, StrPath, events as ev
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
-from filmlog.projections.spend import NOTHING, Spend, new_spend
+from filmlog.projections.spend import NOTHING, Spend
 from filmlog.projections.summary import task
+from filmlog.projections.totals import new_spend
 from filmlog.studies import intervals
+from filmlog.studies.files import say_how_to_resume, study_folder
 from filmlog.studies.grid import digest
 from filmlog.studies.intervals import Estimate
 from filmlog.studies.score_log import ScoreLogs
 from filmlog.studies.scores import Scorer, scored
 from filmlog.studies.shared import FOLDER, SharedLimits
-from filmlog.studies.sweep import checked_repeats, say_how_to_resume, study_folder, wasted_repeats
-from filmlog.studies.trial import run_to_the_end
+from filmlog.studies.trial import run_to_the_end, sampling_warnings
 
 # Whether a row's interval leaves out zero, allowing for rounding.
 HAS_EFFECT = ((pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)).fill_null(False)
@@ -76,14 +78,14 @@ def attribute(
     """
     if not isinstance(council, Council) or not callable(score):
         raise FilmlogError("Give a council and a scorer, as fl.attribute(fl.Council(log), len).")
-    checked_repeats(repeats)
-    Settings().changed({"budget_usd": budget_usd})
+    repeats = checked_count("repeats", repeats)
+    check_setting("budget_usd", budget_usd)
     if (status := council.status).state != "wrapped":
         raise FilmlogError(
             f"This film is {status.state}. Run it until it wraps, then attribute it."
         )
     calls, home = _calls(council.log, events), study_folder(folder)
-    for warning in wasted_repeats(council, max(2, repeats)):
+    for warning in sampling_warnings(council, max(2, repeats)):
         warnings.warn(warning, FilmlogWarning, stacklevel=2)
     kept, origin = ScoreLogs(home), digest([council.log[-1].id, council.settings.players])
     earlier = {it.name: new_spend(load(it)).priced_usd for it in home.glob(f"*-{origin}.jsonl")}
@@ -113,13 +115,14 @@ def attribute(
 
 
 def _calls(log: Log, events: Iterable[str] | None) -> list[_Call]:
-    """In the order of their wakes."""
+    """The calls to try, in the order of their wakes."""
     if events is None:
         replies = (e for e in log if isinstance(e, ev.ActivityCompleted))
         events = (e.id for e in replies if e.payload.kind == "model")
     ids = [events] if isinstance(events, str) else events
-    calls = {(wake := first_wake(log, id)).id: _Call(log[id].id, wake) for id in ids}
-    return sorted(calls.values(), key=lambda call: log.position(call.wake.id))
+    calls = (_Call(log[id].id, first_wake(log, id)) for id in ids)
+    distinct = {call.wake.id: call for call in calls}
+    return sorted(distinct.values(), key=lambda call: log.position(call.wake.id))
 
 
 def _drawn_again(council: Council, call: _Call, path: Path, budget_usd: float | None) -> Council:
@@ -128,8 +131,8 @@ def _drawn_again(council: Council, call: _Call, path: Path, budget_usd: float | 
     else:
         run = council.intervene(call.event, path=path)
     run.progress, run.budget_usd = False, budget_usd
-    with warnings.catch_warnings():  # A film that goes another way is expected to miss some acts.
-        warnings.filterwarnings("ignore", ".* couldn't be followed", FilmlogWarning)
+    # A film that goes another way is expected to miss some of the user's acts.
+    with warnings.catch_warnings(action="ignore", category=ActsNotFollowed):
         run_to_the_end(run, council.log, SharedLimits(path.parent / FOLDER, path.name))
     return run
 

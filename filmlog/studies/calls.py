@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from filmlog.errors import FilmlogError
 from filmlog.log import Log, create, events as ev, moment
 from filmlog.log.payloads import BundlePart
-from filmlog.projections.cost_questions import critics_table
 from filmlog.projections.event_table import seconds_taken
+from filmlog.projections.flag_costs import critics_table
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, table
 from filmlog.projections.ledger import PriceAs, Source
-from filmlog.projections.spend import Spend, reused
-from filmlog.studies.scan import logs_behind
+from filmlog.projections.spend import Spend, paid_for, reused
+from filmlog.studies.files import logs_in
 
 
 class _Attempt(NamedTuple):
@@ -23,11 +24,11 @@ class _Attempt(NamedTuple):
     @property
     def spend(self) -> Spend | None:
         """What this run paid for it: nothing if it was reused, and None if that isn't known."""
-        return Spend.of(self.event) if self.event.cost or reused(self.event) else None
+        return paid_for(self.event) if self.event.cost or reused(self.event) else None
 
     @property
     def reply(self) -> str | None:
-        reply = self.event.payload.get("reply")
+        reply = self.event.payload.reply
         return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
 
 
@@ -67,22 +68,28 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
     rows_of = _parts if parts else _attempts
     if not isinstance(log, pl.LazyFrame | pl.DataFrame):
         return rows_of(moment(log))
-    each = [rows_of(it).with_columns(run=pl.lit(run)) for run, it in logs_behind(log).items()]
+    each = [rows_of(it).with_columns(run=pl.lit(run)) for run, it in _logs_in_scan(log)]
     rows = pl.concat(each) if each else rows_of(create()).with_columns(run=pl.lit(""))
-    # A shared call is put down to the run that made it, if the scan holds that run.
-    homes = log.lazy().sort("origin", descending=True, maintain_order=True)
-    homes = homes.unique(["id", "at"], keep="first").select("run", event="id")
-    rows = rows.join(homes.collect(), on=["run", "event"], how="semi", maintain_order="left")
+    # A call that runs share is listed under the one that made it, if the scan holds that run.
+    new_first = log.lazy().sort("origin", descending=True, maintain_order=True)
+    makers = new_first.unique(["id", "at"], keep="first").select("run", event="id")
+    rows = rows.join(makers.collect(), on=["run", "event"], how="semi", maintain_order="left")
     return rows.select("run", pl.exclude("run"))
+
+
+def _logs_in_scan(scan: pl.LazyFrame | pl.DataFrame) -> Iterator[tuple[str, Log]]:
+    """A scan has no payloads, so the logs behind it are opened."""
+    if not {"run", "path"} <= set(scan.lazy().collect_schema()):
+        raise FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
+    return logs_in(scan.lazy().select("run", "path").unique(maintain_order=True).collect())
 
 
 def _each_attempt(log: Log) -> Iterator[_Attempt]:
     for event in log:
         if isinstance(event, ev.CallEnded):
-            cause = (
-                log[event.caused_by] if event.caused_by and event.payload.kind != "tool" else None
-            )
-            yield _Attempt(event, cause if isinstance(cause, ev.DeptWoke) else None)
+            cause = log[event.caused_by] if event.caused_by else None
+            is_tool = event.payload.kind == "tool"
+            yield _Attempt(event, cause if isinstance(cause, ev.DeptWoke) and not is_tool else None)
 
 
 def _attempts(log: Log) -> pl.DataFrame:
@@ -104,9 +111,8 @@ def _attempts(log: Log) -> pl.DataFrame:
 
 def _parts(log: Log) -> pl.DataFrame:
     rows, sent = [], set[str]()
-    for attempt in sorted(
-        _each_attempt(log), key=lambda it: log.position((it.wake or it.event).id)
-    ):
+    as_sent = sorted(_each_attempt(log), key=lambda it: log.position((it.wake or it.event).id))
+    for attempt in as_sent:
         bundle = attempt.wake.payload.bundle if attempt.wake else ()
         length = sum(len(part.text) for part in bundle) or 1
         rows += [_SentPart(attempt, it, len(it.text) / length, it.text in sent) for it in bundle]
@@ -138,5 +144,5 @@ def critics(log: Source, price_as: PriceAs | None = None) -> pl.DataFrame:
     (1, 0)
     """
     if isinstance(log, pl.LazyFrame | pl.DataFrame):
-        return critics_table(list(logs_behind(log).values()), price_as)
+        return critics_table([it for _, it in _logs_in_scan(log)], price_as)
     return critics_table([moment(log)], price_as)

@@ -66,7 +66,7 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> pl.Da
 
 
 def with_columns(rows: Any, *names: str | None) -> pl.DataFrame:
-    """A study's rows as a polars frame, once they are known to have these columns."""
+    """Return a study's rows as a polars frame. Raise an error unless they have these columns."""
     if not hasattr(rows, "columns"):
         raise FilmlogError("This takes a study's rows. Give what fl.score or fl.sweep returned.")
     frame = pl.DataFrame(rows)
@@ -77,10 +77,10 @@ def with_columns(rows: Any, *names: str | None) -> pl.DataFrame:
 
 
 def finished_runs(rows: pl.DataFrame) -> pl.Expr:
-    """An imported run has no outcome, and counts as finished."""
-    return (
-        pl.col("outcome").fill_null("wrapped") == "wrapped" if "outcome" in rows else pl.lit(True)
-    )
+    """Whether each run wrapped. An imported run has no outcome, and counts as finished."""
+    if "outcome" not in rows:
+        return pl.lit(True)
+    return pl.col("outcome").fill_null("wrapped") == "wrapped"
 
 
 def numeric(rows: pl.DataFrame, name: str) -> pl.Expr:
@@ -89,14 +89,15 @@ def numeric(rows: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(name).cast(FLOAT).fill_nan(None)
 
 
+def _means(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.group_by("pair", maintain_order=True).agg(pl.mean("score"))
+
+
 def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _Arm:
     own, baseline = (it.filter("finished").drop_nulls("score") for it in (rows, first))
     pairs = None
     if is_paired:
-        means = (
-            it.group_by("pair", maintain_order=True).agg(pl.mean("score")) for it in (own, baseline)
-        )
-        both = next(means).join(next(means), on="pair", suffix="_first", maintain_order="left")
+        both = _means(own).join(_means(baseline), on="pair", suffix="_first", maintain_order="left")
         gaps = (both["score"] - both["score_first"]).to_list()
         difference, pairs = intervals.mean(gaps), len(gaps)
     else:

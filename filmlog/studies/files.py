@@ -1,10 +1,12 @@
-"""Finding the logs that a study names."""
+"""A study's files: its folder, and the logs that a path, a glob or a table of runs names."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from glob import glob
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import polars as pl
@@ -19,8 +21,17 @@ Runs = Log | Paths | Iterable[Log] | pl.DataFrame
 SCORES = "scores.filmlog"  # The log of scores and labels. Its suffix keeps it apart from the runs.
 
 
+def study_folder(folder: StrPath | None) -> Path:
+    return Path(folder or mkdtemp(prefix="filmlog-study-")).expanduser().absolute()
+
+
+def say_how_to_resume(folder: Path) -> None:
+    advice = f"To resume, make the same call with folder={str(folder)!r}."
+    print(f"Stopping. The runs so far are kept. {advice}", file=sys.stderr, flush=True)
+
+
 def find(paths: Paths) -> dict[str, Path]:
-    """Each file by its run's name, which is its path from the folder that all of them share."""
+    """The files, by their runs' names. A run's name is its path from the folder that all share."""
     is_one = isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
     named: list[Any] = [paths] if is_one else [*paths]  # type: ignore[misc]
     if not named or not all(isinstance(path, str | os.PathLike) for path in named):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from filmlog.council.council import Council
 from filmlog.council.crew import Crew, crew as read_crew
 from filmlog.council.prompts import FIRST
-from filmlog.council.settings import Settings
+from filmlog.council.settings import check_setting
 from filmlog.errors import FilmlogError, unknown
 from filmlog.players.keys import blanked
 
@@ -40,13 +40,13 @@ def grid(vary: Mapping[str, Iterable[Any]]) -> list[dict[str, Arm]]:
 
 
 def setting(name: str, value: Any) -> Any:
-    """A value as a council takes it. One that no council would take is refused now."""
+    """Check a setting's value before any run starts, and return it as a council takes it."""
     if name not in _SETTINGS:
         raise unknown("setting", name, _SETTINGS)
     if type(value).__module__ == "numpy":
         value = value.item()
     if value is not None and name in ("round_cap", "attempts", "sampling"):
-        Settings().changed({name: value})
+        check_setting(name, value)
     if name == "brief" and not (isinstance(value, str) and value.strip()):
         raise FilmlogError(f"A brief is a sentence or two, not {value!r}.")
     return read_crew(value) if name == "crew" and value is not None else value
@@ -90,6 +90,7 @@ def label(value: Any) -> Any:
 
 
 def _identity(value: Any, first_edition: bool = False) -> Any:
+    """What tells one value of a setting from another, as JSON."""
     if not isinstance(value, Crew):
         return label(value)
     plain = value.plain()
@@ -108,7 +109,7 @@ def digest(value: Any) -> str:
 def file_name(
     arms: dict[str, Arm], fixed: dict[str, Any], repeat: int, origin: list[Any], first_edition: bool
 ) -> tuple[str, str]:
-    """A run's file name in two parts: words for people, then an ending that only this run has."""
+    """A run's file name in two parts: readable words, then an ending that identifies the run."""
     values = fixed | {name: arm.value for name, arm in arms.items()}
     same = {k: _identity(v, first_edition) for k, v in values.items() if k not in _CONNECTION}
     same |= {f"{name} arm": arm.label for name, arm in arms.items() if arm.is_named}

@@ -1,6 +1,5 @@
-"""95% intervals, from SciPy. With the few runs that a study can afford, Student's t is honest."""
+"""95% intervals, from SciPy. Means use Student's t, since a study can afford only a few runs."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from statistics import fmean
@@ -49,11 +48,3 @@ def difference(values: Sequence[float], baseline: Sequence[float]) -> Estimate:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         interval = stats.ttest_ind(values, baseline, equal_var=False).confidence_interval()
     return Estimate(gap, *map(float, interval))
-
-
-def as_score(value: object) -> float | None:
-    """A scorer's result as a number. None and NaN are no score."""
-    if value is None:
-        return None
-    number = float(value)  # type: ignore[arg-type]
-    return number if math.isfinite(number) else None

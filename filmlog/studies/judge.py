@@ -4,16 +4,15 @@ import json
 import time
 import tomllib
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from filmlog.council import shapes
-from filmlog.council.calls import WAITS
 from filmlog.council.prompts import LATEST, part_line, spaced
-from filmlog.council.recording import record
-from filmlog.council.tracker import LONGEST_WAIT
+from filmlog.council.recording import attempt, record
+from filmlog.council.tracker import is_worth_retrying
 from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Log, events as ev
 from filmlog.players.keys import blanked
@@ -48,36 +47,38 @@ class Judge:
     def grade(self, log: Log, scores: ScoreLogs) -> Grade:
         if not (film := _film_text(log)):
             return Grade(None, "Nothing has been written yet.")
-        wake = self._wake(film)
-        for event in latest(scores.of(log), ("type", "activity.completed")).items:
-            earlier = scores.of(log)[event.caused_by]
-            if event.actor.model == self.model.name and _request(
-                earlier.payload.plain()
-            ) == _request(wake):
-                return _grade_in(event)
-        for attempt in range(_ATTEMPTS):
-            outcome = self._ask(log, wake, scores)
-            if isinstance(outcome, ev.ActivityCompleted):
-                return _grade_in(outcome)
-            wait = outcome.payload.retry_after or 0
-            if not outcome.payload.retryable or wait > LONGEST_WAIT or attempt + 1 == _ATTEMPTS:
-                break
-            time.sleep(wait)
-        said = f"The judge gave no grade, so the score is null. {outcome.payload.error}"
-        warnings.warn(said, FilmlogWarning, stacklevel=2)
+        reply = self._earlier_reply(film, scores.of(log))
+        outcome = reply or self._ask(film, scores.of(log, to_write=True))
+        if isinstance(outcome, ev.ActivityCompleted):
+            said = outcome.payload.reply
+            return Grade(float(said["grade"]), said["reason"], outcome.id)
+        warning = f"The judge gave no grade, so the score is null. {outcome.payload.error}"
+        warnings.warn(warning, FilmlogWarning, stacklevel=2)
         return Grade(None, outcome.payload.error, outcome.id)
 
-    def _ask(self, log: Log, payload: dict[str, Any], scores: ScoreLogs) -> Any:
-        """Make one attempt, and return the event that records how it ended."""
+    def _earlier_reply(self, film: str, scores: Log) -> ev.ActivityCompleted | None:
+        """This judge's grade for the same film, if it has been paid for already."""
+        replies: list[ev.ActivityCompleted] = latest(scores, ("type", "activity.completed")).items
+        for reply in replies:
+            wake = scores.typed(str(reply.caused_by), ev.DeptWoke).payload
+            asked = wake.given("rubric"), wake.given("film"), wake.scale, wake.sampling
+            is_same = asked == (self.rubric, film, self.scale, self.sampling)
+            if is_same and reply.actor.model == self.model.name:
+                return reply
+        return None
+
+    def _ask(self, film: str, scores: Log) -> ev.CallEnded:
+        """Call the model, trying again after a failure that may pass. Returns the last outcome."""
         actor = {"department": "judge", "role": "judge", "model": self.model.name}
-        wake: Any = scores.append(log, "dept.woke", actor=actor, payload=payload)
-        started = time.perf_counter()
-        outcome = self.model.play(wake, log)
-        outcome = replace(outcome, seconds=round(time.perf_counter() - started, 3))
-        if outcome.retry_after is None:
-            outcome = replace(outcome, retry_after=WAITS[0])
-        record(scores.of(log), wake, self.model.name, outcome)
-        return latest(scores.of(log), ("caused_by", wake.id), 1).items[0]
+        for failures in range(_ATTEMPTS):
+            woke = scores.refresh_and_append("dept.woke", actor=actor, payload=self._wake(film))
+            wake = cast(ev.DeptWoke, woke)
+            end = record(scores, wake, self.model.name, attempt(self.model, wake, scores, failures))
+            if isinstance(end, ev.ActivityCompleted) or not is_worth_retrying(end):
+                break
+            if failures + 1 < _ATTEMPTS:
+                time.sleep(end.payload.retry_after or 0)
+        return end
 
     def _wake(self, film: str) -> dict[str, Any]:
         fields = {
@@ -101,16 +102,6 @@ class Judge:
             "max_tokens": shapes.token_limit(schema),
             "scale": self.scale,
         }
-
-
-def _request(wake: dict[str, Any]) -> list[Any]:
-    """What makes two grades the same one."""
-    texts = [part["text"] for part in wake["bundle"] if part["name"] in ("rubric", "film")]
-    return [texts, wake.get("scale"), wake.get("sampling")]
-
-
-def _grade_in(event: ev.ActivityCompleted) -> Grade:
-    return Grade(float(event.payload.reply["grade"]), event.payload.reply["reason"], event.id)
 
 
 def _film_text(log: Log) -> str:

@@ -1,21 +1,24 @@
 """A row for each run in a study: its settings, how it ended, and what it cost."""
 
+import os
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from filmlog.council.status import standing
-from filmlog.council.tracker import Tracker
+from filmlog.council.status import where_it_stops
+from filmlog.council.tracker import tracker_of
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.projections.checks import checks
-from filmlog.projections.frames import FLOAT, INT, TEXT, table
-from filmlog.projections.index import latest
-from filmlog.projections.ledger import WAS_PAID, at_first_cost, call_rows, grouped, repriced
+from filmlog.projections.frames import FLOAT, INT, TEXT, Column, table
+from filmlog.projections.index import inherited, notes
+from filmlog.projections.ledger import WAS_PAID, at_first_cost, call_rows, repriced, spends
 from filmlog.projections.rounds import rounds
-from filmlog.projections.spend import Spend, new_spend, whole_cost
+from filmlog.projections.spend import Spend
 from filmlog.projections.state import project
+from filmlog.projections.totals import new_spend, whole_cost
 from filmlog.studies.files import Runs, logs_in
 
 
@@ -27,26 +30,50 @@ class Swept(NamedTuple):
     order: int | None = None  # The run's place in its sweep.
 
 
-class _Row(NamedTuple):
-    """What is kept of a run, so that its log needn't stay in memory."""
+class _Ending(NamedTuple):
+    """The council's state at the end of a log, and why. Both are None if no council made it."""
 
-    run: str
-    swept: Swept
-    outcome: str | None
-    reason: str | None
-    rounds: int
-    flags: int
-    open_flags: int
-    whole: Spend
-    new: Spend
-    events: int
-    parent: str | None
-    forked_at: int | None
-    last_shared: str | None  # The id of the last event that it shares with its parent.
-    own_events: list[str]
-    path: str | None
-    brief: str | None
-    checks: float | None
+    outcome: str | None = None
+    reason: str | None = None
+
+
+class _Run:
+    """What the columns of `runs` are read from."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.film = project(log)
+        self.swept = swept(log) or Swept({})
+        self.ending = _ending(log)
+        self.whole = _whole_cost(log)
+        self.new = new_spend(log)
+        self.fork = next(reversed(notes(log, "fork")), None)
+        self.passed = checks(log)["passed"].to_list()
+        self.brief = self.film.brief.payload.brief if self.film.brief else None
+
+
+_COLUMNS: dict[str, Column[_Run]] = {
+    "repeat": (INT, lambda run: run.swept.repeat),
+    "outcome": (TEXT, lambda run: run.ending.outcome),
+    "rounds": (INT, lambda run: sum(it.first.gate is not None for it in rounds(run.log))),
+    "flags": (INT, lambda run: sum(it.raised for it in rounds(run.log))),
+    "open_flags": (INT, lambda run: len(run.film.flags)),
+    "calls": (INT, lambda run: run.whole.calls),
+    "input_tokens": (INT, lambda run: run.whole.input_tokens),
+    "output_tokens": (INT, lambda run: run.whole.output_tokens),
+    "usd": (FLOAT, lambda run: run.whole.usd),
+    "new_usd": (FLOAT, lambda run: run.new.usd_or_zero),
+    "unpriced": (INT, lambda run: run.whole.unpriced),
+    "scripted_calls": (INT, lambda run: run.whole.scripted_calls),
+    "events": (INT, lambda run: len(run.log)),
+    "parent": (TEXT, lambda run: run.fork and run.fork.payload.parent),
+    "forked_at": (INT, lambda run: run.fork and inherited(run.log)),
+    "reason": (TEXT, lambda run: run.ending.reason),
+    "path": (TEXT, lambda run: run.log.path and str(run.log.path)),
+    "brief": (TEXT, lambda run: run.swept.settings.get("brief", run.brief)),
+    "checks": (FLOAT, lambda run: fmean(run.passed) if run.passed else None),
+    "new_unpriced": (INT, lambda run: run.new.unpriced),
+}
 
 
 def runs(paths: Runs) -> pl.DataFrame:
@@ -61,43 +88,28 @@ def runs(paths: Runs) -> pl.DataFrame:
     >>> fl.runs("data/the-*.jsonl").select("run", "parent", "checks").row(0)
     ('the-delivery', 'the-fitting', 1.0)
     """
-    rows = runs_table(logs_in(paths))
-    is_folder = isinstance(paths, str) or hasattr(paths, "__fspath__")
-    return (rows.sort(" order", maintain_order=True) if is_folder else rows).drop(" order")
+    results = table([], **_COLUMNS)
+    names, sweeps, last_inherited = [], [], []
+    written_by: dict[str | None, str] = {}  # The run that wrote each event, by its id.
+    for name, log in logs_in(paths):  # One at a time, so that the logs needn't all be in memory.
+        run = _Run(log)
+        results.extend(table([run], **_COLUMNS))
+        kept = inherited(log)
+        names.append(name)
+        sweeps.append(run.swept)
+        last_inherited.append(log[kept - 1].id if kept else None)
+        written_by |= {event.id: name for event in log.since(kept)}
 
-
-def runs_table(logs: Iterable[tuple[str, Log]]) -> pl.DataFrame:
-    rows = [_row(name, log) for name, log in logs]
     # A file may have been renamed since it was forked, so a parent is found by its events.
-    writers = {id: row.run for row in rows for id in row.own_events}
-    results = table(
-        rows,
-        repeat=(INT, lambda row: row.swept.repeat),
-        outcome=(TEXT, lambda row: row.outcome),
-        rounds=(INT, lambda row: row.rounds),
-        flags=(INT, lambda row: row.flags),
-        open_flags=(INT, lambda row: row.open_flags),
-        calls=(INT, lambda row: row.whole.calls),
-        input_tokens=(INT, lambda row: row.whole.input_tokens),
-        output_tokens=(INT, lambda row: row.whole.output_tokens),
-        usd=(FLOAT, lambda row: row.whole.usd),
-        new_usd=(FLOAT, lambda row: row.new.usd_or_zero),
-        unpriced=(INT, lambda row: row.whole.unpriced),
-        scripted_calls=(INT, lambda row: row.whole.scripted_calls),
-        events=(INT, lambda row: row.events),
-        parent=(TEXT, lambda row: writers.get(row.last_shared or "", row.parent)),
-        forked_at=(INT, lambda row: row.forked_at),
-        reason=(TEXT, lambda row: row.reason),
-        path=(TEXT, lambda row: row.path),
-        brief=(TEXT, lambda row: row.swept.settings.get("brief", row.brief)),
-        checks=(FLOAT, lambda row: row.checks),
-        new_unpriced=(INT, lambda row: row.new.unpriced),
-        **{" order": (INT, lambda row: row.swept.order)},
-    )
-    settings = settings_table([row.swept.settings for row in rows], taken=results.columns)
-    if any("brief" in row.swept.settings for row in rows):  # It stands among the settings.
+    parents = pl.Series([written_by.get(id) for id in last_inherited], dtype=TEXT)
+    results = results.with_columns(parent=pl.coalesce(parents, "parent"))
+    settings = settings_table([it.settings for it in sweeps], taken=results.columns)
+    if any("brief" in it.settings for it in sweeps):
         settings.append(results.drop_in_place("brief"))
-    return pl.DataFrame([pl.Series("run", [row.run for row in rows], TEXT), *settings, *results])
+    rows = pl.DataFrame([pl.Series("run", names, TEXT), *settings, *results])
+    if isinstance(paths, str | os.PathLike):  # A folder's runs go in their sweep's order.
+        return rows.sort(pl.Series([it.order for it in sweeps], dtype=INT), maintain_order=True)
+    return rows
 
 
 def settings_table(settings: list[dict[str, Any]], taken: Iterable[str]) -> list[pl.Series]:
@@ -115,65 +127,38 @@ def swept_in(note: Event) -> Swept | None:
     return None
 
 
-def _notes_since_fork(log: Log) -> list[ev.NoteRecorded]:
-    forks = latest(log, ("note", "fork"), 1).items
-    start = log.position(forks[0].id) if forks else 0
-    return [e for e in latest(log, ("note", "settings")).items if log.position(e.id) >= start]
-
-
 def swept(log: Log) -> Swept | None:
     """The settings and the repeat, if a sweep made this log."""
-    return next(filter(None, map(swept_in, reversed(_notes_since_fork(log)))), None)
+    return next(filter(None, map(swept_in, _own_settings_notes(log))), None)
 
 
-def _row(name: str, log: Log) -> _Row:
-    fork = next(iter(latest(log, ("note", "fork"), 1).items), None)
-    kept, film, (outcome, reason) = log.position(fork.id) if fork else 0, project(log), _ending(log)
-    passed = checks(log)["passed"].to_list()
-    return _Row(
-        run=name,
-        swept=swept(log) or Swept({}),
-        outcome=outcome,
-        reason=reason,
-        rounds=sum(it.first.gate is not None for it in rounds(log)),
-        flags=sum(it.raised for it in rounds(log)),
-        open_flags=len(film.flags),
-        whole=_whole_cost(log),
-        new=new_spend(log),
-        events=len(log),
-        parent=fork and fork.payload.parent,
-        forked_at=kept if fork else None,
-        last_shared=log[kept - 1].id if kept else None,
-        own_events=[event.id for event in log.since(kept)],
-        path=str(log.path) if log.path else None,
-        brief=film.brief.payload.brief if film.brief else None,
-        checks=sum(passed) / len(passed) if passed else None,
-    )
+def _own_settings_notes(log: Log) -> list[ev.NoteRecorded]:
+    """Those since the log's last fork, latest first."""
+    start = inherited(log)
+    return [note for note in reversed(notes(log, "settings")) if log.position(note.id) >= start]
 
 
 def _whole_cost(log: Log) -> Spend:
     """If the run set its own `price_as`, what it inherited and reused is priced that way too."""
-    changes = (note.payload.settings or {} for note in reversed(_notes_since_fork(log)))
-    if not (price_as := next((it["price_as"] for it in changes if "price_as" in it), None)):
+    changes = (note.payload.settings or {} for note in _own_settings_notes(log))
+    price_as = next((it["price_as"] for it in changes if "price_as" in it), None)
+    if not price_as:
         return whole_cost(log)
-    rows, is_own = call_rows(log, ["origin"]), WAS_PAID & (pl.col("origin") == "new")
+    rows = call_rows(log, ["origin"])
+    is_own = WAS_PAID & (pl.col("origin") == "new")
     others = repriced(at_first_cost(rows.filter(~is_own)), price_as)
-    return grouped(pl.concat([rows.filter(is_own), others]), [])[1][0]
+    return Spend.total([*spends(rows.filter(is_own)), *spends(others)])
 
 
-def _ending(log: Log) -> tuple[str | None, str | None]:
-    """The council's state at the end of a log, and the reason. None if no council made it."""
+def _ending(log: Log) -> _Ending:
     last = log[-1] if log else None
-    if ev.is_note(last, "crash", "settings") and (
-        last.payload.kind == "crash" or last.payload.stopped
-    ):
-        return "failed", last.payload.text
+    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.stopped):
+        return _Ending("failed", last.payload.text)
     if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
-        return "over_budget", "The budget is spent."
+        return _Ending("over_budget", "The budget is spent.")
     try:
-        tracker = Tracker().catch_up(log)
-        _ = tracker.state.crew
-        stop = standing(tracker, tracker.state.settings.budget_usd)
+        tracker = tracker_of(log)
+        stop = where_it_stops(tracker, tracker.state.settings.budget_usd)
     except FilmlogError:
-        return None, None
-    return stop.state, stop.reason
+        return _Ending()
+    return _Ending(stop.state, stop.reason) if tracker.state.has_crew else _Ending()

@@ -1,4 +1,8 @@
-"""Many logs as one lazy table."""
+"""Many logs as one lazy table.
+
+Files are read in batches by polars, which is several times faster than `load`. If anything in a
+batch is unusual, that batch is read by `load` instead, which either copes or says what is wrong.
+"""
 
 import mmap
 from collections.abc import Iterator
@@ -8,9 +12,7 @@ from pathlib import Path
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from filmlog.errors import FilmlogError
 from filmlog.loading import load
-from filmlog.log import Log
 from filmlog.log.events import TYPES
 from filmlog.log.limits import COUNT, LINE_BYTES, NESTING
 from filmlog.log.parsing import FormatError, parse
@@ -22,12 +24,9 @@ from filmlog.studies.runs import Swept, settings_table, swept_in
 
 _BATCH_BYTES = 32 << 20
 _BATCH_FILES = 64  # They are open together, and macOS allows a process 256.
-# A scan has no payloads, and a filtered one can't say where it came from. So that `logs_behind` can
-# still find its logs, these are the files scanned under each run's name, latest first.
-_SCANNED: dict[str, list[Path]] = {}
 _ACTOR = ("department", "role", "model", "skill")
 
-# What polars is to read from each line. It is declared, so that a late first cost isn't missed.
+# What polars reads from each line. Left to guess, it would miss a key that the first lines lack.
 _LINE: dict[str, DataType] = {
     "v": INT,
     "id": TEXT,
@@ -48,7 +47,7 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
     """The events of many logs as one polars LazyFrame. Files are read when a query runs.
 
     It has the columns of `events`, and also `run`, `origin`, the first cost of each reused
-    reply, and any settings that a sweep varied.
+    reply, any settings that a sweep varied, and the `path` of the run's file.
 
     Args:
         paths: A folder, a glob, or a list of logs, exports and traces.
@@ -63,10 +62,14 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
     schema = {"run": TEXT, "n": INT, **types_of(columns), "origin": TEXT}
     sweeps = [_swept(path) for path in runs.values()]
     settings = [{**it.settings, "repeat": it.repeat} if it else {} for it in sweeps]
-    about = pl.DataFrame([pl.Series("run", list(runs)), *settings_table(settings, taken=schema)])
-    for run, path in runs.items():
-        _SCANNED[run] = [path, *(it for it in _SCANNED.get(run, ()) if it != path)]
-    schema |= about.schema
+    about_runs = pl.DataFrame(
+        [
+            pl.Series("run", list(runs)),
+            *settings_table(settings, taken=[*schema, "path"]),
+            pl.Series("path", list(map(str, runs.values()))),
+        ]
+    )
+    schema |= about_runs.schema
 
     def read(
         wanted: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
@@ -76,7 +79,7 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
             if rows is None:
                 rows = pl.concat(_load(run, path, words) for run, path in batch.items())
             rows = rows.with_columns(origin(pl.col("n").filter("forks").max().over("run")))
-            rows = rows.join(about.lazy(), on="run", how="left", maintain_order="left")
+            rows = rows.join(about_runs.lazy(), on="run", how="left", maintain_order="left")
             if limit is not None:
                 rows = rows.head(limit)
                 limit -= rows.select(pl.len()).collect().item()
@@ -86,21 +89,6 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
                 return
 
     return register_io_source(read, schema=schema)
-
-
-def logs_behind(rows: pl.LazyFrame | pl.DataFrame) -> dict[str, Log]:
-    """The logs of the runs that a scan holds, by name."""
-    refusal = FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
-    if not {"run", "id"} <= set(rows.lazy().collect_schema()):
-        raise refusal
-    logs = {}
-    for run, ids in rows.lazy().group_by("run", maintain_order=True).agg("id").collect().rows():
-        candidates = (load(path) for path in _SCANNED.get(run, ()) if path.exists())
-        log = next((it for it in candidates if all(it.find(id) is not None for id in ids)), None)
-        if log is None:
-            raise refusal
-        logs[run] = log
-    return logs
 
 
 def _swept(path: Path) -> Swept | None:
@@ -128,7 +116,6 @@ def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
 
 
 def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
-    """The slow way, which reads anything that `load` does and names what is wrong with a file."""
     return facts(load(path), words).lazy().with_columns(run=pl.lit(run))
 
 
@@ -136,10 +123,8 @@ def _is_within_limits(path: Path) -> bool:
     """polars has no limits of its own, and a long enough line would abort the process."""
     with path.open("rb") as file:
         while line := file.readline(LINE_BYTES + 1):
-            is_long = len(line) > 2 * NESTING
-            if len(line) > LINE_BYTES or (
-                is_long and line.count(b"{") + line.count(b"[") > NESTING
-            ):
+            may_be_deep = len(line) > 2 * NESTING and line.count(b"{") + line.count(b"[") > NESTING
+            if may_be_deep or len(line) > LINE_BYTES:
                 try:
                     parse(line)
                 except FormatError:
@@ -148,7 +133,7 @@ def _is_within_limits(path: Path) -> bool:
 
 
 def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
-    """The quick way. None unless every line is plainly an event."""
+    """The batch's rows. None if any line might not be a valid event."""
     try:
         if not all(map(_is_within_limits, batch.values())):
             return None
@@ -164,11 +149,9 @@ def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
         frame.with_columns(run=pl.lit(run), n=pl.int_range(1, frame.height + 1))
         for run, frame in zip(batch, frames, strict=True)
     ).with_columns(time=time)
-    cost, payload, has_cost = (
-        pl.col("cost").struct,
-        pl.col("payload").struct,
-        pl.col("cost").is_not_null(),
-    )
+    cost = pl.col("cost").struct
+    payload = pl.col("payload").struct
+    has_cost = pl.col("cost").is_not_null()
     counts = [pl.col("round"), *(cost[name] for name in TOKENS)]
     is_sound = pl.all_horizontal(
         pl.col("id", "round").is_not_null(),

@@ -18,7 +18,7 @@ FOLDER = ".sweep"
 
 @dataclass
 class SharedLimits(Neighbours):
-    """One run's view of the others. Each run's load is in one file, which is read under a lock."""
+    """How one run sees the others. All their loads are in one file, which is used under a lock."""
 
     folder: Path
     run: str = ""
@@ -41,8 +41,7 @@ class SharedLimits(Neighbours):
             except ValueError:  # It is new, or a crash cut it short. `begin` fills it in.
                 before = {}
             self._loads = dict(before)
-            others = [load for run, load in before.items() if run != self.run]
-            yield Load(*map(sum, zip(*others, strict=True)))
+            yield Load.total(load for run, load in before.items() if run != self.run)
             if self._loads != before:  # Rewritten in place: Windows can't replace an open file.
                 file.truncate(0)
                 file.write(json.dumps(self._loads).encode())
@@ -51,7 +50,7 @@ class SharedLimits(Neighbours):
         self._loads[self.run] = own
 
     def begin(self, spent: dict[str, float]) -> None:
-        """Start from what each run's log says it has spent. After a crash, the files are stale."""
+        """Start from what each run's log says it has spent. After a crash, the file is stale."""
         with disk_errors("write", self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             self.stop.unlink(missing_ok=True)
@@ -59,7 +58,7 @@ class SharedLimits(Neighbours):
             self._loads = {run: Load(usd) for run, usd in spent.items()}
 
     def end(self) -> None:
-        """This run has no calls in flight now, however it ended."""
+        """Note that this run has no calls in flight, even if it crashed."""
         with self.held():
             if own := self._loads.get(self.run):
                 self.report(Load(own.spent))

@@ -7,27 +7,25 @@ from concurrent.futures import Executor, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import product
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import polars as pl
 from tqdm.auto import tqdm
 
 from filmlog.council.council import Council
-from filmlog.council.limits import checked_concurrency
-from filmlog.council.settings import Settings
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.council.settings import check_setting
+from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
 from filmlog.loading import load
 from filmlog.log import USER, Log, StrPath, moment
 from filmlog.log.fork import fork, fork_point
-from filmlog.players.model import Model
 from filmlog.players.player import HOSTED_CONCURRENCY
-from filmlog.projections.spend import new_spend
 from filmlog.projections.state import project
+from filmlog.projections.totals import new_spend
+from filmlog.studies.files import say_how_to_resume, study_folder
 from filmlog.studies.grid import Arm, digest, file_name, grid, label, setting
 from filmlog.studies.runs import runs, swept
 from filmlog.studies.shared import FOLDER, SharedLimits
-from filmlog.studies.trial import NO_ASK, Trial
+from filmlog.studies.trial import NO_ASK, Trial, sampling_warnings
 
 
 def sweep(
@@ -70,64 +68,59 @@ def sweep(
     >>> rows.select("answer", "outcome").rows()
     [('A', 'wrapped'), ('C', 'wrapped')]
     """
-    log, combinations = moment(log), grid(vary)
+    log = moment(log)
+    combinations = grid(vary)
     fixed = {name: setting(name, value) for name, value in council.items()}
-    checked_repeats(repeats)
-    Settings().changed({"budget_usd": budget_usd})
+    repeats = checked_count("repeats", repeats)
+    check_setting("budget_usd", budget_usd)
+    if concurrency is not None:
+        concurrency = checked_count("concurrency", concurrency)
     kept = _events_kept(log, at, has_own_brief="brief" in vary or "brief" in fixed)
-    shared = {"budget_usd": budget_usd, "concurrency": checked_concurrency(concurrency)}
-    inherited = {} if kept else _settings_of(log)
+    common = {} if kept else _settings_of(log)
+    common |= fixed | {"budget_usd": budget_usd, "concurrency": concurrency}
 
     def settings_for(arms: dict[str, Arm]) -> dict[str, Any]:
-        return inherited | fixed | {name: arm.value for name, arm in arms.items()} | shared
+        return common | {name: arm.value for name, arm in arms.items()}
 
     usual_calls = _look_ahead(log, kept, list(map(settings_for, combinations)), repeats)
-    most_calls = concurrency or (usual_calls if workers is None else workers)
+    if workers is None:
+        workers, most_calls = 4, concurrency or usual_calls
+    else:
+        most_calls = concurrency or (workers if isinstance(workers, int) else sys.maxsize)
+
+    # A run's file name depends on all this, so that only the same sweep resumes it.
     opening = project(log).brief
     is_first_edition = bool(kept and opening and not opening.payload.prompts)
     head = log[-1].id if log else None
     origin = [head, kept, follow] if reuse else [head, kept, follow, "no reuse"]
 
-    with _executor(4 if workers is None else workers) as pool:
-        home, trials = study_folder(folder), []
-        if not (parent := home / FOLDER / f"parent-{digest(head)}.jsonl").exists():
+    with _executor(workers) as pool:
+        home = study_folder(folder)
+        parent = home / FOLDER / f"parent-{digest(head)}.jsonl"
+        if not parent.exists():
             log.save(parent)
+        trials = []
         for order, (arms, repeat) in enumerate(product(combinations, range(1, repeats + 1))):
             words, ending = file_name(arms, fixed, repeat, origin, is_first_edition)
             if not (path := next(home.glob(f"*{ending}"), None)):
                 path = _fork(log, kept, arms, repeat, order).save(home / f"{words}{ending}")
-            bound = most_calls if isinstance(most_calls, int) else float("inf")
-            limits = SharedLimits(home / FOLDER, path.name, bound)
+            limits = SharedLimits(home / FOLDER, path.name, most_calls)
+            settings = settings_for(arms)
             reuses = reuse and repeat == 1
-            trials.append(
-                Trial(path, parent, kept, limits, settings_for(arms), reuses, follow, retry)
-            )
-        logs = {path.name: path for path in home.glob("*.jsonl")} if budget_usd is not None else {}
-        spent = {name: new_spend(it).priced_usd for name in logs if swept(it := load(logs[name]))}
-        SharedLimits(home / FOLDER).begin(spent)
+            trials.append(Trial(path, parent, kept, limits, settings, reuses, follow, retry))
+        SharedLimits(home / FOLDER).begin({} if budget_usd is None else _spent_so_far(home))
         _run_all(_those_that_can_run(trials, log, kept), home, pool, progress)
     return runs([trial.path for trial in trials])
 
 
-def checked_repeats(repeats: object) -> None:
-    if not isinstance(repeats, int) or repeats < 1:
-        raise FilmlogError(f"`repeats` is a whole number from 1 up, not {repeats!r}.")
-
-
-def study_folder(folder: StrPath | None) -> Path:
-    return Path(folder or mkdtemp(prefix="filmlog-study-")).expanduser().absolute()
-
-
-def say_how_to_resume(folder: Path) -> None:
-    print(
-        "Stopping. The runs so far are kept. "
-        f"To resume, make the same call with folder={str(folder)!r}.",
-        file=sys.stderr,
-        flush=True,
-    )
+def _spent_so_far(folder: Path) -> dict[str, float]:
+    """What each of the runs that sweeps have left in a folder paid, by its file's name."""
+    logs = ((path.name, load(path)) for path in folder.glob("*.jsonl"))
+    return {name: new_spend(log).priced_usd for name, log in logs if swept(log)}
 
 
 def _events_kept(log: Log, at: int | str, has_own_brief: bool) -> int:
+    """How many of the parent's events each run starts with. That is 0, or past its brief."""
     opening = project(log).brief
     after_opening = log.position(opening.id) + 1 if opening else 0
     if has_own_brief:
@@ -149,38 +142,23 @@ def _settings_of(parent: Log) -> dict[str, Any]:
 
 
 def _look_ahead(log: Log, kept: int, combinations: list[dict[str, Any]], repeats: int) -> int:
-    """Warn of runs that would be wasted, before any call. Returns the usual concurrency."""
-    said: dict[str, None] = {}
+    """Warn of runs that would be wasted, before any call. Returns the models' usual concurrency."""
+    found = []
     usual = HOSTED_CONCURRENCY
     for settings in combinations:
+        own = {name: value for name, value in settings.items() if name not in ("answer", "brief")}
         with suppress(FilmlogError):  # That run will fail with the reason, and the others go on.
-            own = {
-                name: value for name, value in settings.items() if name not in ("answer", "brief")
-            }
             council = Council(fork(log, kept), **own)
-            said |= dict.fromkeys(note for note in council.status.notes if "enforced" in note)
-            said |= dict.fromkeys(wasted_repeats(council, repeats))
-            models = (it for it in council.cast.players.values() if isinstance(it, Model))
-            usual = min([usual, *(model.concurrency for model in models)])
-    for warning in said:
+            found += council.cast.budget_warnings(council.settings)
+            found += sampling_warnings(council, repeats)
+            usual = min([usual, *(model.concurrency for model in council.cast.models)])
+    for warning in dict.fromkeys(found):
         warnings.warn(warning, FilmlogWarning, stacklevel=3)
     return usual
 
 
-def wasted_repeats(council: Council, repeats: int) -> list[str]:
-    """A warning, if a fixed seed will make repeats the same. Dropped settings are warned of too."""
-    sampling = council.settings.sampling
-    models = [it for it in council.cast.players.values() if isinstance(it, Model)]
-    dropped = [model.warn_of_dropped(sampling) for model in models]
-    if repeats > 1 and sampling.get("seed") is not None and any("seed" not in it for it in dropped):
-        return [
-            "With a fixed `seed`, repeats may all be the same, and each is paid for. Take it out."
-        ]
-    return []
-
-
 def _those_that_can_run(trials: list[Trial], log: Log, kept: int) -> list[Trial]:
-    """If the parent ran to its end with no ask after the fork, no run can be given an `answer`."""
+    """Leave out the runs that have an `answer`, if the parent shows that no ask will come."""
     if not kept or not any(trial.settings.get("answer") is not None for trial in trials):
         return trials
     has_ask = project(log[:kept]).asks or any(e.type == "ask.opened" for e in log.since(kept))

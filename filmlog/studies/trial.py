@@ -15,6 +15,7 @@ from filmlog.projections.state import project
 from filmlog.studies.shared import SharedLimits
 
 NO_ASK = "No ask comes after the fork to take `answer`. Fork earlier."
+_FIXED_SEED = "With a fixed `seed`, repeats may all be the same, and each is paid for. Take it out."
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Trial:
         if isinstance(error, AlreadyRunning):  # That log belongs to the run that is working on it.
             raise error
         log, text = load(self.path, append=True), without_keys(str(error) or repr(error))
-        if not (ev.is_note(last := log[-1], "crash") and last.payload.text == text):
+        last = log[-1]
+        if not (ev.is_note(last, "crash") and last.payload.text == text):
             log.append("note.recorded", actor=USER, payload={"kind": "crash", "text": text})
 
 
@@ -73,3 +75,11 @@ def run_to_the_end(council: Council, parent: Log, limits: SharedLimits) -> None:
     while ask := run_until_asked(council, limits):
         earlier = answer_in(parent, ask)
         council.answer(ask.id, earlier.payload.answer if earlier else default_answer(ask))
+
+
+def sampling_warnings(council: Council, repeats: int) -> list[str]:
+    """A warning if a fixed seed would waste repeats. Each model warns of settings that it drops."""
+    sampling = council.settings.sampling
+    dropped = [model.warn_of_dropped(sampling) for model in council.cast.models]
+    is_seeded = sampling.get("seed") is not None and any("seed" not in it for it in dropped)
+    return [_FIXED_SEED] if is_seeded and repeats > 1 else []

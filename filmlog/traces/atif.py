@@ -114,7 +114,8 @@ class Trajectory(Foreign):
         """Yield this trajectory and all that are embedded in it."""
         stack = [self]
         while stack:
-            yield (member := stack.pop())
+            member = stack.pop()
+            yield member
             stack += reversed(member.subagent_trajectories)
 
 
@@ -232,10 +233,8 @@ def _call(
     payload = reply | ids | {"name": model, "llm_call_count": step.llm_call_count}
     place = f"step {step.step_id} of {agent.name}"
     cost = cost_of(Call(place, step.usage(), at, model, tier=step.metrics.tier), builder)
-    builder.events += [
-        woke,
-        done := PendingEvent("activity.completed", who, at, woke, payload, cost),
-    ]
+    done = PendingEvent("activity.completed", who, at, woke, payload, cost)
+    builder.events += [woke, done]
     return done
 
 

@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from filmlog.log import USER, YOU, Event, Log
-from filmlog.log.assets import Assets
-from filmlog.log.events import DeptWoke
-from filmlog.log.history import History
-from filmlog.log.payloads import BundlePart, Cost
+from filmlog.log import USER, YOU, Log, create
+from filmlog.log.payloads import Cost
 from filmlog.traces.parsing import Fields
 from filmlog.words import clip, count
 
@@ -68,18 +65,17 @@ class LogBuilder:
         return [self._sentence(finding) for finding in self._cases if finding in self._doubtful]
 
     def log(self, name: str) -> Log:
-        history = History()
-        log = Log(history, Assets(), name)
+        log = create()
+        log.name = name
         others = [self._sentence(f) for f in self._cases if f not in self._doubtful]
         note = self._note | {"findings": self.doubts() + others}
         began = min((event.at for event in self.events if event.at), default=None)
         log.append("note.recorded", actor=USER, payload=note, at=began)
         ids: dict[PendingEvent | None, str | None] = {None: None}
-        parts: dict[Message, BundlePart] = {}
         for pending in self.events:
             payload = {key: value for key, value in pending.payload.items() if value is not None}
-            if "bundle" in payload:
-                payload["bundle"] = [message._asdict() for message in payload["bundle"]]
+            if bundle := payload.get("bundle"):
+                payload["bundle"] = [message._asdict() for message in bundle]
             event = log.append(
                 pending.type,
                 actor=pending.actor,
@@ -89,7 +85,7 @@ class LogBuilder:
                 at=pending.at,
             )
             ids[pending] = event.id
-            history.events[-1] = _sharing_texts(event, pending, parts)
+            pending.payload = {}  # The log has its texts now, so free these.
         return log
 
     def _sentence(self, finding: str) -> str:
@@ -99,19 +95,3 @@ class LogBuilder:
         if len(cases) > most:
             shown.append(f"and {count(len(cases) - most, 'other')}")
         return f"{finding} ({len(cases):,}): {'; '.join(shown)}."
-
-
-def _sharing_texts(event: Event, pending: PendingEvent, parts: dict[Message, BundlePart]) -> Event:
-    """Return an equal event that points at texts which are in memory already.
-
-    Each call sends the conversation again, so copies of it would take up most of the memory.
-    """
-    shared: Fields = {
-        key: value
-        for key, value in pending.payload.items()
-        if isinstance(value, str) and value == event.payload[key]
-    }
-    if isinstance(event, DeptWoke):
-        pairs = zip(pending.payload["bundle"], event.payload.bundle, strict=True)
-        shared["bundle"] = tuple(parts.setdefault(message, part) for message, part in pairs)
-    return event.model_copy(update={"payload": event.payload.model_copy(update=shared)})

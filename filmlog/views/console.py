@@ -13,13 +13,13 @@ from filmlog.council.run import run_of
 from filmlog.errors import FilmlogError
 from filmlog.players import rehearsal
 from filmlog.projections.comparison import Comparison
+from filmlog.views.comparison import SIDES, comparison_html
 from filmlog.views.console_acts import act_on
 from filmlog.views.html import render
 from filmlog.views.inspector import Inspector
 from filmlog.views.interrupts import stop_on_interrupt
 from filmlog.views.panel import panel
 from filmlog.views.scene import Scene
-from filmlog.views.side_by_side import SIDES, comparison_html
 from filmlog.views.widgets import Message
 
 _DRIVES = ("step", "round", "run")
@@ -107,7 +107,7 @@ class Console(Inspector):
     def _work(self, council: Council, mode: str) -> None:
         shows_progress, council.progress = council.progress, False
         try:
-            getattr(council, mode)()
+            {"step": council.step, "round": council.round, "run": council.run}[mode]()
         except Exception as error:
             self._message = str(error) if isinstance(error, FilmlogError) else repr(error)
         finally:

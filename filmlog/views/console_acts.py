@@ -1,35 +1,38 @@
 """From a console's buttons and forms to the council's methods."""
 
 import math
+from collections.abc import Callable
 
 from filmlog.council.council import Council
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, pick
 from filmlog.projections.versions import current
 from filmlog.views.widgets import Message
 from filmlog.words import money
 
 
 def act_on(council: Council, act: str, message: Message) -> None:
+    """Do what a button or a form asks. It names its subject by `id`, and may carry a `value`."""
     id, value = message.get("id", ""), message.get("value", "")
-    match act:
-        case "open":
-            council.open(value)
-        case "budget":
-            _raise_budget(council, value)
-        case "raise_flag":
-            council.raise_flag(id, value, part=message.get("part") or None)
-        case "edit":
-            council.edit(id, {message["part"]: _changed_fields(council, message)})
-        case "retry":
-            council.retry(id, value or None)
-        case "close_gate":
-            council.close_gate()
-        case "answer" | "change_guess" | "change_lock" | "reject_take":
-            getattr(council, act)(id, value)
-        case "keep_guess" | "try_offer" | "dismiss_offer" | "withdraw_flag":
-            getattr(council, act)(id)
-        case "waive" | "skip" | "skip_item":
-            getattr(council, act)(id)
+    acts: dict[str, Callable[[], object]] = {
+        "open": lambda: council.open(value),
+        "budget": lambda: _raise_budget(council, value),
+        "answer": lambda: council.answer(id, value),
+        "keep_guess": lambda: council.keep_guess(id),
+        "change_guess": lambda: council.change_guess(id, value),
+        "try_offer": lambda: council.try_offer(id),
+        "dismiss_offer": lambda: council.dismiss_offer(id),
+        "raise_flag": lambda: council.raise_flag(id, value, part=message.get("part") or None),
+        "withdraw_flag": lambda: council.withdraw_flag(id),
+        "edit": lambda: council.edit(id, {message["part"]: _changed_fields(council, message)}),
+        "change_lock": lambda: council.change_lock(id, value),
+        "reject_take": lambda: council.reject_take(id, value),
+        "skip_item": lambda: council.skip_item(id),
+        "waive": lambda: council.waive(id),
+        "close_gate": council.close_gate,
+        "retry": lambda: council.retry(id, value or None),
+        "skip": lambda: council.skip(id),
+    }
+    pick("act", act, acts)()
 
 
 def _number(text: str) -> float | None:

@@ -1,4 +1,4 @@
-"""The templates that the widgets and the report share. Whatever they are given stays text."""
+"""Rendering the templates that the widgets and the report share. Every value is escaped."""
 
 import json
 from base64 import b64encode
@@ -14,9 +14,8 @@ from filmlog.log import Log
 from filmlog.log.payloads import SECTIONS, Part
 from filmlog.projections import summary
 from filmlog.projections.checks import detail
-from filmlog.projections.spend import cost_text
 from filmlog.projections.tables import recoveries
-from filmlog.projections.versions import word_diff
+from filmlog.projections.totals import cost_text
 from filmlog.views.paging import found_in
 from filmlog.views.palette import colour
 from filmlog.views.waterfall import SORTS
@@ -111,6 +110,6 @@ def _templates() -> Environment:
         "SECTIONS": SECTIONS,
         "SORTS": SORTS,
         "spend": words.spend,
-        "word_diff": word_diff,
+        "word_diff": words.word_diff,
     }
     return templates

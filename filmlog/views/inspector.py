@@ -10,15 +10,16 @@ import traitlets
 
 from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Event, Log, moment
+from filmlog.projections.index import import_note
 from filmlog.views import text
 from filmlog.views.html import render
 from filmlog.views.paging import Look
 from filmlog.views.panel import panel
-from filmlog.views.scene import Scene, import_note, screen_named, stretches
+from filmlog.views.scene import Scene, screen_named, stretches
 from filmlog.views.widgets import Message, Screens, Shell, slider
 from filmlog.words import count
 
-_LONG = 2000  # Events.
+_LONG = 2000  # Events. In a longer log, what each department owes is worked out in the background.
 _CANT_FOLLOW = (
     "A trace is read once, so it can't be followed as its file grows. To see more, load it again."
 )
@@ -35,7 +36,8 @@ class Inspector(Shell):
     def __init__(
         self, log: Log, at: int | str | None = None, screen: str = "board", follow: bool = False
     ) -> None:
-        n = moment(log).position(at) + 1 if isinstance(at, str) else len(moment(log)[:at])
+        whole = moment(log)
+        n = whole.position(at) + 1 if isinstance(at, str) else len(whole[:at])
         self.film, self._look, self._message = log, Look(screen_named(screen, log)), ""
         self._drawing, self._closed = threading.RLock(), threading.Event()
         self.schedule_reader: threading.Thread | None = None
@@ -191,7 +193,8 @@ class Inspector(Shell):
                 look.owed_is_pending = True
                 self.schedule_reader = threading.Thread(target=self._read_schedule, daemon=True)
                 self.schedule_reader.start()
-            self.screens.view = self._slots(scene := Scene(self.moment, look)) | {
+            scene = Scene(self.moment, look)
+            self.screens.view = self._slots(scene) | {
                 "n": scene.n,
                 "end": self.slider.max,
                 "page": look.screen,

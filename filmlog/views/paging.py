@@ -15,16 +15,19 @@ _SEARCHED = ("id", "type", "department", "summary", "payload")
 
 class Page(NamedTuple):
     key: str  # Which list it is of.
-    number: int  # Counted from 0.
+    places: range  # The places in the list that a full page would show.
     items: list[Any]
-    skipped: int  # The items on earlier pages.
     total: int
     newest_first: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.places.start // len(self.places)
 
 
 @dataclass
 class Look:
-    """Where someone is looking: the screen, the open line, the pages and the filters."""
+    """What the user has chosen to see: the screen, the open line, the pages and the filters."""
 
     screen: str = "board"
     selected: str | None = None

@@ -15,7 +15,7 @@ from filmlog.views.scene import Scene
 
 
 def panel(scene: Scene, crew: Any = None) -> str:
-    """Nothing, if no event is selected or it is yet to happen. A console gives its `crew`."""
+    """The markup for the selected event, if it has happened. With a `crew`, it has controls."""
     log, look = scene.log, scene.look
     if (position := log.find(look.selected)) is None:
         return ""
@@ -46,11 +46,11 @@ def _links(scene: Scene, event: Event) -> Page:
     """The nearest steps. A chain may be as long as the log, so it isn't followed to its end."""
     size = 60 * scene.look.page_scale
     links = list(islice(chain(scene.log, event.id, scene.look.part), size + 1))
-    return Page("chain", 0, links[:size], 0, len(links))
+    return Page("chain", range(size), links[:size], len(links))
 
 
 def _new_and_old(scene: Scene, wake: ev.DeptWoke) -> tuple[list[BundlePart], list[BundlePart]]:
-    """A bundle in two parts. An imported call resends its conversation, so what is new leads."""
+    """An imported call resends its whole conversation, so split off what the last call had too."""
     parts = list(wake.payload.bundle)
     if not scene.imported:
         return parts, []

@@ -23,7 +23,7 @@ _LINK = re.compile(r'data-event="([^"]*)"(?: data-part="([^"]*)")?')
 
 
 class _Pages:
-    """Pages as lists of line numbers, since most lines recur from one page to the next."""
+    """Stores each page as the numbers of its lines, since most lines recur on many pages."""
 
     def __init__(self) -> None:
         self.lines: dict[str, int] = {}
@@ -49,7 +49,7 @@ def report(log: Log, path: StrPath) -> Path:
     rounds = stretches(log)
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
     screens, headers, searched = [], [], dict[str, str]()
-    for n in reversed(stops):  # The end first, so that its events are the last to be left out.
+    for n in reversed(stops):  # Last first, so that if panels run out, the earliest are missing.
         scenes = {name: Scene(log[:n], look) for name, look in _looks(log[:n]).items()}
         headers.append({name: pages.add(scenes[name].header()) for name in screens_of(log)})
         screens.append({name: pages.add(scene.screen()) for name, scene in scenes.items()})

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from filmlog.log import Event, Log, events as ev
-from filmlog.projections.index import latest
-from filmlog.projections.spend import Spend, cost_text
+from filmlog.log import Event, Log
+from filmlog.projections.index import import_note, latest
+from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
+from filmlog.projections.totals import cost_text
 from filmlog.views.html import render
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
 from filmlog.words import clip, count, title
@@ -22,7 +23,7 @@ def event_text(event: Event) -> str:
 
 
 def event_html(e: Event) -> str:
-    paid = str(Spend.of(e)) if e.cost else None
+    paid = str(paid_for(e)) if e.cost else None
     return render(
         "card",
         accent=colour(e.actor.department),
@@ -35,8 +36,8 @@ def event_html(e: Event) -> str:
 
 def findings(log: Log) -> list[str]:
     """What the import of a trace found wrong or missing."""
-    first = next(iter(log), None)
-    return list(map(str, first.payload.findings or ())) if ev.is_note(first, "import") else []
+    note = import_note(log)
+    return list(map(str, note.payload.findings or ())) if note and log else []
 
 
 def standing(log: Log) -> str:

@@ -1,4 +1,4 @@
-"""One moment of a log as someone is looking at it, and the markup for it."""
+"""What the screens' templates can read: one moment of a log, and where the user is looking."""
 
 import math
 import re
@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Part
-from filmlog.projections import checks, index, spend
+from filmlog.projections import checks, index, totals
 from filmlog.projections.rounds import Round, rounds
 from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.running_time import running_time
-from filmlog.projections.spend import RunningTotal, Spend
+from filmlog.projections.spend import Spend
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.timeline import Window
+from filmlog.projections.totals import RunningTotal
 from filmlog.projections.versions import version_made_by, versions_of
 from filmlog.views import waterfall
 from filmlog.views.html import render, thumbnail
@@ -47,18 +48,12 @@ _SHOWS_ON = {
 _SEVERITIES = ("note", "revise", "block")
 
 
-def import_note(log: Log) -> ev.NoteRecorded | None:
-    """The first event, if the log was read from another system's trace."""
-    first = next(iter(log.unsliced()), None)
-    return first if ev.is_note(first, "import") else None
-
-
 def screens_of(log: Log) -> dict[str, str]:
-    return TRACE_SCREENS if import_note(log) else SCREENS
+    return TRACE_SCREENS if index.import_note(log) else SCREENS
 
 
 def screen_named(name: str, log: Log) -> str:
-    """A screen's key. If this kind of log has no such screen, that of its first."""
+    """The key of the screen with this name, or of the log's first if this log lacks that one."""
     if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS | TRACE_SCREENS:
         raise unknown("screen", name, screens_of(log))
     return key if key in screens_of(log) else next(iter(screens_of(log)))
@@ -72,13 +67,19 @@ class Line(NamedTuple):
     before: Part | None
 
 
+class DepartmentTotal(NamedTuple):
+    department: str
+    spend: Spend
+    roles: dict[str, RunningTotal]
+
+
 class Scene:
-    """All that the templates read. For a film, no method takes longer as the log grows."""
+    """The templates call it `s`. For a film, none of its methods gets slower as the log grows."""
 
     def __init__(self, log: Log, look: Look) -> None:
         self.log, self.look, self.n = log[:], look, len(log)
         self.now = log[-1] if log else None
-        self.imported = import_note(log)
+        self.imported = index.import_note(log)
 
     def header(self) -> str:
         changed = []
@@ -99,7 +100,7 @@ class Scene:
 
     @cached_property
     def scripted(self) -> bool:
-        """The replies say so. Until there is one, the opening's settings do."""
+        """Whether the rehearsal plays this film. Before its first reply, the settings tell."""
         if self.whole.calls:
             return self.whole.scripted
         settings = self.state.brief and self.state.brief.payload.settings
@@ -120,20 +121,20 @@ class Scene:
     def page(self, key: str, things: Collection[Any], size: int, wanted: int | None = None) -> Page:
         shown = self.look.page_of(key, len(things), size, wanted)
         items = list(islice(things, shown.start, shown.stop))
-        return Page(key, shown.start // len(shown), items, shown.start, len(things))
+        return Page(key, shown, items, len(things))
 
     def newest(self, key: str, things: Any, size: int) -> Page:
         """A page of a list or of a dict's values, starting from the end. It keeps their order."""
         shown = self.look.page_of(key, len(things), size)
         backwards: Reversible[Any] = things.values() if isinstance(things, dict) else things
         items = list(islice(reversed(backwards), shown.start, shown.stop))[::-1]
-        return Page(key, shown.start // len(shown), items, shown.start, len(things), True)
+        return Page(key, shown, items, len(things), newest_first=True)
 
     def newest_events(self, key: str, under: Hashable, size: int) -> Page:
         """As `newest`, for the events under a key of the index."""
         shown = self.look.page_of(key, self.latest(under, 0).total, size)
         items, total = index.latest(self.log, under, len(shown), shown.start)
-        return Page(key, shown.start // len(shown), items, shown.start, total, True)
+        return Page(key, shown, items, total, newest_first=True)
 
     def listed(self) -> Page:
         """A page of the events that pass the filters, newest first."""
@@ -142,7 +143,7 @@ class Scene:
         wanted = None if selected is None else max(0, total - 1 - bisect_left(matches, selected))
         shown = self.look.page_of("events", total, 40, wanted)
         items = [self.log[matches[total - 1 - i]] for i in shown if i < total]
-        return Page("events", shown.start // len(shown), items, shown.start, total, True)
+        return Page("events", shown, items, total, newest_first=True)
 
     def types(self) -> list[str]:
         return [name for name in ev.TYPES if self.latest(("type", name), 0).total]
@@ -152,7 +153,8 @@ class Scene:
     def artifacts(self, size: int) -> Page:
         made = [e for name, e in self.state.artifacts.items() if name != RENDER_SHEET]
         selected = self.log.find(self.look.selected)
-        names, target = [e.target for e in made], selected is not None and self.log[selected].target
+        target = None if selected is None else self.log[selected].target
+        names = [e.target for e in made]
         page = self.page("artifacts", made, size, names.index(target) if target in names else None)
         if self.now in made and self.now not in page.items:  # What has just changed always shows.
             page.items.append(self.now)
@@ -180,7 +182,7 @@ class Scene:
 
     @cached_property
     def margin_of(self) -> str | None:
-        """The artifact that was chosen, or else the one in hand. None is the film as a whole."""
+        """The artifact whose margins are shown, or None for remarks on the whole film."""
         in_hand = (e.target for e in (self.now, *self.latest("remarks", 1).items) if e)
         for name in (self.look.artifact, *in_hand):
             if name == "" or (name in self.state.artifacts and name != RENDER_SHEET):
@@ -190,7 +192,7 @@ class Scene:
     # The call sheet and the render sheet.
 
     def departments(self) -> list[str]:
-        return in_order(index.departments(self.log))
+        return in_order(index.latest(self.log, "departments").items)
 
     def owed(self) -> dict[str, list[Any]] | None:
         """Each department's jobs. None for a log that records no crew to owe them."""
@@ -223,32 +225,29 @@ class Scene:
 
     @cached_property
     def whole(self) -> Spend:
-        return spend.whole_cost(self.log)
-
-    @cached_property
-    def paid(self) -> Spend:
-        return spend.totals(self.log)
+        return totals.whole_cost(self.log)
 
     @cached_property
     def new(self) -> Spend:
-        return spend.new_spend(self.log)
+        return totals.new_spend(self.log)
 
-    def by_department(self) -> list[tuple[str, Spend, dict[str, RunningTotal]]]:
-        """Each department's total and its roles', dearest first."""
+    def by_department(self) -> list[DepartmentTotal]:
+        """Dearest first."""
         roles: dict[str, dict[str, RunningTotal]] = defaultdict(dict)
-        for (department, role), total in spend.whole_cost_by_role(self.log).items():
+        for (department, role), total in totals.whole_cost_by_role(self.log).items():
             roles[department][role] = total
         rows = [
-            (name, Spend.total(it.spend for it in own.values()), own) for name, own in roles.items()
+            DepartmentTotal(name, Spend.total(it.spend for it in own.values()), own)
+            for name, own in roles.items()
         ]
-        return sorted(rows, key=lambda row: -self.amount(row[1]))
+        return sorted(rows, key=lambda row: -self.amount(row.spend))
 
     def amount(self, total: Spend) -> float:
         """What the ledger's marks measure: dollars, or tokens if nothing has a price."""
         return total.priced_usd if self.whole.priced_usd else total.tokens
 
-    def spending(self) -> list[RunningTotal]:
-        return spend.spending(self.log, 80)
+    def cost_over_time(self) -> list[RunningTotal]:
+        return totals.cost_over_time(self.log, 80)
 
     # An imported run.
 

@@ -1,74 +1,18 @@
-"""Films side by side, with a slider for each."""
+"""The widget that compares films, with a slider for each."""
 
-from string import ascii_lowercase
 from typing import Any
 
 import ipywidgets
 
 from filmlog.log import Event, Log
-from filmlog.projections import comparison as compared
-from filmlog.projections.checks import checks
-from filmlog.projections.comparison import Comparison, Fact
-from filmlog.projections.spend import Spend
-from filmlog.projections.state import RENDER_SHEET
+from filmlog.projections.comparison import Comparison
 from filmlog.views import text
+from filmlog.views.comparison import SIDES, comparison_html
 from filmlog.views.html import render
 from filmlog.views.paging import Look
 from filmlog.views.panel import panel
 from filmlog.views.scene import Scene
 from filmlog.views.widgets import Message, Screens, Shell, slider
-
-SIDES = [*ascii_lowercase, *(a + b for a in ascii_lowercase for b in ascii_lowercase)]
-
-
-def comparison_html(both: Comparison, scene: Scene) -> str:
-    """`scene` says which page of each long list is shown."""
-    scenes = [Scene(log, Look()) for log in both.logs]
-    artifacts = dict.fromkeys(a for it in scenes for a in it.state.artifacts if a != RENDER_SHEET)
-    sections = {
-        "Settings": _differing([compared.settings_of(log) for log in both.logs]),
-        "Your answers": _differing([compared.answers_of(log) for log in both.logs]),
-        "Locks": _differing([compared.locks_of(log) for log in both.logs]),
-    }
-    for name in artifacts:
-        parts = [compared.parts_of(log, name) for log in both.logs]
-        sections[name] = _differing(compared.with_order(parts, both.logs, name))
-    costs = [compared.department_costs("", log) for log in both.logs]
-    return render(
-        "compare",
-        c=both,
-        s=scene,
-        sides=dict(zip(SIDES, scenes, strict=False)),
-        sections=sections,
-        checks=[checks(log) for log in both.logs],
-        scores=_scores(both),
-        costs=[[*rows, _total(rows)] for rows in costs],
-    )
-
-
-def _differing(facts: list[compared.Facts]) -> list[tuple[str, list[Fact]]]:
-    """For each name on which the films don't all agree, what each of them says."""
-    keys = dict.fromkeys(key for own in facts for key in own)
-    rows = [(key[0], [own.get(key, Fact()) for own in facts]) for key in keys]
-    return [(name, row) for name, row in rows if not all(map(row[0].agrees_with, row))]
-
-
-def _total(rows: list[compared.DepartmentCost]) -> compared.DepartmentCost:
-    return compared.DepartmentCost(
-        side="",
-        department="Total",
-        inherited=Spend.total(row.inherited for row in rows),
-        reused=Spend.total(row.reused for row in rows),
-        new=Spend.total(row.new for row in rows),
-    )
-
-
-def _scores(both: Comparison) -> dict[str, list[float | None]]:
-    """What `fl.score` has recorded for these logs, as they stand."""
-    from filmlog.studies.scores import recorded_scores
-
-    found = [recorded_scores(log) for log in both.logs]
-    return {name: [own.get(name) for own in found] for own in found for name in own}
 
 
 class SideBySide(Shell):
@@ -108,7 +52,7 @@ class SideBySide(Shell):
         return repr(Comparison(*self._films.values()))
 
     def _moved(self, change: Any) -> None:
-        """The sliders keep level in the shared past. After it, each covers the same share."""
+        """Move the other sliders too: event for event in the shared past, then in proportion."""
         if self._is_moving:
             return
         self._is_moving, past = True, min(change.new, self._shared)

@@ -1,4 +1,4 @@
-"""The screens and chains in a terminal. Text from a log can't move the cursor."""
+"""The screens and chains as plain text. Control characters from a log are removed."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -14,15 +14,17 @@ from filmlog.projections.chains import chain
 from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
 from filmlog.projections.event_table import events
+from filmlog.projections.index import import_note
 from filmlog.projections.ledger import ledger
-from filmlog.projections.spend import cost_text
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.summary import told
+from filmlog.projections.totals import cost_text
 from filmlog.views.reprs import findings, standing
-from filmlog.views.scene import import_note, screen_named
+from filmlog.views.scene import screen_named
 from filmlog.words import clip, count, money, printable, title
 
 _STEPS = 200
+_REMARKS = r"^(flag|ruling|guess|offer|ask|tool)\."
 _CALL_COLUMNS = ("n", "department", "summary", "seconds", "input_tokens", "output_tokens", "usd")
 
 
@@ -62,9 +64,8 @@ def _board(log: Log) -> Iterator[str]:
     for name, e in project(log).artifacts.items():
         yield "\n" + clip(f"{title(name).upper()} v{e.payload.version} · {e.payload.summary}")
         if name != RENDER_SHEET:  # It only repeats the shot list.
-            for id, version, text in (
-                tables.blame(log, name).select("part", "version", "text").rows()
-            ):
+            parts = tables.blame(log, name).select("part", "version", "text")
+            for id, version, text in parts.rows():
                 yield "  " + clip(f"{id} (v{version}) {text}", 400)
     yield from _sections(
         unwritten=tables.unwritten(log),
@@ -79,36 +80,41 @@ def _board(log: Log) -> Iterator[str]:
 def _dailies(log: Log) -> Iterator[str]:
     for e in project(log).dailies:
         yield f"\n{clip(str(e.gate)).upper()} DAILIES\n{clip(e.payload.lead or '', 800)}"
-        for name, heading in SECTIONS.items():
-            if lines := e.payload[name]:
-                yield f"\n{heading}"
+        for name, lines in e.payload.sections().items():
+            if lines:
+                yield f"\n{SECTIONS[name]}"
                 yield from (f"  - {clip(line.text, 400)}" for line in lines)
+
+
+def _screen(log: Log, key: str) -> Iterator[str]:
+    match key:
+        case "board":
+            yield from _board(log)
+        case "margins":
+            remarks = events(log).filter(pl.col("type").str.contains(_REMARKS))
+            yield from _sections(120, margins=remarks.select("n", "department", "summary"))
+        case "call_sheet":
+            yield from _sections(last_seen=tables.last_seen(log), checks=checks(log))
+            yield from _sections(convergence=tables.convergence(log))
+        case "render_sheet":
+            yield from _sections(render_sheet=tables.render_sheet(log))
+        case "waterfall":
+            calls = events(log).filter(pl.col("type").str.starts_with("activity."))
+            yield from _sections(calls=calls.select(_CALL_COLUMNS))
+        case "dailies":
+            yield from _dailies(log)
+        case "ledger":
+            yield from _sections(ledger=in_brief(ledger(log, ["department", "role"])))
+        case "inspector":
+            yield from _sections(events=events(log).select("n", "id", "department", "summary"))
 
 
 def screen(log: Log, name: str) -> Iterator[str]:
     """One of the screens, under a line on where the film stands."""
-    remarks = pl.col("type").str.contains(r"^(flag|ruling|guess|offer|ask|tool)\.")
-    is_call = pl.col("type").str.starts_with("activity.")
-    screens = {
-        "board": lambda: _board(log),
-        "margins": lambda: _sections(
-            120, margins=events(log).filter(remarks).select("n", "department", "summary")
-        ),
-        "call_sheet": lambda: _sections(
-            last_seen=tables.last_seen(log), checks=checks(log), convergence=tables.convergence(log)
-        ),
-        "render_sheet": lambda: _sections(render_sheet=tables.render_sheet(log)),
-        "waterfall": lambda: _sections(calls=events(log).filter(is_call).select(_CALL_COLUMNS)),
-        "dailies": lambda: _dailies(log),
-        "ledger": lambda: _sections(ledger=in_brief(ledger(log, ["department", "role"]))),
-        "inspector": lambda: _sections(
-            events=events(log).select("n", "id", "department", "summary")
-        ),
-    }
     key = screen_named(name, log)
     yield f"{clip(log.name, 60)}: {standing(log)}"
     yield from (f"- {clip(finding, 600)}" for finding in findings(log))
-    yield from list(screens[key]()) or [f"\nThe {title(key)} has nothing to show at this point."]
+    yield from list(_screen(log, key)) or [f"\nThe {title(key)} has nothing to show at this point."]
 
 
 def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Iterator[str]:

@@ -5,9 +5,14 @@ from datetime import datetime, timedelta
 
 from filmlog.log import Event, Log, events as ev
 from filmlog.projections.event_table import seconds_taken
-from filmlog.projections.spend import NOTHING, Spend
+from filmlog.projections.spend import NOTHING, Spend, paid_for
 
 SORTS = {"start": "Start", "seconds": "Duration", "tokens": "Tokens", "usd": "Cost"}
+_SIZES = {
+    "seconds": lambda bar: bar.seconds or 0,
+    "tokens": lambda bar: bar.spend.tokens,
+    "usd": lambda bar: bar.spend.priced_usd,
+}
 
 
 @dataclass
@@ -17,6 +22,7 @@ class Bar:
     kind: str  # "span", "model" or "tool".
     depth: int
     start: datetime | None
+    span_id: str | None = None
     seconds: float | None = None
     has_ended: bool = False
     is_call: bool = False
@@ -24,45 +30,40 @@ class Bar:
 
 
 def bars(log: Log, sort: str = "start") -> list[Bar]:
-    """In the order that they started. Sorted any other way, only the calls, greatest first."""
+    """All bars in the order that they started. With another `sort`, the calls, greatest first."""
+    found = _bars(log)
+    if sort not in _SIZES:
+        has_times = all(bar.start for bar in found)
+        return sorted(found, key=lambda bar: bar.start or 0) if has_times else found
+    return sorted((bar for bar in found if bar.is_call), key=_SIZES[sort], reverse=True)
+
+
+def _bars(log: Log) -> list[Bar]:
     by_id: dict[str | None, Bar] = {}  # By the event that began each.
     for event in log:
         outer = by_id.get(event.caused_by)
         depth = outer.depth + 1 if outer and outer.kind == "span" else 0
         if ev.is_note(event, "span"):
-            name = event.payload.text.removeprefix("Began ")
-            by_id[event.id] = Bar(event, name, "span", depth, event.at)
+            name = event.payload.name or event.payload.text
+            by_id[event.id] = Bar(event, name, "span", depth, event.at, event.payload.span_id)
         elif isinstance(event, ev.DeptWoke):
             by_id[event.id] = Bar(event, event.actor.model or "a model", "model", depth, event.at)
         elif outer and ev.is_note(event, "span_end"):
             outer.has_ended, outer.seconds = True, _between(outer.start, event.at)
         elif isinstance(event, ev.CallEnded):
             seconds = seconds_taken(event)
-            if outer and outer.kind == "span" and _is_one_span(event, outer.event):
+            if outer and outer.span_id and outer.span_id == event.payload.span_id:
                 # A tool that has spans inside it, or a span that failed.
                 outer.event, outer.is_call = event, seconds is not None
-                outer.spend = Spend.of(event)
+                outer.spend = paid_for(event)
                 continue
             if not (outer and outer.kind == "model" and not outer.has_ended):
                 start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
                 name = event.payload.name or "a tool"
                 outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
             outer.event, outer.has_ended, outer.is_call = event, True, True
-            outer.seconds, outer.spend = seconds, Spend.of(event)
-    found = list(by_id.values())
-    if sort not in SORTS or sort == "start":
-        has_times = all(bar.start for bar in found)
-        return sorted(found, key=lambda bar: bar.start or 0) if has_times else found
-    sizes = {
-        "seconds": lambda bar: bar.seconds or 0,
-        "tokens": lambda bar: bar.spend.tokens,
-        "usd": lambda bar: bar.spend.priced_usd,
-    }
-    return sorted((bar for bar in found if bar.is_call), key=sizes[sort], reverse=True)
-
-
-def _is_one_span(a: Event, b: Event) -> bool:
-    return a.payload.get("span_id") is not None and a.payload["span_id"] == b.payload.get("span_id")
+            outer.seconds, outer.spend = seconds, paid_for(event)
+    return list(by_id.values())
 
 
 def _between(start: datetime | None, end: datetime | None) -> float | None:

@@ -113,5 +113,5 @@ def test_a_rate_limit_holds_the_whole_batch():
 
 @pytest.mark.parametrize("bad", [0, -1, 1.5, "4", True])
 def test_a_concurrency_that_is_none_is_refused(bad):
-    with pytest.raises(fl.FilmlogError, match="whole number of calls"):
+    with pytest.raises(fl.FilmlogError, match="`concurrency` is a whole number"):
         start(concurrency=bad)

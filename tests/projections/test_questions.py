@@ -7,7 +7,7 @@ from pytest import approx
 import filmlog as fl
 from filmlog.log import USER
 from filmlog.projections.chains import chain
-from filmlog.projections.spend import totals, whole_cost_by_role
+from filmlog.projections.totals import whole_cost, whole_cost_by_role
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "samples/every-event.expected.json").read_text())
 
@@ -89,7 +89,7 @@ def test_the_running_totals_equal_the_ledger_at_every_moment(sample):
             sums = running.pop((row["department"], row["role"]))
             assert [getattr(sums, k) for k in names] == approx([row[k] for k in names])
         assert not running
-        assert totals(sample[:n]).usd == approx(fl.ledger(sample[:n])["usd"][0])
+        assert whole_cost(sample[:n]).usd == approx(fl.ledger(sample[:n])["usd"][0])
 
 
 def test_a_story_folds_calls_into_steps_and_keeps_their_cost(sample):

@@ -76,7 +76,7 @@ def test_a_late_first_cost_and_a_long_numeric_id_survive(tmp_path, sample):
 )
 def test_a_file_as_people_save_it_scans_like_the_clean_one(tmp_path, sample, saved):
     (path := tmp_path / "every-event.jsonl").write_bytes(saved(sample.path.read_text()).encode())
-    assert_frame_equal(fl.scan(path).collect(), fl.scan(sample.path).collect())
+    assert_frame_equal(*(fl.scan(it).drop("path").collect() for it in (path, sample.path)))
 
 
 @pytest.mark.parametrize(

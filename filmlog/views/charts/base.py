@@ -10,9 +10,10 @@ import altair as alt
 import polars as pl
 
 from filmlog.log import Log
+from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.index import latest
-from filmlog.projections.spend import totals
-from filmlog.views.palette import colour, in_order
+from filmlog.projections.totals import whole_cost
+from filmlog.views.palette import GREY, colour, in_order
 from filmlog.words import count
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart
@@ -20,6 +21,7 @@ Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart
 WIDTH, INK, QUIET = 560, "#24292f", "#59636e"
 DOLLARS = alt.Axis(format="$,.3~r", tickCount=6)
 USD = "Estimated spend (USD)"
+EVENT_NUMBER = alt.X("n:Q", title="Event", axis=alt.Axis(grid=False, tickMinStep=1))
 _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 
@@ -41,11 +43,12 @@ if alt.renderers.active == "default":
 
 
 def inert(text: str) -> str:
-    """Text that can't end the script in Altair's HTML export, or abort the drawing of a PNG."""
+    """Change text so that it can't end the script in Altair's HTML, or break drawing a PNG."""
     return _NOT_XML.sub("", text).replace("<", "<\u2060")
 
 
 def plot(rows: pl.DataFrame) -> alt.Chart:
+    """Every chart starts here, so that no text from a log reaches it unchecked."""
     texts = (rows[name] for name, kind in rows.schema.items() if kind == pl.String)
     safe = (pl.Series(it.name, [text and inert(text) for text in it], pl.String) for it in texts)
     return alt.Chart(rows.with_columns(safe))
@@ -82,8 +85,24 @@ def clickable() -> alt.Parameter:
     return alt.selection_point("event", fields=["id"], toggle=False)
 
 
+def gate_lines(log: Log) -> list[Any]:
+    """Layers that mark where each gate opened, for a chart whose x is `EVENT_NUMBER`."""
+    rows = table(
+        latest(log, ("type", "gate.opened"), 12).items,
+        n=(INT, lambda e: log.position(e.id) + 1),
+        gate=(TEXT, lambda e: e.gate),
+    )
+    gates = plot(rows).encode(EVENT_NUMBER)
+    names = gates.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N")
+    return [gates.mark_rule(strokeDash=[3, 3], color=GREY), names]
+
+
+def priced_as(price_as: object) -> list[str]:
+    return [f"Priced as {price_as}."] if price_as else []
+
+
 def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
-    """What must be said of any figure that is drawn from these rows."""
+    """Notes for a chart of these rows, if any of their calls were unpriced or scripted."""
     said = []
     if say_unpriced and "unpriced" in rows and (unpriced := int(rows["unpriced"].sum())):
         said.append(f"{count(unpriced, 'call')} unpriced, and in no dollar figure.")
@@ -93,8 +112,8 @@ def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
 
 
 def about(log: Log) -> list[str]:
-    """What must be said of any chart of this log."""
-    said = ["Scripted: the replies were prepared."] if totals(log).scripted else []
+    """Notes for a chart of this log, if it was scripted or has an intervention."""
+    said = ["Scripted: the replies were prepared."] if whole_cost(log).scripted else []
     if latest(log, ("note", "intervention"), 0).total:
         said.append("This film has an intervention.")
     return said

@@ -13,11 +13,11 @@ from filmlog.projections.causes import effects, why
 from filmlog.projections.chains import chain, check_part
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import INT, TEXT, table
+from filmlog.projections.index import import_note
 from filmlog.projections.summary import told
 from filmlog.views.charts import base
-from filmlog.views.charts.base import INK, QUIET, WIDTH, Chart, finished, plot, tips
+from filmlog.views.charts.base import WIDTH, Chart, finished, plot, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
-from filmlog.views.scene import import_note
 from filmlog.words import clip, count
 
 _SHOWN = ("n", "id", "department", "type", "summary")
@@ -49,27 +49,15 @@ def _marks(rows: pl.DataFrame) -> Any:
         .otherwise(pl.lit("other"))
     )  # fmt: skip
     legend = alt.Legend(orient="bottom", title=None, values=list(_KINDS)[1:], symbolFillColor=GREY)
-    return (
-        plot(rows.select(*_SHOWN, kind=kind))
-        .mark_point(filled=True, opacity=0.95)
-        .encode(
-            alt.X(
-                "n:Q",
-                title="Event",
-                scale=alt.Scale(zero=False, nice=False, padding=10),
-                axis=alt.Axis(grid=False, tickMinStep=1),
-            ),
-            _lane(rows),
-            base.by_department(rows["department"]),
-            alt.Shape(
-                "kind:N",
-                scale=alt.Scale(domain=list(_KINDS), range=list(_KINDS.values())),
-                legend=legend,
-            ),
-            size=alt.condition(alt.datum.kind == "work", alt.value(14), alt.value(80)),
-            tooltip=tips(*_SHOWN),
-        )
-        .add_params(base.clickable())
+    shapes = alt.Scale(domain=list(_KINDS), range=list(_KINDS.values()))
+    marks = plot(rows.select(*_SHOWN, kind=kind)).mark_point(filled=True, opacity=0.95)
+    return marks.add_params(base.clickable()).encode(
+        base.EVENT_NUMBER.scale(zero=False, nice=False, padding=10),
+        _lane(rows),
+        base.by_department(rows["department"]),
+        alt.Shape("kind:N", scale=shapes, legend=legend),
+        size=alt.condition(alt.datum.kind == "work", alt.value(14), alt.value(80)),
+        tooltip=tips(*_SHOWN),
     )
 
 
@@ -81,12 +69,8 @@ def timeline(log: Log) -> Chart:
     """
     everything = events(log)
     rows = everything.gather_every(max(1, math.ceil(everything.height / 2000)))
-    gates = plot(everything.filter(type="gate.opened").select("n", "gate").tail(12)).encode(x="n:Q")
-    chart = alt.layer(
-        gates.mark_rule(strokeDash=[3, 3], color=GREY),
-        gates.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N"),
-        _marks(rows),
-    ).properties(width=WIDTH + 140, height=alt.Step(30))
+    chart = alt.layer(*base.gate_lines(log), _marks(rows))
+    chart = chart.properties(width=WIDTH + 140, height=alt.Step(30))
     notes = base.about(log) + base.showing(rows.height, len(log), "event")
     return finished(chart, "Who did what, when", notes, None if log else "No events yet.")
 
@@ -109,23 +93,10 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
         cost=(TEXT, lambda step: str(step.paid)),
         label=(TEXT, lambda step: f"{step.n}  {clip(told(step.event), 72)}"),
     )
-    lanes = alt.Axis(
-        orient="top",
-        labelAngle=0 if rows["department"].n_unique() < 9 else -40,
-        grid=True,
-        ticks=False,
-        domain=False,
-        labelLimit=90,
-    )
-    words = alt.Axis(
-        orient="right",
-        ticks=False,
-        domain=False,
-        labelLimit=520,
-        labelFontSize=12,
-        labelColor=INK,
-        labelPadding=8,
-    )
+    bare: Any = {"ticks": False, "domain": False}
+    slant = 0 if rows["department"].n_unique() < 9 else -40
+    lanes = alt.Axis(orient="top", labelAngle=slant, grid=True, labelLimit=90, **bare)
+    words = alt.Axis(orient="right", labelLimit=520, labelFontSize=12, labelPadding=8, **bare)
     chart = plot(rows).encode(
         alt.X("department:N", title=None, sort=base.lanes(rows["department"]), axis=lanes),
         alt.Y("label:N", title=None, sort=None, axis=words),
@@ -179,34 +150,17 @@ def convergence(log: Log) -> Chart:
     rounds = tables.convergence(log)
     rows = rounds.tail(40).with_columns(label=pl.format("{} {}", "gate", "round"))
     slant = alt.Axis(labelAngle=0 if rows.height < 9 else -45)
-    x, shown = (
-        alt.X("label:N", sort=None, title="Gate and round", axis=slant),
-        ("label", "commits", "usd", "unpriced"),
-    )
+    shown = ("label", "commits", "usd", "unpriced")
+    x = alt.X("label:N", sort=None, title="Gate and round", axis=slant)
     y = alt.Y("flags:Q", title="Flags", axis=alt.Axis(tickMinStep=1, format="d"))
-    long = rows.rename({"open": "open at its end"}).unpivot(
-        ["raised", "closed", "open at its end"],
-        index=shown,
-        variable_name="kind",
-        value_name="flags",
-    )
     colours = {"raised": ORANGE, "closed": GREEN, "open at its end": BLUE}
-    chart = (
-        plot(long)
-        .mark_bar()
-        .encode(
-            x,
-            y,
-            base.series("kind", colours),
-            alt.XOffset("kind:N", sort=list(colours)),
-            tooltip=tips("kind", "flags", *shown),
-        )
+    long = rows.rename({"open": "open at its end"}).unpivot(
+        list(colours), index=shown, variable_name="kind", value_name="flags"
     )
-    cut = base.showing(rows.height, rounds.height, "round")
+    bars = plot(long).mark_bar().properties(width=WIDTH, height=200)
+    offset = alt.XOffset("kind:N", sort=list(colours))
+    tooltip = tips("kind", "flags", *shown)
+    chart = bars.encode(x, y, base.series("kind", colours), offset, tooltip=tooltip)
+    notes = base.about(log) + base.showing(rows.height, rounds.height, "round")
     empty = None if rows.height else "No gate has opened."
-    return finished(
-        chart.properties(width=WIDTH, height=200),
-        "Did the council converge?",
-        base.about(log) + cut,
-        empty,
-    )
+    return finished(chart, "Did the council converge?", notes, empty)

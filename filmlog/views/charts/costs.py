@@ -6,9 +6,8 @@ import altair as alt
 import polars as pl
 
 from filmlog.log import Log, moment
-from filmlog.projections import cost_questions
+from filmlog.projections import costs, flag_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
-from filmlog.projections.index import latest
 from filmlog.projections.ledger import (
     TOKENS,
     PriceAs,
@@ -17,19 +16,15 @@ from filmlog.projections.ledger import (
     call_rows,
     ledger as ledger_table,
 )
-from filmlog.projections.spend import spending, totals, whole_cost
 from filmlog.projections.summary import summary
+from filmlog.projections.totals import cost_over_time, whole_cost
 from filmlog.studies.calls import critics as critics_table
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, finished, plot, tips
-from filmlog.views.palette import BLUE, GREY, ORANGE
+from filmlog.views.palette import BLUE, ORANGE
 from filmlog.words import clip, count, money, spend
 
 _NO_CALLS = "No call has recorded a cost."
-
-
-def _priced_as(price_as: PriceAs | None) -> list[str]:
-    return [f"Priced as {price_as}."] if price_as else []
 
 
 def _bars(rows: pl.DataFrame, value: str, colour: alt.Color | None, *shown: str) -> alt.LayerChart:
@@ -46,27 +41,21 @@ def _bars(rows: pl.DataFrame, value: str, colour: alt.Color | None, *shown: str)
 
 
 def _stacked(
-    rows: pl.DataFrame, key: str, parts: dict[str, str], is_priced: bool, *shown: str
+    rows: pl.DataFrame, key: str, parts: dict[str, str], unit: str, *shown: str
 ) -> alt.LayerChart:
     """Two sums in one bar for each row, with `said` at its end."""
-    unit, rows = (
-        "usd" if is_priced else "tokens",
-        rows.with_columns(total=pl.sum_horizontal(*parts)),
-    )
-    long = rows.select(key, *shown, *parts).unpivot(
-        list(parts), index=[key, *shown], value_name=unit
-    )
+    rows = rows.with_columns(total=pl.sum_horizontal(*parts))
+    long = rows.select(key, *shown, *parts).unpivot(index=[key, *shown], value_name=unit)
     long = long.with_columns(
         part=pl.col("variable").replace_strict(parts, return_dtype=TEXT),
         order=pl.int_range(pl.len()),
     )
     y = alt.Y(f"{key}:N", title=None, sort=[base.inert(str(name)) for name in rows[key]])
     colours = base.series("part", dict(zip(parts.values(), (BLUE, ORANGE), strict=True)))
-    x, tooltip = base.money_axis(unit, is_priced), tips(key, "part", unit, *shown)
+    x, tooltip = base.money_axis(unit, unit == "usd"), tips(key, "part", unit, *shown)
     bars = plot(long).mark_bar().encode(x, y, colours, order="order:Q", tooltip=tooltip)
-    said = (
-        plot(rows).mark_text(align="left", dx=5, color=QUIET).encode(y, x="total:Q", text="said:N")
-    )
+    said = plot(rows).mark_text(align="left", dx=5, color=QUIET)
+    said = said.encode(y, x="total:Q", text="said:N")
     return alt.LayerChart(layer=[bars, said]).properties(width=WIDTH - 120, height=alt.Step(30))
 
 
@@ -96,7 +85,7 @@ def ledger(
     bars = _bars(shown.with_columns(said=_spends(shown)), value, colour, "calls", *TOKENS)
     grouped = f"by {' and '.join(keys)}" if keys else "in all"
     title = f"{'Spend' if value == 'usd' else 'Tokens'} {grouped}"
-    notes = _priced_as(price_as) + base.caveats(rows) + cut
+    notes = base.priced_as(price_as) + base.caveats(rows) + cut
     if reused := int(rows["reused_calls"].sum()):
         notes.append(f"This is what was paid: it leaves out {count(reused, 'reused call')}.")
     return finished(bars, title, notes, None if rows.height else _NO_CALLS)
@@ -115,9 +104,8 @@ def price_as(log: Log, models: str | Sequence[str]) -> Chart:
     bars = _bars(rows.with_columns(said=_spends(rows)), "usd", None, "calls", *TOKENS)
     notes = ["The same tokens at list prices; another model would write other replies."]
     notes += base.caveats(rows.head(1), say_unpriced=False)
-    return finished(
-        bars, "The film on another model", notes, None if rows["calls"][0] else _NO_CALLS
-    )
+    empty = None if rows["calls"][0] else _NO_CALLS
+    return finished(bars, "The film on another model", notes, empty)
 
 
 def cumulative_spend(log: Log) -> Chart:
@@ -127,46 +115,33 @@ def cumulative_spend(log: Log) -> Chart:
     'Spend so far, event by event'
     """
     log = moment(log)
-    total, points = whole_cost(log), [(e, so_far) for e, so_far in spending(log, 400) if e]
+    total = whole_cost(log)
     is_priced = total.priced_usd > 0
     rows = table(
-        (event for event, _ in points),
-        n=(INT, lambda e: log.position(e.id) + 1),
-        id=(TEXT, lambda e: e.id),
-        department=(TEXT, lambda e: e.actor.department),
-        summary=(TEXT, summary),
-    ).hstack(
-        table(
-            (so_far for _, so_far in points),
-            so_far=(TEXT, str),
-            y=(FLOAT, lambda it: it.priced_usd if is_priced else it.tokens),
-        )
+        cost_over_time(log, 400),
+        n=(INT, lambda it: log.position(it.event.id) + 1),
+        id=(TEXT, lambda it: it.event.id),
+        department=(TEXT, lambda it: it.event.actor.department),
+        summary=(TEXT, lambda it: summary(it.event)),
+        so_far=(TEXT, lambda it: str(it.spend)),
+        y=(FLOAT, lambda it: it.spend.priced_usd if is_priced else it.spend.tokens),
     )
-    opened = table(
-        latest(log, ("type", "gate.opened"), 12).items,
-        n=(INT, lambda e: log.position(e.id) + 1),
-        gate=(TEXT, lambda e: e.gate),
-    )
-    x = alt.X("n:Q", title="Event", axis=alt.Axis(grid=False, tickMinStep=1))
     y = alt.Y("y:Q", title=USD, axis=DOLLARS) if is_priced else alt.Y("y:Q", title="Tokens")
-    line, marks = plot(rows).encode(x, y), plot(opened).encode(x)
+    line = plot(rows).encode(base.EVENT_NUMBER, y)
     calls = line.mark_circle(size=45, opacity=1).encode(
         base.by_department(rows["department"], legend=True),
         tooltip=tips("n", "department", "summary", "so_far"),
     )
     chart = alt.layer(
         line.mark_area(interpolate="step-after", color=BLUE, opacity=0.12),
-        marks.mark_rule(strokeDash=[3, 3], color=GREY),
-        marks.mark_text(align="left", dx=4, y=-6, color=QUIET).encode(text="gate:N"),
+        *base.gate_lines(log),
         calls.add_params(base.clickable()),
     ).properties(width=WIDTH, height=260)
-    notes = base.caveats(pl.DataFrame([total._asdict()])) + base.showing(
-        rows.height, total.calls, "call"
-    )
-    if totals(log).reused_calls:
+    notes = base.caveats(pl.DataFrame([total])) + base.showing(rows.height, total.calls, "call")
+    if total.reused_calls:
         notes.append("This is the whole film: reused replies count at their first cost.")
     title = f"{'Spend' if is_priced else 'Tokens'} so far, event by event"
-    return finished(chart, title, notes, None if points else _NO_CALLS)
+    return finished(chart, title, notes, None if total.calls else _NO_CALLS)
 
 
 def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
@@ -175,8 +150,9 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
     >>> fl.charts.cap_cost(fl.example(), cap=2).title.text
     'What a cap of 2 rounds would have saved, and missed'
     """
-    gates = cost_questions.cap_cost(log, cap, price_as)
-    (rows, cut), unit = base.window(gates, 30, "gate"), "usd" if gates["usd"].sum() else "tokens"
+    gates = costs.cap_cost(log, cap, price_as)
+    rows, cut = base.window(gates, 30, "gate")
+    unit = "usd" if gates["usd"].sum() else "tokens"
     said = [
         f"{count(closed, 'flag')} closed past the cap, {left} left open"
         for closed, left in rows.select("closed_past_cap", "left_open").rows()
@@ -184,11 +160,9 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
     within = pl.col(unit) - pl.col(f"{unit}_past_cap").fill_null(0)
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT), within=within)
     parts = {"within": f"up to round {cap}, and the dailies", f"{unit}_past_cap": "later rounds"}
-    chart = _stacked(
-        rows, "gate", parts, unit == "usd", "rounds", "round_cap", "hit_cap", "unpriced"
-    )
+    chart = _stacked(rows, "gate", parts, unit, "rounds", "round_cap", "hit_cap", "unpriced")
     title = f"What a cap of {count(cap, 'round')} would have saved, and missed"
-    notes = _priced_as(price_as) + base.caveats(gates) + cut
+    notes = base.priced_as(price_as) + base.caveats(gates) + cut
     return finished(chart, title, notes, None if rows.height else "No gate has opened.")
 
 
@@ -211,8 +185,8 @@ def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
     }
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT))
     shown = ("flags", "upheld", "overruled", "fixed", "unpriced")
-    chart = _stacked(rows, "department", parts, unit == "usd", *shown)
-    notes = _priced_as(price_as) + base.caveats(everyone) + cut
+    chart = _stacked(rows, "department", parts, unit, *shown)
+    notes = base.priced_as(price_as) + base.caveats(everyone) + cut
     empty = None if rows.height else "No critic has reviewed anything."
     return finished(chart, "What the critics cost, and what they caught", notes, empty)
 
@@ -223,7 +197,7 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     >>> fl.charts.flag_cost(fl.example()).title.text
     'What each flag cost'
     """
-    flags = cost_questions.flag_cost(log, flag, price_as)
+    flags = flag_costs.flag_cost(log, flag, price_as)
     value = "follow_up_usd" if flags["follow_up_usd"].sum() else "follow_up_tokens"
     rows, cut = base.window(flags.sort(value, descending=True, nulls_last=True), 20, "flag")
     labels = [
@@ -237,7 +211,7 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     )
     bars = _bars(rows, value, base.by_department(rows["department"]), "reason", "ruling")
     bars.layer[0] = bars.layer[0].add_params(base.clickable())
-    notes = ["Its ruling, and its share of the revision.", *_priced_as(price_as)]
+    notes = ["Its ruling, and its share of the revision.", *base.priced_as(price_as)]
     notes += base.caveats(flags, say_unpriced=False) + cut
     empty = None if rows.height else "No flag has been raised."
     return finished(bars.properties(width=WIDTH - 240), "What each flag cost", notes, empty)

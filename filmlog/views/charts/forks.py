@@ -7,7 +7,8 @@ import polars as pl
 
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
-from filmlog.projections.comparison import Comparison, department_costs
+from filmlog.projections.comparison import Comparison
+from filmlog.projections.costs import department_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT
 from filmlog.projections.ledger import PriceAs
 from filmlog.projections.spend import Spend
@@ -35,42 +36,36 @@ def compare(
     >>> fl.charts.compare(fl.example("the-fitting"), fl.example("the-runway")).title.text
     'What each film cost'
     """
-    if not isinstance(both := a, Comparison):
-        if b is None:
-            raise FilmlogError("Give two logs, or what fl.compare returned.")
-        both = Comparison(both, b, *others)
-    costs = [department_costs("", log, price_as) for log in both.logs]
+    if isinstance(a, Comparison):
+        both = a
+    elif b is None:
+        raise FilmlogError("Give two logs, or what fl.compare returned.")
+    else:
+        both = Comparison(a, b, *others)
+    costs = [department_costs(log, price_as) for log in both.logs]
     whole = Spend.total(row.whole for own in costs for row in own)
     unit, bars = "usd" if whole.priced_usd else "tokens", []
     for i, (log, own) in enumerate(zip(both.logs, costs, strict=True)):
         total, new = Spend.total(it.whole for it in own), Spend.total(it.new for it in own)
-        paid = (
-            f"{spend(total.usd, total.unpriced)} in all|{spend(new.usd, new.unpriced)} in this run"
+        run = (  # The facet's heading. Each `|` starts a new line.
+            f"{i + 1}. {clip(log.name, 36).replace('|', ' ')}"
+            f"|{spend(total.usd, total.unpriced)} in all|{spend(new.usd, new.unpriced)} in this run"
         )
-        run = f"{i + 1}. {clip(log.name, 36).replace('|', ' ')}|{paid}"
         for it in own[:30]:
             for part, sums in zip(_COLOURS, (it.inherited, it.reused, it.new), strict=True):
                 bars.append((run, it.department, part, getattr(sums, unit), sums.unpriced))
     schema = {"run": TEXT, "department": TEXT, "part": TEXT, unit: FLOAT, "unpriced": INT}
     rows = pl.DataFrame(bars, schema, orient="row").with_row_index("order")
-    chart = (
-        plot(rows)
-        .mark_bar()
-        .encode(
-            base.money_axis(unit, unit == "usd"),
-            alt.Y("department:N", title=None, sort=base.lanes(rows["department"])),
-            base.series("part", _COLOURS),
-            order="order:Q",
-            tooltip=tips("department", "part", unit, "unpriced"),
-        )
-    )
+    x = base.money_axis(unit, unit == "usd")
+    y = alt.Y("department:N", title=None, sort=base.lanes(rows["department"]))
+    colours = base.series("part", _COLOURS)
+    tooltip = tips("department", "part", unit, "unpriced")
+    chart = plot(rows).mark_bar().encode(x, y, colours, order="order:Q", tooltip=tooltip)
     header = alt.Header(labelFontSize=12, labelAnchor="start", labelExpr="split(datum.label, '|')")
     facets = chart.properties(width=WIDTH // 2 - 20, height=alt.Step(22)).facet(
         alt.Facet("run:N", title=None, header=header), columns=3
     )
-    notes = base.caveats(pl.DataFrame([whole._asdict()]))
-    if price_as:
-        notes.append(f"Priced as {price_as}.")
+    notes = base.caveats(pl.DataFrame([whole])) + base.priced_as(price_as)
     empty = None if rows.height else "No run has a call with a cost."
     return finished(facets, "What each film cost", notes, empty)
 
@@ -87,15 +82,9 @@ def fork_tree(paths: Runs) -> Chart:
         f"{outcome or 'ended'}, {spend(usd, unpriced)}"
         for outcome, usd, unpriced in rows.select("outcome", "new_usd", "new_unpriced").rows()
     ]
-    rows = rows.select(
-        "run",
-        "parent",
-        "events",
-        "usd",
-        "new_usd",
-        start=pl.col("forked_at").fill_null(0),
-        said=pl.Series(said),
-    )
+    rows = rows.with_columns(start=pl.col("forked_at").fill_null(0), said=pl.Series(said))
+    shown = ("run", "parent", "start", "events", "usd", "new_usd")
+    rows = rows.select(*shown, "said")
     y = alt.Y(
         "run:N",
         title=None,
@@ -103,23 +92,17 @@ def fork_tree(paths: Runs) -> Chart:
         axis=alt.Axis(ticks=False, domain=False, labelPadding=12),
     )
     x = alt.X("start:Q", title="Event", axis=alt.Axis(grid=False))
-    lines = plot(rows).encode(
-        x, y, tooltip=tips("run", "parent", "start", "events", "usd", "new_usd")
-    )
-    joins = plot(rows.filter(pl.col("parent").is_in(rows["run"].to_list()))).encode(
-        x, y, y2="parent:N"
-    )
+    lines = plot(rows).encode(x, y, tooltip=tips(*shown))
+    children = rows.filter(pl.col("parent").is_in(rows["run"].to_list()))
+    joins = plot(children).encode(x, y, y2="parent:N")
     chart = alt.layer(
         joins.mark_rule(color=GREY, strokeWidth=1.5),
         lines.mark_rule(color=BLUE, strokeWidth=5, strokeCap="round").encode(x2="events:Q"),
         lines.mark_circle(color=ORANGE, size=90, opacity=1),
         lines.mark_text(align="left", dx=9, color=QUIET).encode(x="events:Q", text="said:N"),
     ).properties(width=WIDTH - 80, height=alt.Step(26))
-    notes = [
-        "At each run's end is what it paid itself.",
-        *base.caveats(found, say_unpriced=False),
-        *cut,
-    ]
+    notes = ["At each run's end is what it paid itself."]
+    notes += base.caveats(found, say_unpriced=False) + cut
     return finished(chart, "Where the runs part", notes)
 
 

@@ -1,5 +1,6 @@
 """Charts of a study: means, differences and effects, each with its interval."""
 
+from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -19,6 +20,7 @@ from filmlog.views.charts.base import DOLLARS, INK, WIDTH, Chart, finished, plot
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
 from filmlog.words import count
 
+_ARM_COLOURS = (BLUE, ORANGE, GREEN, RED, GREY)
 _UNITS = {
     "usd": "The whole film's cost (USD)",
     "new_usd": "Paid by the run (USD)",
@@ -32,9 +34,7 @@ def _unit(column: str) -> str:
 
 
 def _name(*columns: str) -> pl.Expr:
-    return pl.concat_str(
-        [pl.col(it).cast(TEXT).fill_null("none") for it in columns], separator=" · "
-    )
+    return pl.concat_str(pl.col(columns).cast(TEXT).fill_null("none"), separator=" · ")
 
 
 def _intervals(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None) -> list[Any]:
@@ -48,9 +48,13 @@ def _intervals(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None) -> li
 
 
 def _zero() -> Any:
-    return (
-        plot(pl.DataFrame({"zero": [0]})).mark_rule(color=INK, strokeDash=[3, 3]).encode(x="zero:Q")
-    )
+    rule = plot(pl.DataFrame({"zero": [0]})).mark_rule(color=INK, strokeDash=[3, 3])
+    return rule.encode(x="zero:Q")
+
+
+def _finished(rows: pl.DataFrame, **columns: pl.Expr) -> pl.DataFrame:
+    """These columns, for the runs that wrapped and have a value in each."""
+    return rows.filter(finished_runs(rows)).select(**columns).drop_nulls()
 
 
 def _left_out(rows: pl.DataFrame, used: pl.DataFrame) -> list[str]:
@@ -71,19 +75,16 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     """
     rows = with_columns(rows, x, y, None if x else "repeat")
     keys = [x] if x else rows.columns[1 : rows.columns.index("repeat")] or ["outcome"]
-    done = (
-        rows.filter(finished_runs(rows))
-        .select(label=_name(*keys), value=numeric(rows, y))
-        .drop_nulls()
-    )
-    groups = done.group_by("label", maintain_order=True).agg("value").rows()
+    done = _finished(rows, label=_name(*keys), value=numeric(rows, y))
+    values = dict(done.group_by("label", maintain_order=True).agg("value").rows())
+    estimates = {label: intervals.mean(own) for label, own in values.items()}
     means = table(
-        ((label, len(values), intervals.mean(values)) for label, values in groups),
-        label=(TEXT, lambda it: it[0]),
-        runs=(INT, lambda it: it[1]),
-        value=(FLOAT, lambda it: it[2].value),
-        low=(FLOAT, lambda it: it[2].low),
-        high=(FLOAT, lambda it: it[2].high),
+        values,
+        label=(TEXT, str),
+        runs=(INT, lambda label: len(values[label])),
+        value=(FLOAT, lambda label: estimates[label].value),
+        low=(FLOAT, lambda label: estimates[label].low),
+        high=(FLOAT, lambda label: estimates[label].high),
     )
     by = " and ".join(keys).replace("_", " ")
     lane = alt.Y("label:N", sort=[base.inert(it) for it in means["label"]], title=base.inert(by))
@@ -108,21 +109,16 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
     first, others = arms["label"][0] if arms.height else "", arms.slice(1)
     lane = alt.Y("label:N", sort=[base.inert(it) for it in others["label"]], title=None)
-    layers = [
-        *_intervals(others, alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8)), lane),
-        _zero(),
-    ]
+    x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
+    layers = [*_intervals(others, x, lane), _zero()]
     notes = ["The mean difference, and its 95% interval."]
     done = rows.filter(finished_runs(rows), numeric(rows, score).is_not_null())
     if paired:
-        means = done.group_by(label=_name(by), pair=_name(paired)).agg(
-            value=numeric(rows, score).mean()
-        )
+        pairs = done.group_by(label=_name(by), pair=_name(paired))
+        means = pairs.agg(value=numeric(rows, score).mean())
         baseline = means.filter(label=first).select("pair", baseline="value")
-        gaps = (
-            means.filter(pl.col("label") != first).join(baseline, on="pair").sort("label", "pair")
-        )
-        each = plot(gaps.with_columns(pl.col("value") - pl.col("baseline")))
+        gaps = means.filter(pl.col("label") != first).join(baseline, on="pair")
+        each = plot(gaps.sort("label", "pair").with_columns(pl.col("value") - pl.col("baseline")))
         each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
         layers.append(each.encode(lane, x="value:Q", tooltip=tips("pair", "value")))
         notes.append(f"A grey dot is the difference within one {paired}.")
@@ -150,11 +146,8 @@ def attribution(rows: Any) -> Chart:
         kind=pl.when("decisive").then(decisive).when(HAS_EFFECT).then(shares).otherwise(unclear),
     )
     calls, cut = base.window(calls, 200, "call")
-    x = alt.X(
-        "value:Q",
-        title="Change in the score when the call is drawn again",
-        axis=alt.Axis(tickCount=8),
-    )
+    title = "Change in the score when the call is drawn again"
+    x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8))
     lane = alt.Y("label:N", sort=[base.inert(it) for it in calls["label"]], title=None)
     dots, lines = _intervals(calls, x, lane, base.series("kind", colours))
     chart = alt.layer(dots.add_params(base.clickable()), lines, _zero())
@@ -162,9 +155,8 @@ def attribution(rows: Any) -> Chart:
     if not rows["decisive"].any():
         notes.append("No call was decisive.")
     chart = chart.properties(width=WIDTH - 100, height=alt.Step(24))
-    return finished(
-        chart, "Which call mattered?", notes, None if rows.height else "No call was tried."
-    )
+    empty = None if rows.height else "No call was tried."
+    return finished(chart, "Which call mattered?", notes, empty)
 
 
 def quality(rows: Any, score: str, by: str | None = None) -> Chart:
@@ -180,36 +172,24 @@ def quality(rows: Any, score: str, by: str | None = None) -> Chart:
     """
     rows = with_columns(rows, score, by, "run", "usd", "input_tokens", "output_tokens")
     is_priced = bool(rows["usd"].sum())
-    done = (
-        rows.filter(finished_runs(rows))
-        .select(
-            "run",
-            arm=_name(by) if by else pl.lit("runs"),
-            score=numeric(rows, score),
-            cost=pl.col("usd") if is_priced else pl.col("input_tokens") + pl.col("output_tokens"),
-        )
-        .drop_nulls()
+    done = _finished(
+        rows,
+        run=pl.col("run"),
+        arm=_name(by) if by else pl.lit("runs"),
+        score=numeric(rows, score),
+        cost=pl.col("usd") if is_priced else pl.col("input_tokens") + pl.col("output_tokens"),
     )
     means = done.group_by("arm", maintain_order=True).agg(pl.mean("score", "cost"))
-    palette = (BLUE, ORANGE, GREEN, RED, GREY)
-    colours = base.series(
-        "arm", {arm: palette[i % len(palette)] for i, arm in enumerate(means["arm"])}
-    )
-    x, y = (
-        base.money_axis("cost", is_priced),
-        alt.Y("score:Q", title=_unit(score), axis=alt.Axis(tickCount=6)),
-    )
+    colours = base.series("arm", dict(zip(means["arm"], cycle(_ARM_COLOURS), strict=False)))
+    x = base.money_axis("cost", is_priced)
+    y = alt.Y("score:Q", title=_unit(score), axis=alt.Axis(tickCount=6))
+    dots = plot(done.head(4000)).mark_circle(size=55, opacity=0.55)
+    diamonds = plot(means).mark_point(size=220, shape="diamond", filled=True, opacity=1)
     chart = alt.layer(
-        plot(done.head(4000))
-        .mark_circle(size=55, opacity=0.55)
-        .encode(x, y, colours, tooltip=tips("run", "score")),
-        plot(means)
-        .mark_point(size=220, shape="diamond", filled=True, opacity=1)
-        .encode(x, y, colours, tooltip=tips("arm", "score")),
+        dots.encode(x, y, colours, tooltip=tips("run", "score")),
+        diamonds.encode(x, y, colours, tooltip=tips("arm", "score")),
     ).properties(width=WIDTH, height=260)
-    notes = [
-        "A dot is one whole film, and a diamond is an arm's mean.",
-        *base.caveats(rows, is_priced),
-    ]
+    notes = ["A dot is one whole film, and a diamond is an arm's mean."]
+    notes += base.caveats(rows, is_priced)
     empty = None if done.height else f"No run has wrapped with a figure for {score}."
     return finished(chart, f"{_unit(score)} against cost", notes + _left_out(rows, done), empty)

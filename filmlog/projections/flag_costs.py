@@ -1,89 +1,18 @@
-"""What the round cap, the critics and each flag cost.
-
-These ask what the work costs, not what one run paid, so a reused reply counts at its first cost.
-"""
+"""What each flag led to and cost, and so what each critic cost against what it caught."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import polars as pl
 
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev, moment
 from filmlog.projections.causes import FRESH_STARTS
-from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
-from filmlog.projections.ledger import PriceAs, at_first_cost, call_rows, grouped, repriced
-from filmlog.projections.rounds import rounds
+from filmlog.projections.costs import Costs, costs_of
+from filmlog.projections.frames import FLOAT, INT, TEXT, table
+from filmlog.projections.ledger import PriceAs
 from filmlog.projections.spend import Spend
-from filmlog.projections.state import Gate, flags_closed_by, project
-
-Costs = dict[str, Spend]  # By the id of a call's event.
-
-
-def costs_of(log: Log, price_as: PriceAs | None) -> Costs:
-    rows = at_first_cost(call_rows(log))
-    ids, spends = grouped(rows if price_as is None else repriced(rows, price_as), ["id"])
-    return dict(zip(ids["id"], spends, strict=True))
-
-
-class _GateCost(NamedTuple):
-    gate: Gate
-    rounds: int
-    spend: Spend
-    left_open: int
-    past_cap: Spend
-    closed_past_cap: int
-
-
-def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> pl.DataFrame:
-    """A row for each gate: what it cost, and what a lower round cap would have saved and missed.
-
-    `usd_past_cap` leaves out the dailies, which any cap pays for. `left_open` counts the flags
-    that were raised in the gate and were still open at its close.
-
-    Args:
-        log: A film, or a slice of one.
-        cap: The number of rounds to imagine each gate stopping at.
-        price_as: As in `fl.ledger`.
-
-    >>> fl.cap_cost(fl.example(), cap=1)["closed_past_cap"].to_list()
-    [2, 4, 0]
-    """
-    if not isinstance(cap, int) or cap < 1:
-        raise FilmlogError(f"A round cap is a whole number from 1 up, not {cap!r}.")
-    costs = costs_of(log := moment(log), price_as)
-    return table(
-        (_gate_cost(log, gate, cap, costs) for gate in project(log).gates.values()),
-        gate=(TEXT, lambda it: it.gate.opened.gate),
-        round_cap=(INT, lambda it: it.gate.round_cap),
-        rounds=(INT, lambda it: it.rounds),
-        hit_cap=(BOOL, lambda it: it.gate.reason == "round_cap"),
-        usd=(FLOAT, lambda it: it.spend.usd_or_zero),
-        left_open=(INT, lambda it: it.left_open),
-        usd_past_cap=(FLOAT, lambda it: it.past_cap.usd_or_zero),
-        closed_past_cap=(INT, lambda it: it.closed_past_cap),
-        unpriced=(INT, lambda it: it.spend.unpriced),
-        scripted_calls=(INT, lambda it: it.spend.scripted_calls),
-        tokens=(INT, lambda it: it.spend.tokens),
-        tokens_past_cap=(INT, lambda it: it.past_cap.tokens),
-    )
-
-
-def _gate_cost(log: Log, gate: Gate, cap: int, costs: Costs) -> _GateCost:
-    name = gate.opened.gate
-    calls = [log[id] for id in costs if log[id].gate == name]
-    later = [call for call in calls if call.round > cap and call.actor.role != "recorder"]
-    its_rounds = [it for it in rounds(log) if it.first.gate == name]
-    at_close = project(log[: log.position(gate.closed.id)] if gate.closed else log)
-    return _GateCost(
-        gate=gate,
-        rounds=len(its_rounds),
-        spend=Spend.total(costs[call.id] for call in calls),
-        left_open=sum(flag.gate == name for flag in at_close.flags.values()),
-        past_cap=Spend.total(costs[call.id] for call in later),
-        closed_past_cap=sum(it.closed for it in its_rounds if it.first.round > cap),
-    )
+from filmlog.projections.state import flags_closed_by
 
 
 @dataclass
@@ -99,7 +28,7 @@ class FlagHistory:
 def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
     """Each flag is charged its ruling, and an equal share of a revision that was asked for it."""
     flags: dict[str, FlagHistory] = {}
-    behind: dict[str | None, tuple[str, ...]] = {}  # The flags that an event's effects are due to.
+    behind: dict[str | None, tuple[str, ...]] = {}  # By event: the flags to charge for its effects.
     for event in log:
         causes = behind.get(event.caused_by, ())
         if event.id in costs and event.actor.role != "critic":
@@ -120,7 +49,7 @@ def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
 
 
 def _follow_up(flags: list[FlagHistory], costs: Costs) -> Spend:
-    """The calls that some flags led to, at the flags' share of each."""
+    """The sum of these flags' shares of the calls that they led to."""
     shares = defaultdict[str, float](float)
     for flag in flags:
         for id, share in flag.shares.items():
@@ -139,7 +68,8 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     >>> fl.flag_cost(fl.example()).select("part", "ruling", "outcome", "calls").row(0)
     ('beat-2', 'uphold', 'revised', 2)
     """
-    costs = costs_of(log := moment(log), price_as)
+    log = moment(log)
+    costs = costs_of(log, price_as)
     flags = flag_histories(log, costs)
     if flag is not None:
         if (event := log[flag]).id not in flags:
@@ -195,7 +125,7 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
         costs |= (own := costs_of(log, price_as))
         events |= {e.id: e for e in log if e.actor.role == "critic" or e.type == "flag.raised"}
         for id, flag in flag_histories(log, own).items():
-            # Forks may each follow a shared flag up. All their calls count, and any one's fix.
+            # Several forks may act on one flag. All their calls count, and a fix in any of them.
             first = flags.setdefault(id, flag)
             first.shares |= flag.shares
             first.ruling = first.ruling or flag.ruling
@@ -204,8 +134,8 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
 
     def critic(name: str) -> _Critic:
         raised = [it for it in flags.values() if it.flag.actor.department == name]
-        own = (e for e in events.values() if (e.actor.department, e.actor.role) == (name, "critic"))
-        reviews = Spend.total(costs[e.id] for e in own if e.id in costs)
+        own = (e for e in events.values() if e.actor.department == name and e.id in costs)
+        reviews = Spend.total(costs[e.id] for e in own if e.actor.role == "critic")
         return _Critic(name, raised, reviews, _follow_up(raised, costs))
 
     return table(

@@ -1,0 +1,38 @@
+"""Which sampling settings a provider would drop. pydantic-ai leaves them out without saying so."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from pydantic_ai import ModelSettings, UserError
+from pydantic_ai.models import Model, ModelRequestParameters
+
+from filmlog.errors import FilmlogError
+
+# OpenAI's models refuse these while they reason.
+_NO_REASONING = {"temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias"}
+
+
+def dropped_settings(model: Model, name: str, sampling: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names in `sampling` that wouldn't reach the model. An error calls the model `name`."""
+    profile = cast(dict[str, Any], model.profile)
+    settings = cast(ModelSettings, dict(sampling))
+    try:
+        kept, request = model.prepare_request(settings, ModelRequestParameters())
+    except UserError as error:
+        raise FilmlogError(f"{name} can't take this `sampling`: {error}") from None
+    sent = set(kept or ()) - model.unsupported_settings
+    sent -= set(profile.get("openai_unsupported_model_settings", ()))
+    if request.thinking is not None:
+        sent.add("thinking")
+
+    effort = sampling.get("openai_reasoning_effort", request.thinking)
+    if effort is None:
+        effort = profile.get("thinking_enabled_by_default", False)
+    reasons = effort not in (False, "none") or profile.get("thinking_always_enabled")
+    if reasons and profile.get("openai_supports_reasoning"):
+        sent -= _NO_REASONING
+
+    # A misspelt name is dropped too. A provider's own settings start with its name.
+    providers = (f"{model.system}_", "openai_", "anthropic_", "google_")
+    sent = {it for it in sent if it in ModelSettings.__annotations__ or it.startswith(providers)}
+    return tuple(it for it in sampling if it not in sent and it != "cache")

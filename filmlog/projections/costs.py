@@ -1,0 +1,115 @@
+"""What each call, each department and each gate cost.
+
+These ask what the work costs, not what one run paid, so a reused reply counts at its first cost.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from filmlog.errors import checked_count
+from filmlog.log import Log, moment
+from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
+from filmlog.projections.index import inherited
+from filmlog.projections.ledger import PriceAs, at_first_cost, call_rows, repriced, spends
+from filmlog.projections.rounds import rounds
+from filmlog.projections.spend import NOTHING, Spend
+from filmlog.projections.state import Gate, project
+
+Costs = dict[str, Spend]  # By the id of a call's event.
+
+
+def costs_of(log: Log, price_as: PriceAs | None) -> Costs:
+    rows = at_first_cost(call_rows(log))
+    if price_as is not None:
+        rows = repriced(rows, price_as)
+    return dict(zip(rows["id"], spends(rows), strict=True))
+
+
+@dataclass
+class DepartmentCost:
+    """What a department's calls cost, split by which run paid for them."""
+
+    department: str
+    inherited: Spend = NOTHING  # Paid before the log's last fork.
+    reused: Spend = NOTHING  # Paid by another run.
+    new: Spend = NOTHING
+
+    @property
+    def whole(self) -> Spend:
+        return Spend.total((self.inherited, self.reused, self.new))
+
+
+def department_costs(log: Log, price_as: PriceAs | None = None) -> list[DepartmentCost]:
+    forked_at = inherited(log)
+    found: dict[str, DepartmentCost] = {}
+    for id, spend in costs_of(log, price_as).items():
+        name = log[id].actor.department
+        row = found.setdefault(name, DepartmentCost(name))
+        if not log[id].cost:
+            row.reused = row.reused.plus(spend)
+        elif log.position(id) < forked_at:
+            row.inherited = row.inherited.plus(spend)
+        else:
+            row.new = row.new.plus(spend)
+    return list(found.values())
+
+
+class _GateCost(NamedTuple):
+    gate: Gate
+    rounds: int
+    spend: Spend
+    left_open: int
+    past_cap: Spend
+    closed_past_cap: int
+
+
+def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> pl.DataFrame:
+    """A row for each gate: what it cost, and what a lower round cap would have saved and missed.
+
+    `usd_past_cap` leaves out the dailies, which any cap pays for. `left_open` counts the flags
+    that were raised in the gate and were still open at its close.
+
+    Args:
+        log: A film, or a slice of one.
+        cap: The number of rounds to imagine each gate stopping at.
+        price_as: As in `fl.ledger`.
+
+    >>> fl.cap_cost(fl.example(), cap=1)["closed_past_cap"].to_list()
+    [2, 4, 0]
+    """
+    cap = checked_count("cap", cap)
+    log = moment(log)
+    costs = costs_of(log, price_as)
+    return table(
+        (_gate_cost(log, gate, cap, costs) for gate in project(log).gates.values()),
+        gate=(TEXT, lambda it: it.gate.opened.gate),
+        round_cap=(INT, lambda it: it.gate.round_cap),
+        rounds=(INT, lambda it: it.rounds),
+        hit_cap=(BOOL, lambda it: it.gate.reason == "round_cap"),
+        usd=(FLOAT, lambda it: it.spend.usd_or_zero),
+        left_open=(INT, lambda it: it.left_open),
+        usd_past_cap=(FLOAT, lambda it: it.past_cap.usd_or_zero),
+        closed_past_cap=(INT, lambda it: it.closed_past_cap),
+        unpriced=(INT, lambda it: it.spend.unpriced),
+        scripted_calls=(INT, lambda it: it.spend.scripted_calls),
+        tokens=(INT, lambda it: it.spend.tokens),
+        tokens_past_cap=(INT, lambda it: it.past_cap.tokens),
+    )
+
+
+def _gate_cost(log: Log, gate: Gate, cap: int, costs: Costs) -> _GateCost:
+    name = gate.opened.gate
+    calls = [log[id] for id in costs if log[id].gate == name]
+    later = [call for call in calls if call.round > cap and call.actor.role != "recorder"]
+    its_rounds = [it for it in rounds(log) if it.first.gate == name]
+    at_close = project(log[: log.position(gate.closed.id)] if gate.closed else log)
+    return _GateCost(
+        gate=gate,
+        rounds=len(its_rounds),
+        spend=Spend.total(costs[call.id] for call in calls),
+        left_open=sum(flag.gate == name for flag in at_close.flags.values()),
+        past_cap=Spend.total(costs[call.id] for call in later),
+        closed_past_cap=sum(it.closed for it in its_rounds if it.first.round > cap),
+    )

@@ -1,0 +1,121 @@
+"""Where some films disagree: in their settings, answers, locks and artifacts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from filmlog.log import Log, events as ev
+from filmlog.log.payloads import Part
+from filmlog.projections.index import latest, notes
+from filmlog.projections.running_time import running_time
+from filmlog.projections.state import project
+from filmlog.projections.summary import part_text
+from filmlog.projections.versions import current, versions_of
+
+
+class Fact(NamedTuple):
+    """Something that a log says, and the id of the event that says it. Empty if it is silent."""
+
+    text: str | None = None
+    event: str | None = None
+    part: Part | None = None
+
+    def agrees_with(self, other: "Fact") -> bool:
+        """Parts are compared as records, so the order of their fields doesn't matter."""
+        return self.part == other.part if self.part and other.part else self.text == other.text
+
+
+class Disagreement(NamedTuple):
+    name: str  # Of a setting, a question, a lock or a part.
+    facts: list[Fact]  # One for each log.
+
+
+def in_settings(logs: Sequence[Log]) -> list[Disagreement]:
+    return _disagreements(_settings(log).items() for log in logs)
+
+
+def in_answers(logs: Sequence[Log]) -> list[Disagreement]:
+    return _disagreements(map(_answers, logs))
+
+
+def in_locks(logs: Sequence[Log]) -> list[Disagreement]:
+    held = (project(log).locks.values() for log in logs)
+    return _disagreements([(it.name, Fact(it.value, e.id)) for it, e in own] for own in held)
+
+
+def in_artifacts(logs: Sequence[Log]) -> dict[str, list[Disagreement]]:
+    names = dict.fromkeys(name for log in logs for name in project(log).artifacts)
+    return {name: _in_artifact(logs, name) for name in names}
+
+
+def _disagreements(logs: Iterable[Iterable[tuple[str, Fact]]]) -> list[Disagreement]:
+    """Match up each log's facts by name. If a name is repeated, its second matches the second."""
+    each = []
+    for facts in logs:
+        seen, numbered = Counter[str](), {}
+        for name, fact in facts:
+            seen[name] += 1
+            numbered[name, seen[name]] = fact
+        each.append(numbered)
+    keys = dict.fromkeys(key for own in each for key in own)
+    rows = (Disagreement(name, [own.get((name, n), Fact()) for own in each]) for name, n in keys)
+    return [row for row in rows if not all(map(row.facts[0].agrees_with, row.facts))]
+
+
+def _settings(log: Log) -> dict[str, Fact]:
+    """The latest value of each setting."""
+    found: dict[str, Fact] = {}
+    openings = latest(log, ("type", "gate.opened")).items[:1]
+    for event in [*openings, *notes(log, "settings")]:
+        values = dict(event.payload.settings or {}) | _crew_settings(event.payload.crew or {})
+        if event.payload.round_cap:
+            values["round_cap"] = event.payload.round_cap
+        if isinstance(event, ev.GateOpened) and event.payload.brief:
+            values["brief"] = event.payload.brief
+            values["seconds"] = running_time(project(log))
+            values["prompts"] = f"edition {(event.payload.prompts or {}).get('edition', 1)}"
+        found |= {name: Fact(str(value), event.id) for name, value in values.items()}
+    return found
+
+
+def _crew_settings(crew: dict[str, Any]) -> dict[str, Any]:
+    skills, departments = crew.get("skills"), crew.get("departments")
+    if not isinstance(skills, dict) or not isinstance(departments, dict):
+        return {}
+    critics = (
+        name for name, it in departments.items() if isinstance(it, dict) and it.get("reviews")
+    )
+    found = {"skills": ", ".join(skills), "critics": ", ".join(critics) or "none"}
+    return found | {f"skill {str(name).partition('@')[0]}": text for name, text in skills.items()}
+
+
+def _answers(log: Log) -> Iterator[tuple[str, Fact]]:
+    """The user's answers and changed guesses, each under its question."""
+    for event in log:
+        match event:
+            case ev.AskAnswered(payload=answer):
+                text = ": ".join(filter(None, (answer.answer, answer.label)))
+                yield log.typed(answer.ask, ev.AskOpened).payload.question, Fact(text, event.id)
+            case ev.GuessReviewed(payload=review) if review.verdict == "change":
+                guess = log.typed(review.guess, ev.GuessTaken)
+                yield guess.payload.question, Fact(review.answer or "", event.id)
+
+
+def _in_artifact(logs: Sequence[Log], artifact: str) -> list[Disagreement]:
+    """The parts that differ. If the parts that all logs have come in different orders, that too."""
+    each = [_parts(log, artifact) for log in logs]
+    found = _disagreements(own.items() for own in each)
+    orders = {tuple(id for id in own if all(id in other for other in each)) for own in each}
+    if len(orders) > 1:
+        commits = (current(log, artifact).commit for log in logs)
+        facts = [Fact(" ".join(own), it.id) for own, it in zip(each, commits, strict=True)]
+        found.append(Disagreement("(order)", facts))
+    return found
+
+
+def _parts(log: Log, artifact: str) -> dict[str, Fact]:
+    return {
+        id: Fact(part_text(part), version.changed_in[id].id, part)
+        for version in versions_of(log, artifact, 1)
+        for id, part in version.parts.items()
+    }
