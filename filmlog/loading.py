@@ -178,7 +178,9 @@ def _split(data: bytes) -> Any:
 def _parse(data: bytes) -> Any:
     """Parse one JSON value. If the file has several in a row, return a list of them."""
     text = data.decode("utf-8-sig")
-    values, end, decoder = [], 0, json.JSONDecoder()
+    values = []
+    end = 0
+    decoder = json.JSONDecoder()
     while start := re.compile(r"\S").search(text, end):
         value, end = decoder.raw_decode(text, start.start())
         values.append(value)

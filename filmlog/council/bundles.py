@@ -49,7 +49,8 @@ def wake(state: CouncilState, job: Job) -> Draft:
 
 def _reading(state: CouncilState, job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The artifacts and the locks that a job reads."""
-    target, department = job.target or "", state.crew.departments[job.department]
+    target = job.target or ""
+    department = state.crew.departments[job.department]
     match job.kind:
         case "lock" | "relock":
             return department.reads, tuple(state.crew.locks)
@@ -141,8 +142,10 @@ def _tasks(state: CouncilState) -> dict[str, str]:
 
 
 def _task(state: CouncilState, job: Job) -> str:
-    crew, department = state.crew, state.crew.departments[job.department]
-    tasks, tools = _tasks(state), department.roles[job.role].tools
+    crew = state.crew
+    department = state.crew.departments[job.department]
+    tasks = _tasks(state)
+    tools = department.roles[job.role].tools
     words = {
         "artifact": spaced(job.target),
         "gate": str(state.film.gate and state.film.gate.opened.gate),

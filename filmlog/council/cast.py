@@ -31,7 +31,8 @@ class Cast:
     ) -> None:
         """`api_key` is for the host of `model`, and is sent to no other."""
         self._base_url, self._price_as, self._timeout = base_url, price_as, timeout
-        self._keys, self._sampling = {_host(model, base_url): api_key}, sampling
+        self._keys = {_host(model, base_url): api_key}
+        self._sampling = sampling
         self.players: dict[str, Player] = {p.name: p for p in (Drawing(), Rehearsal(price_as))}
 
     def hire(

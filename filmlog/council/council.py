@@ -145,7 +145,8 @@ class Council(Filmmaker):
         if not isinstance(brief, str) or not (brief := brief.strip()):
             raise FilmlogError("A brief can't be empty. Say what film you want, in a sentence.")
         self._check_rehearsal(brief)
-        settings, gate = self.settings.model_dump(), self.crew.gates[0]
+        settings = self.settings.model_dump()
+        gate = self.crew.gates[0]
         edition = self._edition_for(brief) if seconds is None else LATEST
         payload = {
             "brief": brief,

@@ -96,7 +96,8 @@ class Crew(_Table):
         `text` is the skill's wording. It can be left out for a skill that ships with filmlog.
         """
         self.check_names([who])
-        (department, _, role), data = who.partition("/"), self.plain()
+        (department, _, role) = who.partition("/")
+        data = self.plain()
         table = data["departments"][department]
         (table["roles"][role] if role else table)["skill"] = skill
         if text is not None:

@@ -17,13 +17,15 @@ def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
     for event in state.in_wake_order(state.events):
         for section, text in _lines(state, event):
             found[section].append({"text": shortened(text, 180), "event": event.id})
-    kept, words = dict.fromkeys(SECTIONS, 0), 0
+    kept = dict.fromkeys(SECTIONS, 0)
+    words = 0
     for turn in range(max(map(len, found.values()))):
         for name, lines in found.items():
             if kept[name] == turn < len(lines):
                 length = len(lines[turn]["text"].split())
                 if words + length <= _WORDS:
-                    kept[name], words = turn + 1, words + length
+                    kept[name] = turn + 1
+                    words = words + length
     for name, lines in found.items():
         if rest := lines[kept[name] :]:
             more = state.prompts.say("more", count=len(rest))
@@ -44,7 +46,8 @@ def as_text(dailies: dict[str, Any], prompts: Prompts) -> str:
 def _lines(state: CouncilState, event: Event) -> Iterator[tuple[str, str]]:
     """The lines that an event adds to the dailies, each with its section."""
     say, film = state.prompts.say, state.film
-    who, artifact = event.actor.department.capitalize(), spaced(event.target).capitalize()
+    who = event.actor.department.capitalize()
+    artifact = spaced(event.target).capitalize()
     match event:
         case ev.ArtifactCommitted(payload=commit) if film.artifacts[event.target] is event:
             version, summary = commit.version, commit.summary

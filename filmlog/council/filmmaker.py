@@ -125,7 +125,8 @@ class Filmmaker:
 
     def change_lock(self, name: str, value: str) -> Event:
         """Give the lock `name` a new `value`. Every artifact that depends on it is revised."""
-        held, value = self._film.locks.get(name), _not_empty(value, "A lock's value")
+        held = self._film.locks.get(name)
+        value = _not_empty(value, "A lock's value")
         if choices := pick("lock", name, self._state.crew.locks).one_of:
             pick(f"{name} called", value, dict.fromkeys(map(str, choices)))
         if held and held.lock.value == value:

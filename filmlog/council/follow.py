@@ -63,8 +63,10 @@ class Follower:
 
     def __init__(self, log: Log, parent: Log, keep: frozenset[str] = frozenset()) -> None:
         """`keep` names the settings that the parent's notes mustn't change."""
-        self._log, self._parent = log, parent[:]
-        self._ours, self._theirs = _Names(log).catch_up(log), _Names(parent).catch_up(self._parent)
+        self._log = log
+        self._parent = parent[:]
+        self._ours = _Names(log).catch_up(log)
+        self._theirs = _Names(parent).catch_up(self._parent)
         self._waiting: dict[str, Event | None] = {}  # Each act's id, and the event before it.
         before = None
         for event in self._parent:
@@ -106,7 +108,8 @@ class Follower:
 
     def _repeated(self, state: CouncilState, act: Event) -> Draft | None:
         """The act as it would be in the fork. None if its subject isn't there."""
-        film, payload = state.film, act.payload.plain()
+        film = state.film
+        payload = act.payload.plain()
         cause = act.caused_by and self._here(act.caused_by)
         if act.caused_by and not cause:
             return None

@@ -67,7 +67,8 @@ def _inputs(state: CouncilState, artifact: str | None) -> set[str | None]:
 
 def changed_inputs(state: CouncilState, artifact: str) -> Versions:
     """The artifacts and locks that have changed since an artifact was last made."""
-    spec, was = state.crew.artifacts[artifact], state.made_from.get(artifact, Versions({}, {}))
+    spec = state.crew.artifacts[artifact]
+    was = state.made_from.get(artifact, Versions({}, {}))
     if spec.options:  # What the user chose never goes stale.
         return Versions({}, {})
     now = state.versions(spec.reads, spec.locks)
@@ -91,12 +92,15 @@ def _newest(state: CouncilState, of: Versions, default: Event) -> Event:
 
 
 def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterator[Job]:
-    crew, film, director = state.crew, state.film, state.crew.who("director")
+    crew = state.crew
+    film = state.film
+    director = state.crew.who("director")
     needs_locks = bool(crew.locks.keys() - film.locks.keys()) and None not in state.given_up
     if requests := state.requests_for(None):
         yield Job(director, "director", "relock", None, requests[0])
     for name in artifacts:
-        spec, owner = crew.artifacts[name], crew.owner(name)
+        spec = crew.artifacts[name]
+        owner = crew.owner(name)
         if spec.locks and needs_locks:
             read = state.versions(crew.departments[director].reads, ())
             yield Job(director, "director", "lock", None, _newest(state, read, opened))
@@ -141,5 +145,6 @@ def _rendering(state: CouncilState) -> Iterator[Job]:
     for name, item in state.film.items.items():
         if item.status == "pending":
             cause = item.rejections[-1] if item.rejections else item.written
-            who, subject = state.crew.who("renderer"), f"{name}, take {state.takes[name] + 1}"
+            who = state.crew.who("renderer")
+            subject = f"{name}, take {state.takes[name] + 1}"
             yield Job(who, "renderer", "render", RENDER_SHEET, cause, subject, name)

@@ -52,7 +52,9 @@ def _react(state: CouncilState, event: Event) -> Draft | None:
 
 
 def _answered(state: CouncilState, event: ev.AskAnswered, ask: ev.AskOpened) -> Draft | None:
-    kind, answer, producer = ask.payload.kind, event.payload.answer, state.actor("producer")
+    kind = ask.payload.kind
+    answer = event.payload.answer
+    producer = state.actor("producer")
     if kind == "choice":
         chosen = state.film.proposals.get((str(ask.target), answer))
         summary = chosen.payload.summary if chosen else answer
@@ -87,7 +89,8 @@ def _source_of(state: CouncilState, target: str | None) -> str | None:
 def _revision_requests(state: CouncilState) -> Iterator[Draft]:
     """One request for each artifact, once every flag on it has its ruling."""
     waiting = {job.target for job in rulings(state)}
-    flags, decided = state.film.flags, state.in_wake_order(state.upheld.values())
+    flags = state.film.flags
+    decided = state.in_wake_order(state.upheld.values())
     upheld = [(flags[it.payload.flag], it) for it in decided if it.payload.flag in flags]
     for target in dict.fromkeys(flag.target for flag, _ in upheld):
         if target not in waiting:
@@ -109,7 +112,8 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
 
 def copied(state: CouncilState, job: Job) -> Draft:
     """Copy an artifact, as the render sheet does the shots. Its other `reads` become `style`."""
-    spec, artifacts = state.crew.artifacts[str(job.target)], state.film.artifacts
+    spec = state.crew.artifacts[str(job.target)]
+    artifacts = state.film.artifacts
     others = (artifacts[name] for name in spec.reads if name != spec.copies and name in artifacts)
     style = " ".join(part_line(part) for commit in others for part in commit.payload.parts)
     parts = [part.plain() | {"style": style} for part in artifacts[str(spec.copies)].payload.parts]

@@ -28,7 +28,8 @@ class Difference:
         was, now = (json.dumps(v, ensure_ascii=False) for v in (self.recorded, self.replayed))
         agree = next((i for i, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
         if agree > 40:
-            was, now = "…" + was[agree - 40 :], "…" + now[agree - 40 :]
+            was = "…" + was[agree - 40 :]
+            now = "…" + now[agree - 40 :]
         where = f"Event {self.n} ({self.event}) differs in {self.field}"
         return f"{where}\n  recorded: {clip(was)}\n  replayed: {clip(now)}"
 
@@ -52,7 +53,8 @@ def replay(log: Log, crew: StrPath | Crew | None = None) -> Difference | None:
     >>> fl.replay(fl.example(), crew=fl.crew().with_skill("camera", "camera@v1")).field
     'actor.skill'
     """
-    log, tracker = moment(log), Tracker(None if crew is None else read_crew(crew))
+    log = moment(log)
+    tracker = Tracker(None if crew is None else read_crew(crew))
     for n, event in enumerate(log):
         is_outcome = isinstance(event, ev.CallEnded) and event.caused_by in tracker.unanswered
         if not is_outcome and event.actor.department != YOU:
@@ -76,7 +78,8 @@ def _mismatch(event: Event, tracker: Tracker, before: Log) -> _Mismatch | None:
             return None
         case Draft():
             gate, round = before.gate_and_round()
-            expected, recorded = step.fields(), event.plain()
+            expected = step.fields()
+            recorded = event.plain()
             expected |= {"gate": gate, "round": round} | step.when
             return _first({key: recorded.get(key) for key in expected}, expected, "")
 

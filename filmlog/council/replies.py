@@ -17,7 +17,8 @@ _LEAD = 400  # Characters. A model may run past the schema's limit, but the dail
 
 def consequences(state: CouncilState, work: Work, activity: ev.ActivityCompleted) -> list[Draft]:
     """The events that a reply leads to. If it changes nothing, a note says so."""
-    reply, job = _Reply(state, work, activity), work.wake.job
+    reply = _Reply(state, work, activity)
+    job = work.wake.job
     if fault := fault_in(activity.payload.reply, work.wake):
         return [reply.idle(f"The recorded reply can't be used: {fault}")]
     if job in ("propose", "write", "revise") and reply.name not in state.crew.artifacts:
@@ -89,7 +90,8 @@ class _Reply:
         yours = {id for id in before | read if before.get(id) != read.get(id)}
         said = (part for part in self.said["parts"] if part["id"] not in yours)
         changed = {part["id"]: self._part(part["id"], part) for part in said}
-        parts, least = before | changed, self.state.crew.artifacts[self.name].parts[0]
+        parts = before | changed
+        least = self.state.crew.artifacts[self.name].parts[0]
         for id in self.said["drop"]:
             if id not in changed and id not in yours and len(parts) > least:
                 parts.pop(id, None)
@@ -120,7 +122,8 @@ class _Reply:
 
     def lock(self) -> Iterator[Draft]:
         """A lock that the user has changed since the wake stays as they set it."""
-        said, read = self.said["locks"], self.work.wake.payload.locks
+        said = self.said["locks"]
+        read = self.work.wake.payload.locks
         yours = {k for k, (lock, _) in self.state.film.locks.items() if lock.version != read.get(k)}
         names = (name for name in self.state.crew.locks if name in said and name not in yours)
         yield self._lock({name: said[name] for name in names})
@@ -140,7 +143,9 @@ class _Reply:
         role = next((it for d, r, it in crew.roles() if (d, r) == (who.department, who.role)), None)
         questions = self.state.questions[self.activity.gate]
         for request in self.said.get("requests", ()):
-            tool, text, detail = request["tool"], request["text"].strip(), request["detail"].strip()
+            tool = request["tool"]
+            text = request["text"].strip()
+            detail = request["detail"].strip()
             part = request.get("part", "")
             where = {} if part in ("", self.state.prompts.no_part) else {"part": part}
             if not role or tool not in role.tools:
@@ -172,7 +177,8 @@ class _Reply:
         return self.idle("Left the locks as they were.")
 
     def _lock_on_request(self, request: dict[str, Any]) -> Draft:
-        name, value = request["text"].strip(), request["detail"].strip()
+        name = request["text"].strip()
+        value = request["detail"].strip()
         slot = self.state.crew.locks.get(name)
         if not slot:
             return self._denied(request, "There is no such lock.")

@@ -49,7 +49,8 @@ class Run:
         self.arrived: deque[tuple[Flight, Outcome]] = deque()  # Kept until the log has taken them.
         self.wake_up = threading.Event()  # Set when a call ends, or the user stops the run.
         self.waiting_until: datetime | None = None  # The end of a wait that a server asked for.
-        self._path, self._lock = path, threading.Lock()
+        self._path = path
+        self._lock = threading.Lock()
         self._marker: BinaryIO | None = None
 
     @property

@@ -111,7 +111,8 @@ def _in_a_round(state: CouncilState, gate: Gate) -> Iterator[Step]:
 def _end_of_round(state: CouncilState, gate: Gate, jobs: list[Job]) -> Draft:
     flags = state.in_wake_order(it for it in state.contested.values() if it.id in state.film.flags)
     blocks = [flag for flag in flags if flag.payload.severity == "block"]
-    last, producer = state.in_wake_order([gate.opened, *state.events])[-1], state.actor("producer")
+    last = state.in_wake_order([gate.opened, *state.events])[-1]
+    producer = state.actor("producer")
     if not (jobs or flags or state.film.unwritten):
         return Draft("gate.closed", producer, last.id, {"reason": "converged"})
     if gate.round < gate.round_cap:

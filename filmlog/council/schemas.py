@@ -64,7 +64,8 @@ def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
 
 def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str]) -> Schema:
     target = str(job.target)
-    fields, (least, most) = _slots(state, spec.fields), part_range(state, target)
+    fields = _slots(state, spec.fields)
+    (least, most) = part_range(state, target)
     if job.kind == "propose":
         option = closed_object(title=_text(48), **fields)
         return {"options": _list(option, spec.options, spec.options)}
@@ -92,7 +93,8 @@ def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str
 def _part_ids(state: CouncilState, job: Job) -> list[str]:
     """The ids that a reply may use. A maker may also use those of parts that it could add."""
     target = str(job.target)
-    spec, present = state.crew.artifacts[target], _ids_in(state, target)
+    spec = state.crew.artifacts[target]
+    present = _ids_in(state, target)
     if job.kind in ("review", "propose"):
         return present
     numbered = (f"{spec.part}-{i + 1}" for i in range(part_range(state, target)[1]))

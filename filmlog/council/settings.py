@@ -32,7 +32,8 @@ class Settings(BaseModel, frozen=True):
             return Settings.model_validate(self.model_dump() | changes)
         except ValidationError as error:
             first = error.errors()[0]
-            name, given = first["loc"][0], blanked(first["input"])
+            name = first["loc"][0]
+            given = blanked(first["input"])
             raise FilmlogError(f"The setting {name} can't be {given!r}: {first['msg']}.") from None
 
     def model_for(self, department: str, role: str) -> str:

@@ -46,7 +46,8 @@ def _kind(schema: Schema, prompts: Prompts) -> str:
         return prompts.say("shape_text", words=max(1, schema["maxLength"] // _CHARS_PER_WORD))
     if schema["type"] == "object":
         return prompts.say("shape_object")
-    least, most = schema["minItems"], schema["maxItems"]
+    least = schema["minItems"]
+    most = schema["maxItems"]
     if least == 0:
         size = prompts.say("shape_optional_list", count=most)
     else:

@@ -67,8 +67,11 @@ class Work:
 class CouncilState:
     def __init__(self, crew: Crew | None = None) -> None:
         """A `crew` given here is used in place of any that the log records."""
-        self._crew, self._keeps_crew = crew, crew is not None
-        self.film, self.settings, self.edition = State(), Settings(), FIRST
+        self._crew = crew
+        self._keeps_crew = crew is not None
+        self.film = State()
+        self.settings = Settings()
+        self.edition = FIRST
         self.seconds: float | None = None  # The running time.
         self.by_id: dict[str, Event] = {}
         self.position: dict[str, int] = {}
@@ -194,7 +197,8 @@ class CouncilState:
         self._order.add(event)
         self.film.apply(event)
         if event is self.film.brief:
-            self.edition, self.seconds = edition_of(event), running_time(self.film)
+            self.edition = edition_of(event)
+            self.seconds = running_time(self.film)
         if isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
             self._read_settings(event)
         if ev.is_bookkeeping(event):
@@ -219,7 +223,8 @@ class CouncilState:
 
     def finish(self, work: Work, skip: Event | None = None) -> None:
         """Note that a job is done with: its reply is written, or `skip` says to go on without."""
-        wake, inputs = work.wake, dict(work.wake.payload.inputs or {})
+        wake = work.wake
+        inputs = dict(work.wake.payload.inputs or {})
         match wake.job:
             case "rule":
                 self.ruled_on.add(work.first.caused_by)

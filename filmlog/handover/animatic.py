@@ -11,7 +11,8 @@ from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.state import State
 from filmlog.words import clip as shortened
 
-SIZE, RATE = (960, 540), 24
+SIZE = (960, 540)
+RATE = 24
 
 
 def mp4(log: Log, state: State, comment: str) -> bytes:
@@ -28,7 +29,8 @@ def mp4(log: Log, state: State, comment: str) -> bytes:
             still = still.reformat(format=stream.pix_fmt)
             seconds += clip.seconds  # Each cut is rounded by itself, so that errors don't add up.
             for _ in range(max(1, round(seconds * RATE) - frames)):
-                still.pts, frames = frames, frames + 1
+                still.pts = frames
+                frames = frames + 1
                 video.mux(stream.encode(still))
         video.mux(stream.encode())
     return out.getvalue()
@@ -49,7 +51,8 @@ def _still(log: Log, state: State, clip: Clip) -> Image.Image:
 def slate(item: str, why: str) -> Image.Image:
     """What holds a shot's place when there is no picture of it."""
     card = Image.new("RGB", SIZE, "#2e2a27")
-    words, font = f"{shortened(item, 32)}\n{why}", ImageFont.load_default(48)
+    words = f"{shortened(item, 32)}\n{why}"
+    font = ImageFont.load_default(48)
     middle = (SIZE[0] / 2, SIZE[1] / 2)
     ImageDraw.Draw(card).text(middle, words, "#f6f0e4", font, "mm", spacing=24, align="center")
     return card

@@ -41,7 +41,8 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     log = moment(log)
     state = project(log)
     name = next((it.commit.payload.summary for it in versions_of(log, "treatment")), "")
-    name, notice = name.strip() or log.name, _SCRIPTED if whole_cost(log).scripted else ""
+    name = name.strip() or log.name
+    notice = _SCRIPTED if whole_cost(log).scripted else ""
     files = {
         "script": _script(state, name, notice).encode(),
         "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs the mark.
@@ -59,7 +60,8 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
 
 
 def _script(state: State, name: str, notice: str) -> str:
-    script, brief = state.artifacts.get("script"), state.brief
+    script = state.artifacts.get("script")
+    brief = state.brief
     draft = f"Script v{script.payload.version}." if script else "There is no script yet."
     source = f"From the brief: {brief.payload.brief}" if brief else ""
     title_page = {"Title": name, "Source": source, "Notes": f"{draft} {notice}"}

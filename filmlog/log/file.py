@@ -106,7 +106,8 @@ class LogFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.mark = path.absolute(), Mark()
+        self.path = path.absolute()
+        self.mark = Mark()
 
     def create(self, lines: list[bytes]) -> None:
         data = b"\n".join([*lines, b""])

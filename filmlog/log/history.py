@@ -39,7 +39,8 @@ class History:
     def extend(self, lines: Iterable[bytes], where: str, first: int = 1) -> None:
         """Add every line or none. An error starts with `where`, then the line's number."""
         with self.lock:
-            before, number = len(self.events), first
+            before = len(self.events)
+            number = first
             try:
                 for line in lines:
                     if line := line.strip():

@@ -322,7 +322,8 @@ def from_bytes(data: bytes, source: str) -> Log:
 
 
 def open_file(path: Path, *, append: bool = False) -> Log:
-    file, history = LogFile(path), History()
+    file = LogFile(path)
+    history = History()
     file.catch_up(history)
     warn_of_fragment(file.mark.fragment, path)
     return Log(history, _assets_beside(file), path.stem, file=file, read_only=not append)

@@ -90,7 +90,8 @@ def _not_json(fault: str, line: bytes) -> FormatError:
 
 def _explained(error: ValidationError, line: bytes) -> FormatError:
     first = error.errors()[0]
-    kind, given = first["type"], first["input"]
+    kind = first["type"]
+    given = first["input"]
     field = ".".join(map(str, first["loc"][1:]))
     if kind == "json_invalid":
         return _not_json(first["ctx"]["error"], line)

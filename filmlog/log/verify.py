@@ -31,7 +31,9 @@ def verify(log: Log, head: str | None = None) -> Verified:
     >>> fl.verify(fl.example()).sealed
     199
     """
-    log, previous, sealed = moment(log), "", 0
+    log = moment(log)
+    previous = ""
+    sealed = 0
     for n, (event, line) in enumerate(zip(log, log.lines(), strict=True), 1):
         if SEALED.fullmatch(event.id):
             if seal(previous, line) != event.id:

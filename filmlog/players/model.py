@@ -65,7 +65,8 @@ class Model(Player):
         if not isinstance(model, str) and not hasattr(model, "request"):
             raise FilmlogError(f"{model!r} is no model. Give a name, or a pydantic-ai model.")
         connected = connect(model, base_url, api_key) if isinstance(model, str) else model
-        self.name, self._model = name_of(model), counting_all_tokens(connected)
+        self.name = name_of(model)
+        self._model = counting_all_tokens(connected)
         self._timeout = checked_amount("timeout", timeout)
         self._keys = [*keys_of(getattr(connected, "client", None)), *keys_in(connected.settings)]
         self.server = public_url(connected.base_url) if connected.base_url else "its provider"
@@ -131,7 +132,8 @@ class Model(Player):
         return None
 
     def _read(self, response: "ModelResponse", wake: DeptWoke, keys: list[str]) -> Outcome:
-        used, details = response.usage, response.provider_details or {}
+        used = response.usage
+        details = response.provider_details or {}
         paid = cost(
             read=used.input_tokens,
             written=used.output_tokens,

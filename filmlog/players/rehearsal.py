@@ -76,7 +76,8 @@ def _tokens(text: str) -> int:
 
 def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
     """The script's entries that match this wake, and last a reply to fall back on."""
-    kind, state = wake.job, project(log)
+    kind = wake.job
+    state = project(log)
     chosen = next((it.commit.payload.summary for it in versions_of(log, "treatment")), None)
     proposals = (e.payload for e in state.proposals.values())
     facts = {

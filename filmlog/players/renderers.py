@@ -39,7 +39,8 @@ class Drawing(Player):
     is_free = True
 
     def __init__(self, draw: Callable[[Shot], bytes] = storyboard) -> None:
-        self.name, self._draw = getattr(draw, "__name__", type(draw).__name__), draw
+        self.name = getattr(draw, "__name__", type(draw).__name__)
+        self._draw = draw
         self.is_instant = draw is storyboard
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
@@ -77,7 +78,9 @@ class ImageModel(Player):
     ) -> None:
         from openai import AsyncOpenAI
 
-        self.name, self._size, self._is_served = name, size, base_url is not None
+        self.name = name
+        self._size = size
+        self._is_served = base_url is not None
         self._timeout = checked_amount("timeout", timeout)
         self._usd = None
         if usd_per_image is not None:

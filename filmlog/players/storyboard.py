@@ -53,7 +53,8 @@ class _Pen:
 
 def _sketch(pen: _Pen, shot: dict[str, str]) -> None:
     chance = random.Random(f"{shot.get('id')} {shot.get('take')}")
-    x, size = WIDTH * chance.choice((0.38, 0.5, 0.62)), shot.get("size", "medium")
+    x = WIDTH * chance.choice((0.38, 0.5, 0.62))
+    size = shot.get("size", "medium")
     if size == "insert" or shot.get("angle") == "overhead":
         _surface(pen, x, chance)
     else:
@@ -71,7 +72,8 @@ def _street(pen: _Pen, x: float, horizon: float, chance: random.Random) -> None:
     for edge in (0, WIDTH):
         depths = (1, 0.74, 0.53, 0.37, 0.25, 0.16, 0.1)
         for i, (near, far) in enumerate(pairwise(depths)):
-            up, down = -horizon - chance.uniform(40, 260), FRAME + 60 - horizon
+            up = -horizon - chance.uniform(40, 260)
+            down = FRAME + 60 - horizon
             corners = ((near, up), (far, up), (far, down), (near, down))
             wall = [v for d, y in corners for v in (x + (edge - x) * d, horizon + y * d)]
             pen.shape(*wall, fill=(WASH, "#dccfb7")[i % 2])

@@ -40,7 +40,8 @@ def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
         if isinstance(event, ev.RulingIssued):
             flags[event.payload.flag].ruling = event.payload.decision
         if isinstance(event, ev.FlagRaised):
-            flags[event.id], behind[event.id] = FlagHistory(event), (event.id,)
+            flags[event.id] = FlagHistory(event)
+            behind[event.id] = (event.id,)
         elif isinstance(event, ev.RevisionRequested):
             behind[event.id] = event.payload.flags
         elif causes and event.type not in FRESH_STARTS:

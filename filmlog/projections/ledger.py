@@ -117,7 +117,8 @@ def _with_reuse_and_forks(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFra
             "`origin` needs every event of the log. Give the log, or all its events."
         )
     payload = pl.col("payload") if "payload" in names else pl.lit(None, TEXT)
-    is_reply, is_note = pl.col("type") == "activity.completed", pl.col("type") == "note.recorded"
+    is_reply = pl.col("type") == "activity.completed"
+    is_note = pl.col("type") == "note.recorded"
     first = pl.when(is_reply).then(payload.str.json_path_match("$.reused"))
     return rows.with_columns(
         *first_cost_columns(first.str.json_decode(FIRST_COST)),

@@ -194,7 +194,8 @@ class _States(Timeline):
 
     def __init__(self) -> None:
         super().__init__()
-        self._state, self._next_copy = State(), 16
+        self._state = State()
+        self._next_copy = 16
 
     def apply(self, event: Event) -> None:
         self._state.apply(event)

@@ -38,7 +38,8 @@ def part_text(part: Part) -> str:
 
 
 def _say(event: Event) -> str:
-    target, gate = title(event.target), event.gate or "a gate"
+    target = title(event.target)
+    gate = event.gate or "a gate"
     match event:
         case ev.GateOpened(payload=opening):
             return f"Opened {gate}" + (f": “{opening.brief}”" if opening.brief else "")

@@ -84,10 +84,12 @@ def attribute(
         raise FilmlogError(
             f"This film is {status.state}. Run it until it wraps, then attribute it."
         )
-    calls, home = _calls(council.log, events), study_folder(folder)
+    calls = _calls(council.log, events)
+    home = study_folder(folder)
     for warning in sampling_warnings(council, max(2, repeats)):
         warnings.warn(warning, FilmlogWarning, stacklevel=2)
-    kept, origin = ScoreLogs(home), digest([council.log[-1].id, council.settings.players])
+    kept = ScoreLogs(home)
+    origin = digest([council.log[-1].id, council.settings.players])
     earlier = {it.name: new_spend(load(it)).priced_usd for it in home.glob(f"*-{origin}.jsonl")}
     SharedLimits(home / FOLDER).begin(earlier)
     if (baseline := scored(council.log, "score", score, kept).value) is None:

@@ -99,7 +99,8 @@ def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _Arm:
     if is_paired:
         both = _means(own).join(_means(baseline), on="pair", suffix="_first", maintain_order="left")
         gaps = (both["score"] - both["score_first"]).to_list()
-        difference, pairs = intervals.mean(gaps), len(gaps)
+        difference = intervals.mean(gaps)
+        pairs = len(gaps)
     else:
         difference = intervals.difference(own["score"].to_list(), baseline["score"].to_list())
     finished = rows.filter("finished").height

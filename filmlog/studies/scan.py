@@ -107,7 +107,8 @@ def _swept(path: Path) -> Swept | None:
 def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
     batch, size = {}, 0
     for run, path in runs.items():
-        batch[run], size = path, size + path.stat().st_size
+        batch[run] = path
+        size = size + path.stat().st_size
         if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
             yield batch
             batch, size = {}, 0

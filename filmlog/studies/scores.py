@@ -48,7 +48,8 @@ def score(runs: Runs, scorers: Mapping[str, Scorer]) -> pl.DataFrame:
     rows = pl.DataFrame(runs) if hasattr(runs, "columns") else runs_of(runs)  # type: ignore[arg-type]
     if taken := scorers.keys() & {"run", "path", "outcome"}:
         raise FilmlogError(f"A score can't be called {taken.pop()!r}. Give it another name.")
-    kept, grades = ScoreLogs(), {}
+    kept = ScoreLogs()
+    grades = {}
     for run, log in logs_in(runs):
         grades[run] = {name: scored(log, name, it, kept) for name, it in scorers.items()}
     for name, scorer in scorers.items():

@@ -84,7 +84,8 @@ def sweep(
 
     usual_calls = _look_ahead(log, kept, list(map(settings_for, combinations)), repeats)
     if workers is None:
-        workers, most_calls = 4, concurrency or usual_calls
+        workers = 4
+        most_calls = concurrency or usual_calls
     else:
         most_calls = concurrency or (workers if isinstance(workers, int) else sys.maxsize)
 
@@ -172,7 +173,8 @@ def _those_that_can_run(trials: list[Trial], log: Log, kept: int) -> list[Trial]
 
 
 def _fork(log: Log, kept: int, arms: dict[str, Arm], repeat: int, order: int) -> Log:
-    run, labels = fork(log, kept), {name: arm.label for name, arm in arms.items()}
+    run = fork(log, kept)
+    labels = {name: arm.label for name, arm in arms.items()}
     note = {
         "kind": "settings",
         "text": f"A sweep's run: {label(labels)}, repeat {repeat}.",

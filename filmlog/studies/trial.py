@@ -54,7 +54,8 @@ class Trial:
         """Leave the reason in the log of a run that couldn't go on."""
         if isinstance(error, AlreadyRunning):  # That log belongs to the run that is working on it.
             raise error
-        log, text = load(self.path, append=True), without_keys(str(error) or repr(error))
+        log = load(self.path, append=True)
+        text = without_keys(str(error) or repr(error))
         last = log[-1]
         if not (ev.is_note(last, "crash") and last.payload.text == text):
             log.append("note.recorded", actor=USER, payload={"kind": "crash", "text": text})

@@ -198,7 +198,8 @@ def _write(
         }
         _check_step(step, f"step {step.step_id} of {agent.name}", builder)
         if step.is_call():
-            cause, heard = _call(step, agent, heard, cause, ids, builder), []
+            cause = _call(step, agent, heard, cause, ids, builder)
+            heard = []
         else:
             cause = _note(step, agent, cause, ids, builder)
         heard += step.said()
@@ -227,7 +228,8 @@ def _call(
     builder: LogBuilder,
 ) -> PendingEvent:
     model = step.model_name or agent.model_name
-    who, at = actor(agent.name, model=model), step.timestamp
+    who = actor(agent.name, model=model)
+    at = step.timestamp
     woke = PendingEvent("dept.woke", who, at, cause, wake(model, heard) | ids)
     reply = {"kind": "model", "reply": text_of(step.message), "reasoning": step.reasoning_content}
     payload = reply | ids | {"name": model, "llm_call_count": step.llm_call_count}
@@ -242,7 +244,8 @@ def _note(
     step: TrajectoryStep, agent: Agent, cause: PendingEvent | None, ids: Fields, builder: LogBuilder
 ) -> PendingEvent:
     # The role is never "agent", or `fl.bundle` would give this step the previous call's bundle.
-    kind, role = "message", "dispatcher" if step.source == "agent" else str(step.source)
+    kind = "message"
+    role = "dispatcher" if step.source == "agent" else str(step.source)
     if step.is_copied_context:
         kind = role = "context"
     payload = {"kind": kind, "text": text_of(step.message) or "(an empty message)", **ids}

@@ -212,7 +212,8 @@ def _merge_repeats(calls: list[Node], builder: LogBuilder) -> None:
             first.records = call.records + first.records
         else:
             first.records += call.records
-        first.usage, call.is_call = first.usage.pooled(call.usage), False
+        first.usage = first.usage.pooled(call.usage)
+        call.is_call = False
         if first.span.end and call.span.end:
             first.span.end = max(first.span.end, call.span.end)
 

@@ -200,7 +200,8 @@ def _read(raw: RawSpan) -> Span:
     label, word = _label(raw.attributes)
     attributes = _gathered(raw, KINDS.get(word))
     place = f"span {raw.name} ({raw.id})"
-    facts, counts = Facts.read(attributes, place), Counts.read(attributes, place)
+    facts = Facts.read(attributes, place)
+    counts = Counts.read(attributes, place)
     kind = KINDS.get(word) or _unlabelled_kind(raw, facts)
     usage = counts.usage(embeds=word in EMBEDDINGS.split())
     bundle: list[Message] = []

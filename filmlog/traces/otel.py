@@ -46,7 +46,8 @@ def from_spans(spans: list[Span]) -> LogBuilder:
 
 
 def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> SpanEvents:
-    span, model = node.span, node.fact("model")
+    span = node.span
+    model = node.fact("model")
     bundle = next((record.bundle for record in node.records if record.bundle), [])
     reply = next((record.reply for record in node.records if record.reply), None)
     if not bundle:
@@ -76,7 +77,8 @@ def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> 
 
 def _other_span(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> SpanEvents:
     span, facts = node.span, node.span.facts
-    who, seconds = actor(node.agent or span.service), _seconds(span, builder)
+    who = actor(node.agent or span.service)
+    seconds = _seconds(span, builder)
     is_tool = span.kind == "tool"
     opening, closing = None, []
     if node.children or not is_tool:  # A tool needs notes only if there are spans to link to it.

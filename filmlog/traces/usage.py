@@ -75,10 +75,13 @@ class Usage:
         Producers differ on this. A count lies outside if it is known to, if it is too large to be
         inside, or if the total only adds up that way.
         """
-        input, output, reasoning = self.input, self.output, reasoning or 0
+        input = self.input
+        output = self.output
+        reasoning = reasoning or 0
         cache = (self.cached or 0) + (self.cache_writes or 0)
         if total and input is None and output is not None and total >= output:
-            input, cache_apart = total - output, False
+            input = total - output
+            cache_apart = False
         elif total and output is None and input is not None and total >= input + reasoning:
             output = total - input - (cache if cache > input and total >= input + cache else 0)
         more_input = cache if cache_apart or cache > (input or 0) else 0
@@ -87,7 +90,9 @@ class Usage:
         inputs = (more_input, 0, cache, self.cached or 0, self.cache_writes or 0)
         for a, b in product(inputs, (more_output, reasoning, 0)):
             if a + b == surplus:
-                more_input, more_output, surplus = max(more_input, a), max(more_output, b), 0
+                more_input = max(more_input, a)
+                more_output = max(more_output, b)
+                surplus = 0
                 break
         return replace(
             self,
@@ -150,7 +155,8 @@ def cost_of(call: Call, builder: LogBuilder) -> Cost | None:
     if usage.usd is None and usage.input is not None:
         found = _price(call, usage, None)
         if found.usd and call.tier and call.tier.lower() not in STANDARD_TIERS:
-            standard, found = found, _price(call, usage, call.tier.lower())
+            standard = found
+            found = _price(call, usage, call.tier.lower())
             if found == standard:
                 builder.doubt(NO_TIER, f"{call.place}, on {call.tier}")
     cost = {
@@ -166,7 +172,9 @@ def cost_of(call: Call, builder: LogBuilder) -> Cost | None:
 
 def _with_surplus(call: Call, builder: LogBuilder) -> Usage:
     """Place the tokens that only the total shows, if the model's maker is known to omit them."""
-    usage, surplus, model = call.usage, call.usage.unexplained, (call.model or "").lower()
+    usage = call.usage
+    surplus = call.usage.unexplained
+    model = (call.model or "").lower()
     if not surplus:
         return usage
     outcome = "and only the input and output count"

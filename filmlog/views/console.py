@@ -33,7 +33,9 @@ class Console(Inspector):
     def __init__(self, council: Council) -> None:
         if not isinstance(council, Council):
             raise FilmlogError("A console drives a council. Give it fl.Council(log).")
-        self.council, self.councils, self._is_comparing = council, [council], False
+        self.council = council
+        self.councils = [council]
+        self._is_comparing = False
         self._mode, self._workers = "step", dict[Council, threading.Thread]()
         self._last_act: tuple[Message, float] = {}, 0
         super().__init__(council.log, follow=True)
@@ -153,7 +155,8 @@ class Console(Inspector):
         }
 
     def _desk(self) -> dict[str, Any]:
-        council, run = self.council, run_of(self.film)
+        council = self.council
+        run = run_of(self.film)
         until = run.waiting_until
         return {
             "console": self,

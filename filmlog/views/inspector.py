@@ -38,8 +38,11 @@ class Inspector(Shell):
     ) -> None:
         whole = moment(log)
         n = whole.position(at) + 1 if isinstance(at, str) else len(whole[:at])
-        self.film, self._look, self._message = log, Look(screen_named(screen, log)), ""
-        self._drawing, self._closed = threading.RLock(), threading.Event()
+        self.film = log
+        self._look = Look(screen_named(screen, log))
+        self._message = ""
+        self._drawing = threading.RLock()
+        self._closed = threading.Event()
         self.schedule_reader: threading.Thread | None = None
         self.slider = slider(log, "Events so far", n, readout=False)
         super().__init__([self.slider], Screens(shell=render("shell"), strip=self._strip()))
@@ -142,7 +145,8 @@ class Inspector(Shell):
         return event if isinstance(event, Event | None) else self.film[self.film.position(event)]
 
     def _open(self, event: Event | None, part: str | None = None) -> None:
-        self._look.selected, self._look.part = event.id if event else None, part
+        self._look.selected = event.id if event else None
+        self._look.part = part
         self._look.pages = {k: v for k, v in self._look.pages.items() if not k.startswith("panel")}
         self.selection = event
 

@@ -45,7 +45,8 @@ def report(log: Log, path: StrPath) -> Path:
     >>> fl.report(fl.example()[:20], "film.html").name
     'film.html'
     """
-    log, pages = moment(log), _Pages()
+    log = moment(log)
+    pages = _Pages()
     rounds = stretches(log)
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
     screens, headers, searched = [], [], dict[str, str]()

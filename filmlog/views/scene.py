@@ -77,7 +77,9 @@ class Scene:
     """The templates call it `s`. For a film, none of its methods gets slower as the log grows."""
 
     def __init__(self, log: Log, look: Look) -> None:
-        self.log, self.look, self.n = log[:], look, len(log)
+        self.log = log[:]
+        self.look = look
+        self.n = len(log)
         self.now = log[-1] if log else None
         self.imported = index.import_note(log)
 
@@ -138,7 +140,8 @@ class Scene:
 
     def listed(self) -> Page:
         """A page of the events that pass the filters, newest first."""
-        matches, selected = self.look.matches(self.log), self.log.find(self.look.selected)
+        matches = self.look.matches(self.log)
+        selected = self.log.find(self.look.selected)
         total = bisect_left(matches, self.n)
         wanted = None if selected is None else max(0, total - 1 - bisect_left(matches, selected))
         shown = self.look.page_of("events", total, 40, wanted)

@@ -21,7 +21,9 @@ class SideBySide(Shell):
         self._shared = min(Comparison(comparison.a, log).shared for log in comparison.logs[1:])
         self.sliders = {side: slider(log, side) for side, log in self._films.items()}
         self.together = ipywidgets.Checkbox(True, description="Move together", indent=False)
-        self._side, self._look, self._is_moving = "a", Look(), False
+        self._side = "a"
+        self._look = Look()
+        self._is_moving = False
         super().__init__([*self.sliders.values(), self.together], Screens(shell=render("pair")))
         for each in self.sliders.values():
             each.style.description_width = "1em"
@@ -36,7 +38,8 @@ class SideBySide(Shell):
         match message:
             case {"event": id}:
                 self._side = message.get("side", self._side)
-                self._look.selected, self._look.part = id, message.get("part")
+                self._look.selected = id
+                self._look.part = message.get("part")
             case {"go": to}:
                 self.sliders[self._side].value = int(to)
             case {"page": page, "list": key}:
@@ -55,7 +58,8 @@ class SideBySide(Shell):
         """Move the other sliders too: event for event in the shared past, then in proportion."""
         if self._is_moving:
             return
-        self._is_moving, past = True, min(change.new, self._shared)
+        self._is_moving = True
+        past = min(change.new, self._shared)
         rest = change.owner.max - self._shared
         share = (change.new - past) / rest if rest else float(change.new == change.owner.max)
         for other in self.sliders.values():

@@ -21,7 +21,8 @@ def prompt(question: str) -> str | None:
 
 def drive(council: Council, answers: list[str], yes: bool, recover: str | None) -> Status:
     """Run until the film wraps, or needs something that neither the options nor you give."""
-    log, answers = council.log, list(answers)
+    log = council.log
+    answers = list(answers)
     for failure in list(project(log).failures) if recover else ():
         (council.retry if recover == "retry" else council.skip)(failure)
     told = len(log)

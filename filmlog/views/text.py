@@ -122,7 +122,8 @@ def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Ite
         yield clip(note.payload.text, 600) + "\n"
     steps = list(islice(chain(log, id, part), _STEPS + 1))
     for i, step in enumerate(steps[:_STEPS]):
-        e, paid = step.event, f" · {step.paid}" if step.paid.calls else ""
+        e = step.event
+        paid = f" · {step.paid}" if step.paid.calls else ""
         because = "because " if i and not note else ""
         yield clip(f"{because}{e.actor.department} · event {step.n} · {e.id}{paid}")
         yield f"    {told(e)}"

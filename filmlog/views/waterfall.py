@@ -49,12 +49,14 @@ def _bars(log: Log) -> list[Bar]:
         elif isinstance(event, ev.DeptWoke):
             by_id[event.id] = Bar(event, event.actor.model or "a model", "model", depth, event.at)
         elif outer and ev.is_note(event, "span_end"):
-            outer.has_ended, outer.seconds = True, _between(outer.start, event.at)
+            outer.has_ended = True
+            outer.seconds = _between(outer.start, event.at)
         elif isinstance(event, ev.CallEnded):
             seconds = seconds_taken(event)
             if outer and outer.span_id and outer.span_id == event.payload.span_id:
                 # A tool that has spans inside it, or a span that failed.
-                outer.event, outer.is_call = event, seconds is not None
+                outer.event = event
+                outer.is_call = seconds is not None
                 outer.spend = paid_for(event)
                 continue
             if not (outer and outer.kind == "model" and not outer.has_ended):
@@ -62,7 +64,8 @@ def _bars(log: Log) -> list[Bar]:
                 name = event.payload.name or "a tool"
                 outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
             outer.event, outer.has_ended, outer.is_call = event, True, True
-            outer.seconds, outer.spend = seconds, paid_for(event)
+            outer.seconds = seconds
+            outer.spend = paid_for(event)
     return list(by_id.values())
 
 

@@ -110,9 +110,11 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
         width=alt.Step(54), height=alt.Step(24)
     )
     if note := import_note(log):
-        title, notes = f"Where event {steps[0].n} ran", [clip(note.payload.text, 400)]
+        title = f"Where event {steps[0].n} ran"
+        notes = [clip(note.payload.text, 400)]
     else:
-        title, notes = f"Why event {steps[0].n} happened", ["Each step caused the one below it."]
+        title = f"Why event {steps[0].n} happened"
+        notes = ["Each step caused the one below it."]
     if several := next((step for step in steps if step.flags), None):
         notes.append(
             f"Event {several.n} answers {len(several.flags)} flags; this follows the first."

@@ -44,7 +44,8 @@ def compare(
         both = Comparison(a, b, *others)
     costs = [department_costs(log, price_as) for log in both.logs]
     whole = Spend.total(row.whole for own in costs for row in own)
-    unit, bars = "usd" if whole.priced_usd else "tokens", []
+    unit = "usd" if whole.priced_usd else "tokens"
+    bars = []
     for i, (log, own) in enumerate(zip(both.logs, costs, strict=True)):
         total, new = Spend.total(it.whole for it in own), Spend.total(it.new for it in own)
         run = (  # The facet's heading. Each `|` starts a new line.

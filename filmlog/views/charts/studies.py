@@ -105,9 +105,11 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     >>> fl.charts.contrast(fl.runs("data/round-cap"), "open_flags", by="round_cap").title.text
     'Flags left open: the difference from round cap 1'
     """
-    arms, rows = contrast_table(rows, score, by, paired), pl.DataFrame(rows)
+    arms = contrast_table(rows, score, by, paired)
+    rows = pl.DataFrame(rows)
     arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
-    first, others = arms["label"][0] if arms.height else "", arms.slice(1)
+    first = arms["label"][0] if arms.height else ""
+    others = arms.slice(1)
     lane = alt.Y("label:N", sort=[base.inert(it) for it in others["label"]], title=None)
     x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
     layers = [*_intervals(others, x, lane), _zero()]
