@@ -1,8 +1,8 @@
 from .council.council import Council as Council
-from .council.crew import crew as crew
+from .council.config.crew import crew as crew
 from .council.replay import replay as replay
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
-from .handover.files import hand_over as hand_over
+from .handover.hand_over import hand_over as hand_over
 from .loading import example as example, load as load, loads as loads
 from .log import Event as Event, Log as Log, create as create
 from .log.export import export as export
@@ -45,8 +45,8 @@ from .studies.labels import label as label, labels as labels
 from .studies.scores import score as score
 from .studies.sweep import sweep as sweep
 from .views import charts as charts
-from .views.console import console as console
-from .views.inspector import inspector as inspector
+from .views.widgets.console import console as console
+from .views.widgets.inspector import inspector as inspector
 from .views.report import report as report
 
 __version__: str

@@ -25,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Source = Annotated[str, Argument(help="A log, an export, a trace, or a shipped film's name.")]
+LogName = Annotated[str, Argument(help="A log, an export, a trace, or a shipped film's name.")]
 At = Annotated[int | None, Option(min=0, help="As it stood after this many events.")]
 Out = Annotated[Path, Argument(help="Where to write. Nothing is overwritten.")]
 
@@ -94,7 +94,7 @@ def run(
 ) -> None:
     """Drive a film. Exits with 0 if it wraps, and 3 if it stops short and can be resumed."""
     from filmlog.projections.running_time import running_time
-    from filmlog.views.terminal import drive, prompt
+    from filmlog.views.terminal.drive import drive, prompt
 
     log = fl.load(path, append=True) if path.exists() else fl.create()
     settings: dict[str, Any] = {
@@ -121,21 +121,21 @@ def run(
 
 @app.command()
 def show(
-    source: Source,
+    source: LogName,
     at: At = None,
     screen: Annotated[
         str, Option(help="board, margins, call-sheet, render-sheet, dailies, ledger or inspector.")
     ] = "board",
 ) -> None:
     """Print one of the screens."""
-    from filmlog.views import text
+    from filmlog.views.terminal import text
 
     _say(text.screen(_open(source, at), screen))
 
 
 @app.command()
 def why(
-    source: Source,
+    source: LogName,
     what: Annotated[str, Argument(help="An event's id or number, an artifact, or artifact/part.")],
     at: At = None,
     bundle: Annotated[
@@ -144,7 +144,7 @@ def why(
 ) -> None:
     """Tell why an event happened, or why a part is as it is."""
     from filmlog.projections.versions import current
-    from filmlog.views import text
+    from filmlog.views.terminal import text
 
     log = _open(source, at)
     name, _, part = what.partition("/")
@@ -174,7 +174,7 @@ def ledger(
 ) -> None:
     """Print what was spent, by department unless --by says otherwise."""
     from filmlog.handover.spreadsheet import as_csv
-    from filmlog.views import text
+    from filmlog.views.terminal import text
 
     keys = [key for names in by or ["department"] for key in names.split(",")]
     paths = list(map(_path, sources))
@@ -199,7 +199,7 @@ def ledger(
 
 @app.command()
 def verify(
-    source: Source,
+    source: LogName,
     head: Annotated[str | None, Option(help="An id that the log must still hold.")] = None,
 ) -> None:
     """Check that no event was edited, removed or moved."""
@@ -207,7 +207,7 @@ def verify(
 
 
 @app.command()
-def export(source: Source, out: Annotated[Path | None, Argument()] = None, at: At = None) -> None:
+def export(source: LogName, out: Annotated[Path | None, Argument()] = None, at: At = None) -> None:
     """Write or print the whole film as one JSON file."""
     log = _open(source, at)
     if out:
@@ -217,7 +217,7 @@ def export(source: Source, out: Annotated[Path | None, Argument()] = None, at: A
 
 
 @app.command("import")
-def import_(source: Source, out: Out) -> None:
+def import_(source: LogName, out: Out) -> None:
     """Turn an export or a trace into a log file."""
     from filmlog.views.reprs import findings
 
@@ -228,7 +228,7 @@ def import_(source: Source, out: Out) -> None:
 
 @app.command()
 def fork(
-    source: Source,
+    source: LogName,
     at: Annotated[str, Argument(help="How many events to keep, or the first id to leave out.")],
     out: Out,
 ) -> None:
@@ -239,21 +239,21 @@ def fork(
 
 
 @app.command()
-def compare(a: Source, b: Source) -> None:
+def compare(a: LogName, b: LogName) -> None:
     """Print what differs between two logs."""
-    from filmlog.views import text
+    from filmlog.views.terminal import text
 
     _say(text.comparison(fl.compare(_open(a), _open(b))))
 
 
 @app.command()
-def report(source: Source, out: Out, at: At = None) -> None:
+def report(source: LogName, out: Out, at: At = None) -> None:
     """Write the screens as one offline HTML file."""
     print(f"Wrote {fl.report(_open(source, at), out)}")
 
 
 @app.command()
-def hand_over(source: Source, folder: Out, at: At = None) -> None:
+def hand_over(source: LogName, folder: Out, at: At = None) -> None:
     """Write the script, the shot list, the dailies and the animatic."""
     _say(f"Wrote {path}" for path in fl.hand_over(_open(source, at), folder).values())
 

@@ -19,8 +19,8 @@ from filmlog.log.log import from_bytes, open_file
 from filmlog.shipped import films
 from filmlog.traces.atif import from_trajectories, read_trajectories
 from filmlog.traces.dialects import read_spans
+from filmlog.traces.foreign_json import TraceError, parse_outer
 from filmlog.traces.otel import from_spans
-from filmlog.traces.parsing import Fault, opened
 
 _READS = (
     "filmlog reads its own logs and exports; OpenTelemetry spans as JSON (OTLP, Tempo, Jaeger, "
@@ -131,7 +131,7 @@ def _from_document(data: bytes, source: object, name: str) -> Log:
     """Read a trace or an export."""
     head = data[:_HEAD]
     try:
-        document = opened(_split(data))
+        document = parse_outer(_split(data))
         trajectories = read_trajectories(document)
         spans = [] if trajectories else read_spans(document)
         if not (trajectories or spans):
@@ -139,7 +139,7 @@ def _from_document(data: bytes, source: object, name: str) -> Log:
         del data, document  # The log will be about as large as the file, so free the file first.
         trace = from_spans(spans) if spans else from_trajectories(trajectories)
         del spans, trajectories
-    except Fault as fault:
+    except TraceError as fault:
         raise FilmlogError(f"{source}, {fault}") from None
     except RecursionError:
         raise FilmlogError(

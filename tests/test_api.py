@@ -6,7 +6,7 @@ import filmlog as fl
 from filmlog.log import USER
 from filmlog.log.payloads import SECTIONS
 from filmlog.prices import price
-from filmlog.views.scene import SCREENS
+from filmlog.views.screens.scene import SCREENS
 
 PUBLIC = [getattr(home, name) for home in (fl, fl.charts) for name in home.__all__]
 TAKE_A_LOG = [

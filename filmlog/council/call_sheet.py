@@ -1,12 +1,12 @@
 """What each department owes at any moment, for the call sheet."""
 
-from filmlog.council.jobs import Job, owed
-from filmlog.council.tracker import Tracker
+from filmlog.council.schedule.batch import BatchTracker
+from filmlog.council.schedule.jobs import Job, owed
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 
 
-class _Owed(Tracker):
+class _Owed(BatchTracker):
     """Notes the jobs that are owed, after each event that can change them."""
 
     def apply(self, event: Event) -> None:

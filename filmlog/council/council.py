@@ -8,21 +8,21 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from filmlog.council.calls import Caller
-from filmlog.council.cast import Cast
-from filmlog.council.crew import Crew, crew as read_crew
-from filmlog.council.filmmaker import Filmmaker
+from filmlog.council.acts import Acts
+from filmlog.council.calls.budget import OtherRuns
+from filmlog.council.calls.caller import Caller
+from filmlog.council.calls.cast import Cast
+from filmlog.council.calls.run_lock import run_of
+from filmlog.council.config.crew import Crew, crew as read_crew
+from filmlog.council.config.edition import LATEST, Edition, edition_of
+from filmlog.council.config.settings import Settings
 from filmlog.council.follow import ActsNotFollowed, Follower
 from filmlog.council.interventions import first_wake, intervention
-from filmlog.council.limits import Neighbours
-from filmlog.council.prompts import LATEST, Edition, edition_of
-from filmlog.council.reactions import settings_note
-from filmlog.council.run import run_of
-from filmlog.council.schedule import next_step
-from filmlog.council.settings import Settings
+from filmlog.council.schedule.batch import tracker_of
+from filmlog.council.schedule.next_step import next_step
+from filmlog.council.schedule.reactions import settings_note
+from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.council.status import Status, missed_note, status_of
-from filmlog.council.steps import Calls, Draft, Step, Stop
-from filmlog.council.tracker import tracker_of
 from filmlog.errors import FilmlogError, checked_count
 from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import ActivityFailed, DeptWoke
@@ -37,7 +37,7 @@ from filmlog.projections.summary import task
 from filmlog.words import clip
 
 
-class Council(Filmmaker):
+class Council(Acts):
     """A crew at work on one log. A setting that you leave out stays as the log has it.
 
     The exception is the budget, which each new council must be given again.
@@ -246,7 +246,7 @@ class Council(Filmmaker):
 
     def _work_on(self, log: Log, follow: Log | None) -> None:
         self.log = log
-        self.neighbours = Neighbours()
+        self.other_runs = OtherRuns()
         self._warned: set[str] = set()
         kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
         self._follower = None if follow is None else Follower(log, follow, kept)
@@ -269,7 +269,7 @@ class Council(Filmmaker):
         self.log.check_writable()
         run = run_of(self.log)
         caller = Caller(
-            self.log, run, self.cast, self._reuse, self.concurrency, self.neighbours, self._warned
+            self.log, run, self.cast, self._reuse, self.concurrency, self.other_runs, self._warned
         )
 
         def write() -> Sequence[DeptWoke]:

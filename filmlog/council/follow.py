@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from hashlib import sha256
 
-from filmlog.council.filmmaker import answer_draft
-from filmlog.council.state import CouncilState
-from filmlog.council.steps import Draft, Step, Stop
+from filmlog.council.acts import answer_draft
+from filmlog.council.schedule.state import CouncilState
+from filmlog.council.schedule.steps import Draft, Step, Stop
 from filmlog.errors import FilmlogWarning
 from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.projections.causes import first_attempt

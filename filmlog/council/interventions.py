@@ -6,7 +6,7 @@ from typing import Any
 
 from filmlog.errors import FilmlogError, unknown
 from filmlog.log import Log, events as ev
-from filmlog.players.reading import read_reply
+from filmlog.players.read_reply import read_reply
 from filmlog.projections.causes import first_attempt, wake_of
 from filmlog.projections.summary import task
 

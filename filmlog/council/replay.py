@@ -4,13 +4,13 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from filmlog.council.crew import Crew, crew as read_crew
-from filmlog.council.schedule import next_step
-from filmlog.council.state import NO_CREW
-from filmlog.council.steps import Calls, Draft, Stop
-from filmlog.council.tracker import Tracker
+from filmlog.council.config.crew import Crew, crew as read_crew
+from filmlog.council.schedule.batch import BatchTracker
+from filmlog.council.schedule.next_step import next_step
+from filmlog.council.schedule.state import NO_CREW
+from filmlog.council.schedule.steps import Calls, Draft, Stop
 from filmlog.errors import FilmlogError
-from filmlog.log import YOU, Event, Log, StrPath, events as ev, moment
+from filmlog.log import YOU, Event, Log, StrPath, events as ev, snapshot
 from filmlog.words import clip
 
 
@@ -53,8 +53,8 @@ def replay(log: Log, crew: StrPath | Crew | None = None) -> Difference | None:
     >>> fl.replay(fl.example(), crew=fl.crew().with_skill("camera", "camera@v1")).field
     'actor.skill'
     """
-    log = moment(log)
-    tracker = Tracker(None if crew is None else read_crew(crew))
+    log = snapshot(log)
+    tracker = BatchTracker(None if crew is None else read_crew(crew))
     for n, event in enumerate(log):
         is_outcome = isinstance(event, ev.CallEnded) and event.caused_by in tracker.unanswered
         if not is_outcome and event.actor.department != YOU:
@@ -66,7 +66,7 @@ def replay(log: Log, crew: StrPath | Crew | None = None) -> Difference | None:
     return None
 
 
-def _mismatch(event: Event, tracker: Tracker, before: Log) -> _Mismatch | None:
+def _mismatch(event: Event, tracker: BatchTracker, before: Log) -> _Mismatch | None:
     match step := next_step(tracker):
         case Stop():
             return _Mismatch("type", event.type, f"nothing: the council is {step.state}")

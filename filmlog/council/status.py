@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from filmlog.council.cast import CANT_ENFORCE, Cast
-from filmlog.council.schedule import next_step
-from filmlog.council.settings import Settings
-from filmlog.council.steps import Calls, Stop
-from filmlog.council.tracker import Tracker, tracker_of
+from filmlog.council.calls.cast import CANT_ENFORCE, Cast
+from filmlog.council.config.settings import Settings
+from filmlog.council.schedule.batch import BatchTracker, tracker_of
+from filmlog.council.schedule.next_step import next_step
+from filmlog.council.schedule.steps import Calls, Stop
 from filmlog.log import Event, Log
 from filmlog.players.rehearsal import Rehearsal
 from filmlog.projections.spend import Spend
@@ -72,7 +72,7 @@ def status_of(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> 
     )
 
 
-def where_it_stops(tracker: Tracker, budget: float | None) -> Stop:
+def where_it_stops(tracker: BatchTracker, budget: float | None) -> Stop:
     """Why the council can't go on. If it can, the stop's state is `ready`."""
     step = next_step(tracker)
     if isinstance(step, Stop):
@@ -96,7 +96,7 @@ def _budget_notes(settings: Settings, cast: Cast, spent: Spend, lapsed: float | 
     return notes
 
 
-def _unchanged_notes(tracker: Tracker) -> Iterator[str]:
+def _unchanged_notes(tracker: BatchTracker) -> Iterator[str]:
     for wake in tracker.left_unchanged:
         what = title(wake.target) or "locks"
         if wake.actor.model == Rehearsal.name:

@@ -2,6 +2,6 @@
 
 from filmlog.log.disk import StrPath
 from filmlog.log.events import USER, YOU, Event
-from filmlog.log.log import Log, create, moment
+from filmlog.log.log import Log, create, snapshot
 
-__all__ = ["USER", "YOU", "Event", "Log", "StrPath", "create", "moment"]
+__all__ = ["USER", "YOU", "Event", "Log", "StrPath", "create", "snapshot"]

@@ -10,7 +10,7 @@ from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, write_whole
 from filmlog.log.history import History
 from filmlog.log.limits import IMPORT_BYTES, size
-from filmlog.log.log import Log, moment
+from filmlog.log.log import Log, snapshot
 from filmlog.log.parsing import as_line
 
 
@@ -28,7 +28,7 @@ def export(log: Log, path: StrPath | None = None) -> str | Path:
     >>> len(fl.loads(fl.export(fl.example()[:40])))
     40
     """
-    log = moment(log)
+    log = snapshot(log)
     assets = {name: b64encode(data).decode() for name, data in log.assets.named_by(log).items()}
     data = b'{"format": "filmlog", "version": 1, "events": [\n%b\n], "assets": %b}\n' % (
         b",\n".join(log.lines()),

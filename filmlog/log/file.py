@@ -26,7 +26,7 @@ class StaleLog(FilmlogError):
     """Someone else has appended to the file since this log last read it."""
 
 
-class Mark(NamedTuple):
+class ReadPosition(NamedTuple):
     """How far a file has been read."""
 
     events: int = 0
@@ -41,7 +41,9 @@ class Mark(NamedTuple):
         return self.tail[-1:] != b"\n" and self.tail not in (b"", BOM_UTF8)
 
 
-def read_lines(history: History, file: BinaryIO, source: object, mark: Mark) -> Mark:
+def read_lines(
+    history: History, file: BinaryIO, source: object, mark: ReadPosition
+) -> ReadPosition:
     """Add the events that follow `mark`, and return the new mark."""
     file.seek(mark.size - len(mark.tail))
     if file.read(len(mark.tail)) != mark.tail:
@@ -67,7 +69,7 @@ def read_lines(history: History, file: BinaryIO, source: object, mark: Mark) -> 
     history.extend(chain([first], rest), f"{source}, line", mark.line)
     size = file.tell() - len(fragment)
     tail = file.read(size - file.seek(max(0, size - TAIL)))
-    return Mark(len(history.events), size, mark.line + newlines, tail, fragment)
+    return ReadPosition(len(history.events), size, mark.line + newlines, tail, fragment)
 
 
 def _cut_part(line: bytes) -> bytes:
@@ -107,12 +109,12 @@ class LogFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.mark = Mark()
+        self.mark = ReadPosition()
 
     def create(self, lines: list[bytes]) -> None:
         data = b"\n".join([*lines, b""])
         write_whole(self.path, [data])
-        self.mark = Mark(len(lines), len(data), len(lines) + 1, data[-TAIL:])
+        self.mark = ReadPosition(len(lines), len(data), len(lines) + 1, data[-TAIL:])
 
     def catch_up(self, history: History) -> None:
         """Add to the history whatever has been written since the mark."""
@@ -127,7 +129,7 @@ class LogFile:
         """Write and sync one line, or leave the file as it was."""
         was = self.mark
         data = b"\n%b\n" % line if was.mid_line else line + b"\n"
-        after = Mark(
+        after = ReadPosition(
             was.events + 1, was.size + len(data), was.line + data.count(b"\n"), data[-TAIL:]
         )
         with disk_errors("append to", self.path):

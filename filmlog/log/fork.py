@@ -5,7 +5,7 @@ import operator
 from filmlog.errors import FilmlogError
 from filmlog.log.disk import StrPath
 from filmlog.log.events import USER
-from filmlog.log.log import Log, moment
+from filmlog.log.log import Log, snapshot
 from filmlog.words import count
 
 
@@ -33,7 +33,7 @@ def fork(log: Log, at: int | str, path: StrPath | None = None) -> Log:
     >>> fl.fork(fl.example(), 8)[-1].payload.text
     'Forked from the-fitting after 8 events.'
     """
-    n = fork_point(moment(log), at)
+    n = fork_point(snapshot(log), at)
     copy = log[:n].copy(f"{log.name} (fork at {n})")
     note = {
         "kind": "fork",

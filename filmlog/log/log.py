@@ -15,7 +15,7 @@ from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, refuse_existing
 from filmlog.log.events import Actor, Event, in_utc
-from filmlog.log.file import LogFile, Mark, StaleLog, read_lines, warn_of_fragment
+from filmlog.log.file import LogFile, ReadPosition, StaleLog, read_lines, warn_of_fragment
 from filmlog.log.history import History
 from filmlog.log.parsing import FormatError
 from filmlog.log.payloads import Cost
@@ -280,7 +280,7 @@ class Log(Sequence[Event]):
         return log_html(self)
 
 
-def moment(log: Log) -> Log:
+def snapshot(log: Log) -> Log:
     """A view of the log that won't grow. Public functions call it first, to check their `log`."""
     if not isinstance(log, Log):
         raise FilmlogError(
@@ -317,7 +317,7 @@ def create(path: StrPath | None = None) -> Log:
 def from_bytes(data: bytes, source: str) -> Log:
     """A log in memory, from the bytes of a log file. `source` names them in an error."""
     history = History()
-    warn_of_fragment(read_lines(history, BytesIO(data), source, Mark()).fragment, source)
+    warn_of_fragment(read_lines(history, BytesIO(data), source, ReadPosition()).fragment, source)
     return Log(history, Assets(), "untitled")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from filmlog.errors import FilmlogError
-from filmlog.log.log import Log, moment
+from filmlog.log.log import Log, snapshot
 from filmlog.log.seals import SEALED, seal
 from filmlog.words import count
 
@@ -31,7 +31,7 @@ def verify(log: Log, head: str | None = None) -> Verified:
     >>> fl.verify(fl.example()).sealed
     199
     """
-    log = moment(log)
+    log = snapshot(log)
     previous = ""
     sealed = 0
     for n, (event, line) in enumerate(zip(log, log.lines(), strict=True), 1):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from filmlog.errors import FilmlogError, FilmlogWarning, checked_amount
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
+from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
 from filmlog.players.keys import keys_in, keys_of, public_url, reply_without_keys, without_keys
 from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, prompt
-from filmlog.players.reading import read_reply
-from filmlog.players.remote import wait_for
+from filmlog.players.read_reply import read_reply
 from filmlog.prices import listed
 from filmlog.words import clip
 

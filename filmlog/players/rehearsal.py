@@ -10,9 +10,9 @@ from typing import Any
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
-from filmlog.players.mending import mended
+from filmlog.players.mend_reply import mended
 from filmlog.players.player import Outcome, Player, cost, prompt
-from filmlog.players.reading import fault_in, read_reply
+from filmlog.players.read_reply import fault_in, read_reply
 from filmlog.projections.state import project
 from filmlog.projections.versions import versions_of
 from filmlog.shipped import DATA

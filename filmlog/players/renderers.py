@@ -12,10 +12,10 @@ from filmlog.errors import FilmlogError, checked_amount
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
+from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
 from filmlog.players.keys import address_and_query, keys_of, public_url, without_keys
 from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost
-from filmlog.players.remote import wait_for
 from filmlog.players.storyboard import storyboard
 from filmlog.words import clip
 

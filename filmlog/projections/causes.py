@@ -6,7 +6,7 @@ from itertools import islice
 import polars as pl
 
 from filmlog.errors import FilmlogError
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.chains import check_part, chosen_proposal, trail
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import TEXT, table
@@ -49,7 +49,7 @@ def why(log: Log, id: str, limit: int | None = None, part: str | None = None) ->
     >>> fl.why(log, revision, part="shot-4").filter(type="flag.raised")["department"][0]
     'edit'
     """
-    log = moment(log)
+    log = snapshot(log)
     if limit is not None and limit < 0:
         raise FilmlogError(f"A limit of {limit} events makes no sense. Give 0 or more, or None.")
     if part is None:
@@ -69,7 +69,7 @@ def effects(log: Log, id: str) -> pl.DataFrame:
     >>> fl.effects(log, log[8].id)["type"][0]
     'artifact.committed'
     """
-    log = moment(log)
+    log = snapshot(log)
     start = log.position(id)
     family = {log[start].id: log[start]}
     for event in log.since(start + 1):
@@ -116,6 +116,6 @@ def bundle(log: Log, id: str) -> pl.DataFrame:
     >>> fl.bundle(log, log[3].id)["name"].to_list()
     ['skill', 'brief', 'task', 'reply_schema']
     """
-    wake = wake_of(moment(log), id)
+    wake = wake_of(snapshot(log), id)
     parts = wake.payload.bundle if wake else ()
     return table(parts, name=(TEXT, lambda part: part.name), text=(TEXT, lambda part: part.text))

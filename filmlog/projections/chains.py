@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from filmlog.errors import unknown
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.index import latest
 from filmlog.projections.spend import NOTHING, Spend, paid_for
 from filmlog.projections.versions import versions_of
@@ -29,7 +29,7 @@ class Link:
 
 def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
     """The steps from an event back to where its chain starts."""
-    log = moment(log)
+    log = snapshot(log)
     link = None
     for event, about in trail(log, id, part):
         if not link or not _belongs_to(event, link.event):

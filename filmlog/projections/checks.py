@@ -12,7 +12,7 @@ from typing import Annotated, Any, NamedTuple
 import polars as pl
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from filmlog.log import Log, moment
+from filmlog.log import Log, snapshot
 from filmlog.log.payloads import Part
 from filmlog.projections.frames import BOOL, TEXT, table
 from filmlog.projections.index import notes
@@ -181,7 +181,7 @@ def checks(log: Log, seconds: float | None = None) -> pl.DataFrame:
     >>> fl.checks(fl.example("smollm2")).filter(check="text", passed=False)["part"].to_list()
     ['beat-2', 'beat-3']
     """
-    log = moment(log)
+    log = snapshot(log)
     state = project(log)
     seconds = running_time(state) if seconds is None else checked_seconds(seconds)
     return table(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections import differences
 from filmlog.projections.costs import department_costs
 from filmlog.projections.differences import Disagreement
@@ -29,7 +29,7 @@ class Comparison:
     """Two logs, `a` and `b`. Each table but `cost` holds only what differs between them."""
 
     def __init__(self, a: Log, b: Log, *others: Log) -> None:
-        self.logs = [moment(log) for log in (a, b, *others)]
+        self.logs = [snapshot(log) for log in (a, b, *others)]
         self.a, self.b = self._pair = self.logs[:2]
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from filmlog.errors import checked_count
-from filmlog.log import Log, moment
+from filmlog.log import Log, snapshot
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
 from filmlog.projections.index import inherited
 from filmlog.projections.ledger import PriceAs, at_first_cost, call_rows, repriced, spends
@@ -80,7 +80,7 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> pl.Data
     [2, 4, 0]
     """
     cap = checked_count("cap", cap)
-    log = moment(log)
+    log = snapshot(log)
     costs = costs_of(log, price_as)
     return table(
         (_gate_cost(log, gate, cap, costs) for gate in project(log).gates.values()),

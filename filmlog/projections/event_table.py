@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, DataType, table
 from filmlog.projections.spend import reused
 from filmlog.projections.summary import summary
@@ -86,12 +86,12 @@ class _WordRows(_Rows):
     columns = WORDS
 
 
-def facts(log: Log, words: bool = False) -> pl.DataFrame:
+def event_rows(log: Log, words: bool = False) -> pl.DataFrame:
     """The table behind `events`. It also has `REUSED`, and `forks` to mark the notes of forks.
 
     It has the `WORDS` columns only if `words` is true.
     """
-    log = moment(log)
+    log = snapshot(log)
     numbers = pl.int_range(1, len(log) + 1, eager=True).alias("n")
     rows = _Rows.of(log).frame.head(len(log)).insert_column(0, numbers)
     return rows.hstack(_WordRows.of(log).frame.head(len(log))) if words else rows
@@ -106,4 +106,4 @@ def events(log: Log) -> pl.DataFrame:
     >>> fl.events(fl.example()).select("n", "department", "summary").row(8)
     (9, 'you', 'Answered B: The fitting')
     """
-    return facts(log, words=True)[["n", *ENVELOPE, *WORDS, *COST]]
+    return event_rows(log, words=True)[["n", *ENVELOPE, *WORDS, *COST]]

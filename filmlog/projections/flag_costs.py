@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from filmlog.errors import FilmlogError
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.causes import FRESH_STARTS
 from filmlog.projections.costs import Costs, costs_of
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
@@ -69,7 +69,7 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     >>> fl.flag_cost(fl.example()).select("part", "ruling", "outcome", "calls").row(0)
     ('beat-2', 'uphold', 'revised', 2)
     """
-    log = moment(log)
+    log = snapshot(log)
     costs = costs_of(log, price_as)
     flags = flag_histories(log, costs)
     if flag is not None:
@@ -123,7 +123,8 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
     flags: dict[str, FlagHistory] = {}
     events: dict[str, Event] = {}
     for log in logs:
-        costs |= (own := costs_of(log, price_as))
+        own = costs_of(log, price_as)
+        costs |= own
         events |= {e.id: e for e in log if e.actor.role == "critic" or e.type == "flag.raised"}
         for id, flag in flag_histories(log, own).items():
             # Several forks may act on one flag. All their calls count, and a fix in any of them.

@@ -8,7 +8,7 @@ import polars as pl
 from filmlog.errors import FilmlogError, unknown
 from filmlog.log import Log
 from filmlog.prices import listed, price
-from filmlog.projections.event_table import REUSED, WORDS, facts, types_of
+from filmlog.projections.event_table import REUSED, WORDS, event_rows, types_of
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.projections.spend import NOTHING, CostRow, Spend
 
@@ -86,7 +86,7 @@ def call_rows(source: Source, keys: Sequence[str] = ()) -> pl.DataFrame:
     if isinstance(source, pl.LazyFrame | pl.DataFrame):
         rows = _with_reuse_and_forks(source.lazy(), keys)
     else:
-        rows = facts(source, words=not WORDS.keys().isdisjoint(keys)).lazy()
+        rows = event_rows(source, words=not WORDS.keys().isdisjoint(keys)).lazy()
     names = rows.collect_schema().names()
     if "origin" in keys and "origin" not in names:
         rows = rows.with_columns(origin(pl.col("n").filter("forks").max()))

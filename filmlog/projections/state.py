@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from filmlog.log import Event, Log, events as ev, moment
+from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.log.payloads import Lock, Part
 from filmlog.projections.timeline import Timeline
 
@@ -215,7 +215,7 @@ def project(log: Log) -> State:
     >>> fl.project(fl.example()[:20])
     <State after 20 events: treatment, script>
     """
-    log = moment(log)
+    log = snapshot(log)
     state: State = _States.of(log).at(len(log), "state", State()).copy()
     for event in log.since(state.n):
         state.apply(event)

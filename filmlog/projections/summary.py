@@ -12,7 +12,7 @@ def summary(event: Event, chars: int = 200) -> str:
     return clip(_say(event), chars)
 
 
-def told(event: Event) -> str:
+def step_text(event: Event) -> str:
     """An event's line in a chain of causes. A request is brief there, since its flags follow it."""
     if isinstance(event, ev.RevisionRequested) and event.payload.flags:
         flags = count(len(event.payload.flags), "flag")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from filmlog.log import Log, events as ev, moment
+from filmlog.log import Log, events as ev, snapshot
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
 from filmlog.projections.rounds import rounds
 from filmlog.projections.state import Reader, project
@@ -38,7 +38,7 @@ def versions(log: Log) -> pl.DataFrame:
     >>> fl.versions(fl.example()).filter(artifact="script")["version"].to_list()
     [1, 2, 3]
     """
-    return _commits(e for e in moment(log) if isinstance(e, ev.ArtifactCommitted))
+    return _commits(e for e in snapshot(log) if isinstance(e, ev.ArtifactCommitted))
 
 
 def blame(log: Log, artifact: str) -> pl.DataFrame:
@@ -51,7 +51,7 @@ def blame(log: Log, artifact: str) -> pl.DataFrame:
     >>> fl.blame(fl.example(), "script").select("part", "version").row(1)
     ('beat-2', 2)
     """
-    version = current(moment(log), artifact)
+    version = current(snapshot(log), artifact)
     return table(
         version.parts.values(),
         part=(TEXT, lambda part: part.id),

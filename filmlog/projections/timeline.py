@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from typing import Any, NamedTuple, Self
 
-from filmlog.log import Event, Log, moment
+from filmlog.log import Event, Log, snapshot
 
 
 class Window(NamedTuple):
@@ -29,7 +29,7 @@ class Timeline:
     @classmethod
     def of(cls, log: Log) -> Self:
         """The log's cached timeline, brought up to date. A log and its slices share one."""
-        log = moment(log)
+        log = snapshot(log)
         with log.lock:
             # It is out of the cache while it reads, so an error can't leave it there half updated.
             timeline: Self = log.cache.pop(cls, None) or cls()

@@ -16,7 +16,7 @@ class Version(NamedTuple):
     changed_in: dict[str, ArtifactCommitted]  # The commit in which each part last changed.
 
 
-class _Versions(Timeline):
+class _AllVersions(Timeline):
     def apply(self, event: Event) -> None:
         if type(event) is ArtifactCommitted:
             last: Version = self.at(self.n, event.target, Version(event, {}, {}, {}))
@@ -30,12 +30,12 @@ class _Versions(Timeline):
 
 def versions_of(log: Log, artifact: str | None, limit: int | None = None) -> list[Version]:
     """An artifact's latest versions, oldest first. With no limit, all of them."""
-    return _Versions.of(log).window(len(log), artifact, limit or len(log)).items
+    return _AllVersions.of(log).window(len(log), artifact, limit or len(log)).items
 
 
 def current(log: Log, artifact: str) -> Version:
     if not (found := versions_of(log, artifact, 1)):
-        raise unknown("artifact", artifact, _Versions.of(log).all_at(len(log)))
+        raise unknown("artifact", artifact, _AllVersions.of(log).all_at(len(log)))
     return found[0]
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import polars as pl
 from tqdm.auto import tqdm
 
+from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
 from filmlog.council.follow import ActsNotFollowed
 from filmlog.council.interventions import first_wake
-from filmlog.council.settings import check_setting
 from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
 from filmlog.loading import load
 from filmlog.log import Log, StrPath, events as ev
@@ -26,7 +26,7 @@ from filmlog.studies.grid import digest
 from filmlog.studies.intervals import Estimate
 from filmlog.studies.score_log import ScoreLogs
 from filmlog.studies.scores import Scorer, scored
-from filmlog.studies.shared import FOLDER, SharedLimits
+from filmlog.studies.shared_limits import FOLDER, SharedLimits
 from filmlog.studies.trial import run_to_the_end, sampling_warnings
 
 # Whether a row's interval leaves out zero, allowing for rounding.
@@ -34,7 +34,7 @@ HAS_EFFECT = ((pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)).fill_null(Fal
 
 
 @dataclass
-class _Call:
+class _RedrawnCall:
     """A call of the film, and what came of drawing it again."""
 
     event: str
@@ -116,18 +116,20 @@ def attribute(
     return _effects(calls, baseline)
 
 
-def _calls(log: Log, events: Iterable[str] | None) -> list[_Call]:
+def _calls(log: Log, events: Iterable[str] | None) -> list[_RedrawnCall]:
     """The calls to try, in the order of their wakes."""
     if events is None:
         replies = (e for e in log if isinstance(e, ev.ActivityCompleted))
         events = (e.id for e in replies if e.payload.kind == "model")
     ids = [events] if isinstance(events, str) else events
-    calls = (_Call(log[id].id, first_wake(log, id)) for id in ids)
+    calls = (_RedrawnCall(log[id].id, first_wake(log, id)) for id in ids)
     distinct = {call.wake.id: call for call in calls}
     return sorted(distinct.values(), key=lambda call: log.position(call.wake.id))
 
 
-def _drawn_again(council: Council, call: _Call, path: Path, budget_usd: float | None) -> Council:
+def _drawn_again(
+    council: Council, call: _RedrawnCall, path: Path, budget_usd: float | None
+) -> Council:
     if path.exists():
         run = council.resumed(load(path, append=True))
     else:
@@ -139,7 +141,7 @@ def _drawn_again(council: Council, call: _Call, path: Path, budget_usd: float | 
     return run
 
 
-def _effects(calls: list[_Call], baseline: float) -> pl.DataFrame:
+def _effects(calls: list[_RedrawnCall], baseline: float) -> pl.DataFrame:
     is_yes_or_no = {baseline, *(score for call in calls for score in call.scores)} <= {0, 1}
     for call in calls:
         call.mean = intervals.share(call.scores) if is_yes_or_no else intervals.mean(call.scores)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from filmlog.errors import FilmlogError
-from filmlog.log import Log, create, events as ev, moment
+from filmlog.log import Log, create, events as ev, snapshot
 from filmlog.log.payloads import BundlePart
 from filmlog.projections.event_table import seconds_taken
 from filmlog.projections.flag_costs import critics_table
@@ -67,7 +67,7 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
     """
     rows_of = _parts if parts else _attempts
     if not isinstance(log, pl.LazyFrame | pl.DataFrame):
-        return rows_of(moment(log))
+        return rows_of(snapshot(log))
     each = [rows_of(it).with_columns(run=pl.lit(run)) for run, it in _logs_in_scan(log)]
     rows = pl.concat(each) if each else rows_of(create()).with_columns(run=pl.lit(""))
     # A call that runs share is listed under the one that made it, if the scan holds that run.
@@ -145,4 +145,4 @@ def critics(log: Source, price_as: PriceAs | None = None) -> pl.DataFrame:
     """
     if isinstance(log, pl.LazyFrame | pl.DataFrame):
         return critics_table([it for _, it in _logs_in_scan(log)], price_as)
-    return critics_table([moment(log)], price_as)
+    return critics_table([snapshot(log)], price_as)

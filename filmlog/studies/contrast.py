@@ -13,7 +13,7 @@ from filmlog.studies.intervals import Estimate
 from filmlog.words import count
 
 
-class _Arm(NamedTuple):
+class _ArmResult(NamedTuple):
     scores: list[float]
     unfinished: int
     unscored: int
@@ -93,7 +93,7 @@ def _means(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("pair", maintain_order=True).agg(pl.mean("score"))
 
 
-def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _Arm:
+def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _ArmResult:
     own, baseline = (it.filter("finished").drop_nulls("score") for it in (rows, first))
     pairs = None
     if is_paired:
@@ -104,7 +104,7 @@ def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _Arm:
     else:
         difference = intervals.difference(own["score"].to_list(), baseline["score"].to_list())
     finished = rows.filter("finished").height
-    return _Arm(
+    return _ArmResult(
         scores=own["score"].to_list(),
         unfinished=rows.height - finished,
         unscored=finished - own.height,

@@ -9,10 +9,10 @@ from inspect import signature
 from itertools import product
 from typing import Any, NamedTuple
 
+from filmlog.council.config.crew import Crew, crew as read_crew
+from filmlog.council.config.edition import FIRST
+from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
-from filmlog.council.crew import Crew, crew as read_crew
-from filmlog.council.prompts import FIRST
-from filmlog.council.settings import check_setting
 from filmlog.errors import FilmlogError, unknown
 from filmlog.players.keys import blanked
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple, cast
 
-from filmlog.council import shapes
-from filmlog.council.prompts import LATEST, part_line, spaced
-from filmlog.council.recording import attempt, record
-from filmlog.council.tracker import is_worth_retrying
+from filmlog.council.calls.attempts import attempt, record
+from filmlog.council.config.edition import LATEST, part_line, spaced
+from filmlog.council.schedule import reply_outline
+from filmlog.council.schedule.batch import is_worth_retrying
 from filmlog.errors import FilmlogError, FilmlogWarning
 from filmlog.log import Log, events as ev
 from filmlog.players.keys import blanked
@@ -85,21 +85,21 @@ class Judge:
             "reason": {"type": "string", "maxLength": 320},
             "grade": {"type": "number", "enum": list(range(1, self.scale + 1))},
         }
-        schema = shapes.closed_object(**fields)
+        schema = reply_outline.closed_object(**fields)
         bundle = {
             "system message": _WORDS["system"],
             "rubric": self.rubric,
             "film": film,
             "task": Template(_WORDS["task"]).substitute(scale=self.scale),
-            "reply shape": shapes.described(schema, LATEST.prompts),
-            "reply_schema": json.dumps(shapes.without_lengths(schema)),
+            "reply shape": reply_outline.described(schema, LATEST.prompts),
+            "reply_schema": json.dumps(reply_outline.without_lengths(schema)),
         }
         return {
             "task": "grade the film",
             "bundle": [{"name": name, "text": text} for name, text in bundle.items()],
             "locks": {},
             "sampling": self.sampling,
-            "max_tokens": shapes.token_limit(schema),
+            "max_tokens": reply_outline.token_limit(schema),
             "scale": self.scale,
         }
 

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from filmlog.errors import FilmlogError
-from filmlog.log import USER, Event, Log, moment
+from filmlog.log import USER, Event, Log, snapshot
 from filmlog.projections.frames import INT, TEXT
 from filmlog.projections.index import notes
 from filmlog.studies.files import Runs, logs_in
@@ -43,7 +43,7 @@ def label(log: Log, event: str, label: str | float | bool, rater: str = "you") -
     >>> fl.label(log, log[8].id, "a good choice", rater="Asha").payload.text
     'Asha labelled event 9 of the-fitting: a good choice'
     """
-    position = moment(log).position(event)
+    position = snapshot(log).position(event)
     if not isinstance(label, str | int | float) or not str(label).strip():
         raise FilmlogError(f"A label is text, a number, or true or false. It can't be {label!r}.")
     if not isinstance(rater, str) or not rater.strip():

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.status import where_it_stops
-from filmlog.council.tracker import tracker_of
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.projections.checks import checks
@@ -37,7 +37,7 @@ class _Ending(NamedTuple):
     reason: str | None = None
 
 
-class _Run:
+class _RunFigures:
     """What the columns of `runs` are read from."""
 
     def __init__(self, log: Log) -> None:
@@ -52,7 +52,7 @@ class _Run:
         self.brief = self.film.brief.payload.brief if self.film.brief else None
 
 
-_COLUMNS: dict[str, Column[_Run]] = {
+_COLUMNS: dict[str, Column[_RunFigures]] = {
     "repeat": (INT, lambda run: run.swept.repeat),
     "outcome": (TEXT, lambda run: run.ending.outcome),
     "rounds": (INT, lambda run: sum(it.first.gate is not None for it in rounds(run.log))),
@@ -92,7 +92,7 @@ def runs(paths: Runs) -> pl.DataFrame:
     names, sweeps, last_inherited = [], [], []
     written_by: dict[str | None, str] = {}  # The run that wrote each event, by its id.
     for name, log in logs_in(paths):  # One at a time, so that the logs needn't all be in memory.
-        run = _Run(log)
+        run = _RunFigures(log)
         results.extend(table([run], **_COLUMNS))
         kept = inherited(log)
         names.append(name)

@@ -16,7 +16,7 @@ from filmlog.loading import load
 from filmlog.log.events import TYPES
 from filmlog.log.limits import COUNT, LINE_BYTES, NESTING
 from filmlog.log.parsing import FormatError, parse
-from filmlog.projections.event_table import COST, ENVELOPE, REUSED, WORDS, facts, types_of
+from filmlog.projections.event_table import COST, ENVELOPE, REUSED, WORDS, event_rows, types_of
 from filmlog.projections.frames import FLOAT, INT, TEXT, DataType
 from filmlog.projections.ledger import FIRST_COST, TOKENS, first_cost_columns, origin
 from filmlog.studies.files import Paths, find
@@ -117,7 +117,7 @@ def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
 
 
 def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
-    return facts(load(path), words).lazy().with_columns(run=pl.lit(run))
+    return event_rows(load(path), words).lazy().with_columns(run=pl.lit(run))
 
 
 def _is_within_limits(path: Path) -> bool:

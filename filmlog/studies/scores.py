@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from filmlog.errors import FilmlogError, FilmlogWarning
-from filmlog.log import Log, moment
+from filmlog.log import Log, snapshot
 from filmlog.projections.frames import FLOAT, TEXT
 from filmlog.projections.index import notes
 from filmlog.studies.files import Runs, logs_in
@@ -66,7 +66,7 @@ def scored(log: Log, name: str, scorer: Scorer, kept: ScoreLogs) -> Grade:
         grade = scorer.grade(log, kept)
     else:
         try:
-            grade = Grade(_as_number(scorer(moment(log))), "")
+            grade = Grade(_as_number(scorer(snapshot(log))), "")
         except Exception as error:
             grade = Grade(None, f"{type(error).__name__}: {error}")
             said = f"The scorer {name!r} gave no number for {log.name}. {grade.reason}"

@@ -12,11 +12,11 @@ from typing import Any
 import polars as pl
 from tqdm.auto import tqdm
 
+from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
-from filmlog.council.settings import check_setting
 from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
 from filmlog.loading import load
-from filmlog.log import USER, Log, StrPath, moment
+from filmlog.log import USER, Log, StrPath, snapshot
 from filmlog.log.fork import fork, fork_point
 from filmlog.players.player import HOSTED_CONCURRENCY
 from filmlog.projections.state import project
@@ -24,7 +24,7 @@ from filmlog.projections.totals import new_spend
 from filmlog.studies.files import say_how_to_resume, study_folder
 from filmlog.studies.grid import Arm, digest, file_name, grid, label, setting
 from filmlog.studies.runs import runs, swept
-from filmlog.studies.shared import FOLDER, SharedLimits
+from filmlog.studies.shared_limits import FOLDER, SharedLimits
 from filmlog.studies.trial import NO_ASK, Trial, sampling_warnings
 
 
@@ -68,7 +68,7 @@ def sweep(
     >>> rows.select("answer", "outcome").rows()
     [('A', 'wrapped'), ('C', 'wrapped')]
     """
-    log = moment(log)
+    log = snapshot(log)
     combinations = grid(vary)
     fixed = {name: setting(name, value) for name, value in council.items()}
     repeats = checked_count("repeats", repeats)

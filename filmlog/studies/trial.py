@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filmlog.council.calls.run_lock import AlreadyRunning
 from filmlog.council.council import Council
 from filmlog.council.follow import answer_in, default_answer
-from filmlog.council.run import AlreadyRunning
 from filmlog.errors import FilmlogError
 from filmlog.loading import load
 from filmlog.log import USER, Log, events as ev
 from filmlog.players.keys import without_keys
 from filmlog.projections.state import project
-from filmlog.studies.shared import SharedLimits
+from filmlog.studies.shared_limits import SharedLimits
 
 NO_ASK = "No ask comes after the fork to take `answer`. Fork earlier."
 _FIXED_SEED = "With a fixed `seed`, repeats may all be the same, and each is paid for. Take it out."
@@ -66,7 +66,7 @@ def run_until_asked(council: Council, limits: SharedLimits) -> ev.AskOpened | No
         if limits.stop.exists():
             council.stop()
 
-    council.neighbours = limits
+    council.other_runs = limits
     stopped_at = council.run(watch).event
     return project(council.log).asks.get(stopped_at or "")
 

@@ -7,64 +7,64 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from filmlog.traces.builder import ABSENT, LogBuilder, Message, PendingEvent, actor, wake
-from filmlog.traces.messages import text_of
-from filmlog.traces.parsing import (
-    Fault,
+from filmlog.traces.foreign_json import (
     Fields,
-    Foreign,
+    ForeignRecord,
     Id,
     Text,
     Time,
-    named,
+    TraceError,
+    first_of,
     numbered,
-    opened,
-    whole,
+    parse_all,
+    parse_outer,
 )
-from filmlog.traces.usage import NO_CALLS, Call, Dollars, Tokens, Usage, cost_of
+from filmlog.traces.messages import text_of
+from filmlog.traces.usage import NO_CALLS, CallToPrice, Dollars, Tokens, Usage, cost_of
 
 
-class Metrics(Foreign):
+class Metrics(ForeignRecord):
     """A step's metrics, or a trajectory's final ones."""
 
-    input: Tokens | None = named("prompt_tokens total_prompt_tokens")
-    output: Tokens | None = named("completion_tokens total_completion_tokens")
-    usd: Dollars | None = named("cost_usd total_cost_usd")
-    cached: Tokens | None = named("cached_tokens total_cached_tokens")
-    cache_writes: Tokens | None = named("extra/cache_creation_input_tokens")
-    hour_writes: Tokens | None = named("extra/cache_creation/ephemeral_1h_input_tokens")
-    reasoning: Tokens | None = named(
+    input: Tokens | None = first_of("prompt_tokens total_prompt_tokens")
+    output: Tokens | None = first_of("completion_tokens total_completion_tokens")
+    usd: Dollars | None = first_of("cost_usd total_cost_usd")
+    cached: Tokens | None = first_of("cached_tokens total_cached_tokens")
+    cache_writes: Tokens | None = first_of("extra/cache_creation_input_tokens")
+    hour_writes: Tokens | None = first_of("extra/cache_creation/ephemeral_1h_input_tokens")
+    reasoning: Tokens | None = first_of(
         "reasoning_tokens reasoning_output_tokens thoughts_tokens", under="extra/"
     )
-    tier: Text | None = named("extra/service_tier")
+    tier: Text | None = first_of("extra/service_tier")
     total_steps: int | None = None
 
     def usage(self) -> Usage:
         return Usage(**self.model_dump(exclude={"reasoning", "tier", "total_steps"}))
 
 
-class Reference(Foreign):
+class Reference(ForeignRecord):
     trajectory_id: Id | None = None
     trajectory_path: str | None = None
     session_id: Id | None = None
 
 
-class Result(Foreign):
+class ToolResult(ForeignRecord):
     source_call_id: Id | None = None
     content: Any = ""
     subagent_trajectory_ref: list[Reference] = Field(default_factory=list)
 
 
-class Observation(Foreign):
-    results: list[Result] = Field(default_factory=list)
+class Observation(ForeignRecord):
+    results: list[ToolResult] = Field(default_factory=list)
 
 
-class ToolCall(Foreign):
+class ToolCall(ForeignRecord):
     tool_call_id: Id | None = None
     function_name: str
     arguments: Text = "{}"
 
 
-class TrajectoryStep(Foreign):
+class TrajectoryStep(ForeignRecord):
     step_id: Id
     source: Literal["system", "user", "agent"]
     timestamp: Time | None = None
@@ -95,13 +95,13 @@ class TrajectoryStep(Foreign):
         return [Message(f"{name}, step {self.step_id}", text) for name, text in parts if text]
 
 
-class Agent(Foreign):
+class Agent(ForeignRecord):
     name: Text = "agent"
     model_name: str | None = None
     tool_definitions: Text | None = None
 
 
-class Trajectory(Foreign):
+class Trajectory(ForeignRecord):
     session_id: Id | None = None
     trajectory_id: Id | None = None
     agent: Agent
@@ -121,7 +121,7 @@ class Trajectory(Foreign):
 
 def _is_trajectory(value: Any) -> bool:
     return isinstance(value, dict) and (
-        str(whole(value.get("schema_version"))).startswith("ATIF")
+        str(parse_all(value.get("schema_version"))).startswith("ATIF")
         or {"schema_version", "agent", "steps"} <= value.keys()
     )
 
@@ -129,18 +129,18 @@ def _is_trajectory(value: Any) -> bool:
 def read_trajectories(document: Any) -> list[Trajectory]:
     """Read every trajectory in a file, embedded ones too. A file of another kind has none."""
     values = list(numbered(document, "trajectory"))
-    if not any(_is_trajectory(opened(value)) for value, _ in values):
+    if not any(_is_trajectory(parse_outer(value)) for value, _ in values):
         return []
     return [member for value, place in values for member in _read(value, place).family()]
 
 
 def _read(value: Any, place: str) -> Trajectory:
-    value = whole(value)
+    value = parse_all(value)
     if isinstance(value, dict):
-        value = {key: whole(held) for key, held in value.items()}
+        value = {key: parse_all(held) for key, held in value.items()}
         version = str(value.get("schema_version") or 1)
         if not re.match(r"(ATIF-)?v?1\b", version):
-            raise Fault(
+            raise TraceError(
                 place,
                 f"its version is {version!a}, and filmlog reads ATIF-v1.x only. Export the run "
                 "in that version, or as OpenTelemetry spans in JSON.",
@@ -234,7 +234,7 @@ def _call(
     reply = {"kind": "model", "reply": text_of(step.message), "reasoning": step.reasoning_content}
     payload = reply | ids | {"name": model, "llm_call_count": step.llm_call_count}
     place = f"step {step.step_id} of {agent.name}"
-    cost = cost_of(Call(place, step.usage(), at, model, tier=step.metrics.tier), builder)
+    cost = cost_of(CallToPrice(place, step.usage(), at, model, tier=step.metrics.tier), builder)
     done = PendingEvent("activity.completed", who, at, woke, payload, cost)
     builder.events += [woke, done]
     return done

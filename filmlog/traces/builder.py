@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from filmlog.log import USER, YOU, Log, create
 from filmlog.log.payloads import Cost
-from filmlog.traces.parsing import Fields
+from filmlog.traces.foreign_json import Fields
 from filmlog.words import clip, count
 
 ABSENT = "Things that the trajectory refers to, which are missing from this file"

@@ -6,8 +6,16 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from filmlog.traces.builder import Message
+from filmlog.traces.foreign_json import (
+    Fields,
+    ForeignRecord,
+    Text,
+    as_text,
+    dotted,
+    first_of,
+    from_json_text,
+)
 from filmlog.traces.messages import exchange
-from filmlog.traces.parsing import Fields, Foreign, Text, as_text, dotted, from_json_text, named
 from filmlog.traces.usage import Dollars, Tokens, Usage
 from filmlog.traces.wrappers import RawSpan, raw_spans
 
@@ -41,57 +49,57 @@ TOKEN_COUNT = re.compile(r"(input|prompt|output|completion).?tokens$|tokens.(in|
 ENTITIES = {"model.llm": "llm.model_name", "agent.": "agent.name", "tool.": "tool.name"}
 
 
-class Facts(Foreign):
+class SpanFacts(ForeignRecord):
     """What a span says about itself, apart from its messages and its usage."""
 
-    agent: Text | None = named("gen_ai.agent.name agent.name agent_name ai.telemetry.functionId")
-    model: Text | None = named(
+    agent: Text | None = first_of("gen_ai.agent.name agent.name agent_name ai.telemetry.functionId")
+    model: Text | None = first_of(
         "gen_ai.response.model response.model gen_ai.request.model llm.model_name "
         "embedding.model_name ai.response.model ai.model.id mlflow.llm.model request.model"
     )
-    requested_model: Text | None = named("gen_ai.request.model ai.model.id request.model")
-    provider: Text | None = named(
+    requested_model: Text | None = first_of("gen_ai.request.model ai.model.id request.model")
+    provider: Text | None = first_of(
         "gen_ai.provider.name gen_ai.system llm.provider llm.system ai.model.provider "
         "mlflow.llm.provider"
     )
-    tier: Text | None = named(
+    tier: Text | None = first_of(
         "openai.response.service_tier gen_ai.openai.response.service_tier response.service_tier "
         "gen_ai.response.service_tier gen_ai.usage.service_tier response.usage.service_tier "
         "service_tier openai.request.service_tier gen_ai.openai.request.service_tier "
         "gen_ai.request.service_tier request.service_tier"
     )
-    response_id: Text | None = named("gen_ai.response.id ai.response.id response.id")
-    message: Text | None = named("logfire.msg")
-    entity: Text | None = named("traceloop.entity.name")
-    tool: Text | None = named("gen_ai.tool.name tool.name ai.toolCall.name tool_name")
-    tool_call_id: Text | None = named("gen_ai.tool.call.id tool.id ai.toolCall.id tool_call_id")
-    given: Text | None = named(
+    response_id: Text | None = first_of("gen_ai.response.id ai.response.id response.id")
+    message: Text | None = first_of("logfire.msg")
+    entity: Text | None = first_of("traceloop.entity.name")
+    tool: Text | None = first_of("gen_ai.tool.name tool.name ai.toolCall.name tool_name")
+    tool_call_id: Text | None = first_of("gen_ai.tool.call.id tool.id ai.toolCall.id tool_call_id")
+    given: Text | None = first_of(
         "gen_ai.tool.call.arguments gen_ai.tool.args tool_arguments ai.toolCall.args "
         "gcp.vertex.agent.tool_call_args ai.toolCall.input traceloop.entity.input input.value "
         "mlflow.spanInputs data.input.input"
     )
-    returned: Text | None = named(
+    returned: Text | None = first_of(
         "gen_ai.tool.call.result tool_response gcp.vertex.agent.tool_response ai.toolCall.result "
         "ai.toolCall.output traceloop.entity.output output.value final_result gen_ai.output "
         "mlflow.spanOutputs data.output.response"
     )
 
 
-class Counts(Foreign):
+class Counts(ForeignRecord):
     """A span may give one figure under several names. One is chosen; they are never added."""
 
-    input: Tokens | None = named(
+    input: Tokens | None = first_of(
         "input_tokens prompt_tokens prompt inputTokens promptTokens prompt_token_count "
         "/ai.usage.tokens",
         under=USAGE,
     )
-    output: Tokens | None = named(
+    output: Tokens | None = first_of(
         "output_tokens completion_tokens completion outputTokens completionTokens "
         "candidates_token_count",
         under=USAGE,
     )
-    total: Tokens | None = named("total_tokens total totalTokens total_token_count", under=USAGE)
-    reasoning: Tokens | None = named(
+    total: Tokens | None = first_of("total_tokens total totalTokens total_token_count", under=USAGE)
+    reasoning: Tokens | None = first_of(
         "reasoning.output_tokens reasoning_tokens reasoning_output_tokens reasoningTokens "
         "output_tokens.reasoning thoughts_tokens thoughts_token_count thinking_tokens "
         "completion_details.reasoning completion_tokens_details.reasoning_tokens "
@@ -99,7 +107,7 @@ class Counts(Foreign):
         "experimental.reasoning_tokens /reasoning_tokens",
         under=USAGE,
     )
-    cached: Tokens | None = named(
+    cached: Tokens | None = first_of(
         "cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens "
         "cached_input_tokens input_tokens.cached input_cached_tokens cachedInputTokens "
         "cached_content_tokens cached_content_token_count prompt_details.cache_read "
@@ -107,32 +115,32 @@ class Counts(Foreign):
         "inputTokenDetails.cacheReadTokens /cache_read_tokens",
         under=USAGE,
     )
-    cache_writes: Tokens | None = named(
+    cache_writes: Tokens | None = first_of(
         "cache_write.input_tokens cache_creation.input_tokens cache_write_input_tokens "
         "cache_creation_input_tokens cache_write_tokens cache_creation_tokens "
         "input_tokens.cache_write prompt_details.cache_write inputTokenDetails.cacheWriteTokens "
         "/cache_creation_tokens",
         under=USAGE,
     )
-    hour_writes: Tokens | None = named(
+    hour_writes: Tokens | None = first_of(
         "cache_creation.ephemeral_1h_input_tokens ephemeral_1h_input_tokens cache_write_1h_tokens",
         under=USAGE,
     )
-    usd: Dollars | None = named(
+    usd: Dollars | None = first_of(
         "operation.cost llm.cost.total gen_ai.usage.cost gen_ai.usage.total_cost "
         "gen_ai.cost.total_cost mlflow.llm.cost.total_cost cost_usd"
     )
-    input_usd: Dollars | None = named("gen_ai.usage.input_cost llm.cost.prompt")
-    output_usd: Dollars | None = named("gen_ai.usage.output_cost llm.cost.completion")
+    input_usd: Dollars | None = first_of("gen_ai.usage.input_cost llm.cost.prompt")
+    output_usd: Dollars | None = first_of("gen_ai.usage.output_cost llm.cost.completion")
     # Claude Code's names. Its input leaves the cache out.
-    bare_input: Tokens | None = named("input_tokens")
-    bare_output: Tokens | None = named("output_tokens")
+    bare_input: Tokens | None = first_of("input_tokens")
+    bare_output: Tokens | None = first_of("output_tokens")
     # So does the input in Anthropic's own response, which is known by its name for the cache.
-    response_input: Tokens | None = named("response.usage.input_tokens")
-    anthropic_cache: Tokens | None = named("response.usage.cache_read_input_tokens")
+    response_input: Tokens | None = first_of("response.usage.input_tokens")
+    anthropic_cache: Tokens | None = first_of("response.usage.cache_read_input_tokens")
     # The sums that pydantic-ai puts on an agent's span.
-    summed_input: Tokens | None = named("gen_ai.aggregated_usage.input_tokens")
-    summed_output: Tokens | None = named("gen_ai.aggregated_usage.output_tokens")
+    summed_input: Tokens | None = first_of("gen_ai.aggregated_usage.input_tokens")
+    summed_output: Tokens | None = first_of("gen_ai.aggregated_usage.output_tokens")
 
     def usage(self, *, embeds: bool) -> Usage:
         input, output, usd = self.input, self.output, self.usd
@@ -170,7 +178,7 @@ class Span:
     agent: str | None
     service: str
     instrumentor: Instrumentor
-    facts: Facts
+    facts: SpanFacts
     usage: Usage
     summed: Usage  # A sum that the span says is one, and which is therefore never a call.
     unread: str | None  # An attribute that looks like a token count, if none could be read.
@@ -200,7 +208,7 @@ def _read(raw: RawSpan) -> Span:
     label, word = _label(raw.attributes)
     attributes = _gathered(raw, KINDS.get(word))
     place = f"span {raw.name} ({raw.id})"
-    facts = Facts.read(attributes, place)
+    facts = SpanFacts.read(attributes, place)
     counts = Counts.read(attributes, place)
     kind = KINDS.get(word) or _unlabelled_kind(raw, facts)
     usage = counts.usage(embeds=word in EMBEDDINGS.split())
@@ -282,7 +290,7 @@ def _gathered(raw: RawSpan, kind: Kind | None) -> Fields:
     return found | attributes
 
 
-def _unlabelled_kind(raw: RawSpan, facts: Facts) -> Kind:
+def _unlabelled_kind(raw: RawSpan, facts: SpanFacts) -> Kind:
     if by_name := NAMES.get(raw.name.partition(" ")[0]):
         return by_name
     if facts.model:
@@ -293,14 +301,14 @@ def _unlabelled_kind(raw: RawSpan, facts: Facts) -> Kind:
     return "tool" if facts.tool and "span.type" not in raw.attributes else "step"
 
 
-def _name(raw: RawSpan, facts: Facts, kind: Kind) -> str:
+def _name(raw: RawSpan, facts: SpanFacts, kind: Kind) -> str:
     if kind == "tool" and (tool := facts.tool or facts.entity):
         return tool
     # Logfire's names are templates, and its message is the name filled in.
     return facts.message if facts.message and "{" in raw.name else raw.name
 
 
-def _agent_name(raw: RawSpan, facts: Facts) -> str:
+def _agent_name(raw: RawSpan, facts: SpanFacts) -> str:
     first, _, rest = raw.name.partition(" ")
     return facts.agent or facts.entity or (first in NAMES and rest.strip("[]")) or raw.name
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from filmlog.traces.builder import Message
-from filmlog.traces.parsing import Fields, as_text, dotted, from_json_text
+from filmlog.traces.foreign_json import Fields, as_text, dotted, from_json_text
 from filmlog.traces.wrappers import SpanEvent
 
 # The attributes that may hold each part of an exchange. The first one that is present is read.
@@ -67,7 +67,8 @@ def _part(part: Any) -> str:
     if isinstance(part, dict):
         flat = dotted(part, 1)
         said = flat.get("text") or flat.get("message_content.text")
-        if isinstance(text := said or (part.get("type") == "text" and part.get("content")), str):
+        text = said or (part.get("type") == "text" and part.get("content"))
+        if isinstance(text, str):
             return text
     return as_text(part)
 

@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from filmlog.traces.builder import LogBuilder, PendingEvent, actor, wake
-from filmlog.traces.calls import Node, tree, walk
 from filmlog.traces.dialects import Span
-from filmlog.traces.parsing import Fields
-from filmlog.traces.usage import NO_CALLS, Call, cost_of
+from filmlog.traces.foreign_json import Fields
+from filmlog.traces.span_tree import Node, tree, walk
+from filmlog.traces.usage import NO_CALLS, CallToPrice, cost_of
 from filmlog.traces.wrappers import EPOCH
 
 
@@ -58,7 +58,7 @@ def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> 
         builder.doubt("Spans whose events give several usages, of which the last is read", span)
     who = actor(node.agent or span.service, model=model)
     woke = PendingEvent("dept.woke", who, span.start, cause, wake(model, bundle) | _ids(span))
-    call = Call(
+    call = CallToPrice(
         place=str(span),
         usage=node.usage,
         at=span.start or span.end,

@@ -130,7 +130,7 @@ def _agree(a: int | None, added_to_a: int, b: int | None, added_to_b: int) -> bo
     return a is None or b is None or not {a, a - added_to_a}.isdisjoint((b, b - added_to_b))
 
 
-class Call(NamedTuple):
+class CallToPrice(NamedTuple):
     """What is needed to price a model call. `place` names the call in a finding."""
 
     place: str
@@ -143,7 +143,7 @@ class Call(NamedTuple):
     seconds: float | None = None
 
 
-def cost_of(call: Call, builder: LogBuilder) -> Cost | None:
+def cost_of(call: CallToPrice, builder: LogBuilder) -> Cost | None:
     """Take the trace's own dollars, or else the price list's, and report what is in doubt."""
     usage = _with_surplus(call, builder)
     if (usage.input, usage.output, usage.usd) == (None, None, None):
@@ -170,7 +170,7 @@ def cost_of(call: Call, builder: LogBuilder) -> Cost | None:
     return Cost.model_validate(cost)
 
 
-def _with_surplus(call: Call, builder: LogBuilder) -> Usage:
+def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
     """Place the tokens that only the total shows, if the model's maker is known to omit them."""
     usage = call.usage
     surplus = call.usage.unexplained
@@ -190,7 +190,7 @@ def _with_surplus(call: Call, builder: LogBuilder) -> Usage:
     return usage
 
 
-def _price(call: Call, usage: Usage, tier: str | None) -> Price:
+def _price(call: CallToPrice, usage: Usage, tier: str | None) -> Price:
     models = [call.model] if call.model else []
     if call.model and call.requested_model:
         # The response names the model that answered, but Azure may say `ada` for the request's

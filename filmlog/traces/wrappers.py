@@ -9,20 +9,20 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from filmlog.traces.parsing import (
-    Fault,
+from filmlog.traces.foreign_json import (
     Fields,
-    Foreign,
+    ForeignRecord,
     Id,
     Text,
     Time,
+    TraceError,
     dotted,
+    first_of,
     from_json_text,
-    named,
     numbered,
-    opened,
-    stated,
-    whole,
+    parse_all,
+    parse_outer,
+    without_blanks,
 )
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -44,7 +44,7 @@ def _plain(value: Any) -> Any:
     """Unwrap one of OTLP's typed values, such as `{"intValue": "3"}`."""
     if not isinstance(value, dict):
         return value
-    kind, held = next(iter(stated(value).items()), (None, None))
+    kind, held = next(iter(without_blanks(value).items()), (None, None))
     match kind, held:
         case "arrayValue" | "array_value", {"values": [*items]}:
             return [_plain(item) for item in items]
@@ -122,38 +122,38 @@ def _from_phoenix(row: Fields) -> Fields:
     return row | {"attributes": columns | {"span_kind": row.get("span_kind")} | attributes}
 
 
-class SpanEvent(Foreign):
-    name: Text | None = named("name event_name Name")
-    attributes: Attributes = named("attributes Attributes fields", default={})
+class SpanEvent(ForeignRecord):
+    name: Text | None = first_of("name event_name Name")
+    attributes: Attributes = first_of("attributes Attributes fields", default={})
 
 
-class RawSpan(Foreign):
+class RawSpan(ForeignRecord):
     """A span as the file has it. `dialects.Span` keeps the little of it that a log needs."""
 
-    id: Id = named(SPAN_ID, default=...)
-    trace: Id | None = named("traceId trace_id traceID context.trace_id context/trace_id")
-    parent: Id | None = named(
+    id: Id = first_of(SPAN_ID, default=...)
+    trace: Id | None = first_of("traceId trace_id traceID context.trace_id context/trace_id")
+    parent: Id | None = first_of(
         "parentSpanId parent_span_id parentSpanID parent_id parentId parent/span_id "
         "parentSpanContext/spanId nested_under"
     )
-    name: Text = named("name span_name operationName", default="an unnamed span")
-    otlp_start: Nanoseconds = named("startTimeUnixNano start_time_unix_nano")
-    otlp_end: Nanoseconds = named("endTimeUnixNano end_time_unix_nano")
-    flat_start: AnyTime = named("start_time startTime start_timestamp timestamp")
-    flat_end: AnyTime = named("end_time endTime end_timestamp")
+    name: Text = first_of("name span_name operationName", default="an unnamed span")
+    otlp_start: Nanoseconds = first_of("startTimeUnixNano start_time_unix_nano")
+    otlp_end: Nanoseconds = first_of("endTimeUnixNano end_time_unix_nano")
+    flat_start: AnyTime = first_of("start_time startTime start_timestamp timestamp")
+    flat_end: AnyTime = first_of("end_time endTime end_timestamp")
     duration: timedelta | None = Field(None, le=timedelta(days=10_000))
-    status: Text = named(
+    status: Text = first_of(
         "status/code status/status_code status_code otel_status_code status", default=""
     )
-    status_message: Text | None = named(
+    status_message: Text | None = first_of(
         "status/message status/description status_message otel_status_message"
     )
-    attributes: Attributes = named("attributes span_attributes", default={})
-    events: list[SpanEvent] = named("events span_events", default=[])
-    resource: Attributes = named("resource/attributes resource_attributes", default={})
-    service: Text | None = named("service_name process/serviceName")
+    attributes: Attributes = first_of("attributes span_attributes", default={})
+    events: list[SpanEvent] = first_of("events span_events", default=[])
+    resource: Attributes = first_of("resource/attributes resource_attributes", default={})
+    service: Text | None = first_of("service_name process/serviceName")
     # The library that recorded the span.
-    scope: Text | None = named(
+    scope: Text | None = first_of(
         "scope/name instrumentationLibrary/name instrumentation_library/name scope_name "
         "instrumentationScope/name instrumentation_scope/name otel_scope_name"
     )
@@ -191,7 +191,7 @@ def same_id(id: str | None) -> str:
     return "" if id in (None, "None", "0") else str(id)
 
 
-class Row(NamedTuple):
+class Candidate(NamedTuple):
     """A value that stands where a span should, and the keys that lead to it."""
 
     value: Any
@@ -212,31 +212,33 @@ def raw_spans(document: Any) -> Iterator[RawSpan]:
         row, place = stray
         RawSpan.read(row.value, place, row.path)  # This raises an error that says what it lacks.
     if not (found or stray) and document:
-        raise Fault("the trace", "it holds no spans. Flush the exporter, and export it again.")
+        raise TraceError("the trace", "it holds no spans. Flush the exporter, and export it again.")
 
 
 def _is_span(value: Any) -> bool:
     if not isinstance(value, dict) or {"actor", "payload"} <= value.keys():
         return False  # The second is one of filmlog's own events, which may carry any extra key.
-    context = opened(value.get("context"))
+    context = parse_outer(value.get("context"))
     in_context = isinstance(context, dict) and "span_id" in context
     return in_context or not value.keys().isdisjoint(SPAN_ID.split())
 
 
-def _rows(value: Any, path: tuple[str | int, ...], inherited: Fields) -> Iterator[Row]:
-    value = opened(value)
+def _rows(value: Any, path: tuple[str | int, ...], inherited: Fields) -> Iterator[Candidate]:
+    value = parse_outer(value)
     if isinstance(value, list):
         for n, item in enumerate(value):
             yield from _rows(item, (*path, n), inherited)
     elif not isinstance(value, dict):
-        yield Row(value, path)
+        yield Candidate(value, path)
     elif _is_span(value):
-        span = inherited | {key: whole(value[key]) for key in value if key != "child_spans"}
-        yield Row(span, path)
+        span = inherited | {key: parse_all(value[key]) for key in value if key != "child_spans"}
+        yield Candidate(span, path)
         inherited = inherited | {"nested_under": span.get("span_id")}
-        yield from _rows(opened(value.get("child_spans")) or [], (*path, "child_spans"), inherited)
+        yield from _rows(
+            parse_outer(value.get("child_spans")) or [], (*path, "child_spans"), inherited
+        )
     elif key := next((key for key in WRAPPERS.split() if key in value), None):
-        inherited = inherited | {name: whole(value[name]) for name in INHERITED & value.keys()}
-        yield from _rows(opened(value[key]) or [], (*path, key), inherited)
+        inherited = inherited | {name: parse_all(value[name]) for name in INHERITED & value.keys()}
+        yield from _rows(parse_outer(value[key]) or [], (*path, key), inherited)
     elif not value.keys() <= NO_SPANS:
-        yield Row(dict.fromkeys(value), path)
+        yield Candidate(dict.fromkeys(value), path)

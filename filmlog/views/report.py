@@ -9,13 +9,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from filmlog.log import Log, StrPath, moment
+from filmlog.log import Log, StrPath, snapshot
 from filmlog.log.disk import write_whole
-from filmlog.views.html import render, static
-from filmlog.views.paging import Look, searched_text
-from filmlog.views.panel import panel
-from filmlog.views.scene import Scene, screens_of, stretches
-from filmlog.views.waterfall import SORTS
+from filmlog.views.screens.html import render, static
+from filmlog.views.screens.paging import ViewState, searched_text
+from filmlog.views.screens.panel import panel
+from filmlog.views.screens.scene import Scene, round_spans, screens_of
+from filmlog.views.screens.waterfall import SORTS
 
 _PAGE_SCALE = 25  # So the list of events shows 1,000 at each stop.
 _MOST_PANELS = 2000
@@ -45,9 +45,9 @@ def report(log: Log, path: StrPath) -> Path:
     >>> fl.report(fl.example()[:20], "film.html").name
     'film.html'
     """
-    log = moment(log)
+    log = snapshot(log)
     pages = _Pages()
-    rounds = stretches(log)
+    rounds = round_spans(log)
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
     screens, headers, searched = [], [], dict[str, str]()
     for n in reversed(stops):  # Last first, so that if panels run out, the earliest are missing.
@@ -59,7 +59,7 @@ def report(log: Log, path: StrPath) -> Path:
         "stops": stops,
         "last": len(log),
         "home": next(iter(screens_of(log))),
-        "strip": render("strip", stretches=rounds, by_round=True),
+        "strip": render("strip", round_spans=rounds, by_round=True),
         "screens": screens[::-1],
         "headers": headers[::-1],
         "searched": searched,
@@ -78,14 +78,14 @@ def report(log: Log, path: StrPath) -> Path:
     return write_whole(path, [page.encode()])
 
 
-def _looks(log: Log) -> dict[str, Look]:
+def _looks(log: Log) -> dict[str, ViewState]:
     """Each screen, and each choice that can be made on one."""
-    looks = {name: Look(name) for name in screens_of(log)}
+    looks = {name: ViewState(name) for name in screens_of(log)}
     if "margins" in looks:
-        names = ["", *(str(e.target) for e in Scene(log, Look()).artifacts(16).items)]
-        looks |= {f"margins {name}": Look("margins", artifact=name) for name in names}
+        names = ["", *(str(e.target) for e in Scene(log, ViewState()).artifacts(16).items)]
+        looks |= {f"margins {name}": ViewState("margins", artifact=name) for name in names}
     else:
-        looks |= {f"waterfall {sort}": Look("waterfall", sort=sort) for sort in SORTS}
+        looks |= {f"waterfall {sort}": ViewState("waterfall", sort=sort) for sort in SORTS}
     for look in looks.values():
         look.page_scale = _PAGE_SCALE
     return looks
@@ -99,6 +99,6 @@ def _panels(log: Log, pages: _Pages) -> dict[str, Any]:
         id, part = pages.links.popleft()
         key = json.dumps([id, part], ensure_ascii=False, separators=(",", ":"))
         if key not in panels and (position := log.find(id)) is not None:
-            look = Look(selected=id, part=part, page_scale=2)
+            look = ViewState(selected=id, part=part, page_scale=2)
             panels[key] = position + 1, pages.add(panel(Scene(log, look)))
     return panels

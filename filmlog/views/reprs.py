@@ -8,8 +8,8 @@ from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import cost_text
-from filmlog.views.html import render
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
+from filmlog.views.screens.html import render
 from filmlog.words import clip, count, title
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def findings(log: Log) -> list[str]:
     return list(map(str, note.payload.findings or ())) if note and log else []
 
 
-def standing(log: Log) -> str:
+def status_line(log: Log) -> str:
     """One line on where a log stands."""
     state = project(log)
     said = [count(len(log), "event")]
@@ -58,7 +58,7 @@ def standing(log: Log) -> str:
 
 
 def log_text(log: Log) -> str:
-    return f"<Log {clip(log.name, 60)}: {standing(log)}>"
+    return f"<Log {clip(log.name, 60)}: {status_line(log)}>"
 
 
 def log_html(log: Log) -> str:
@@ -66,7 +66,7 @@ def log_html(log: Log) -> str:
     lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
     made = ", ".join(f"{title(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     return render(
-        "card", accent=BLUE, heading=log.name, aside=standing(log), lines=lines, foot=made
+        "card", accent=BLUE, heading=log.name, aside=status_line(log), lines=lines, foot=made
     )
 
 
@@ -92,6 +92,6 @@ def comparison_text(c: "Comparison") -> str:
 
 
 def comparison_widget(comparison: "Comparison") -> Any:
-    from filmlog.views.side_by_side import SideBySide
+    from filmlog.views.widgets.side_by_side import SideBySide
 
     return SideBySide(comparison)

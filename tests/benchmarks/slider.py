@@ -10,7 +10,7 @@ import time
 from statistics import quantiles
 
 import filmlog as fl
-from filmlog.views.scene import SCREENS
+from filmlog.views.screens.scene import SCREENS
 
 
 def long_film(n):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 import filmlog as fl
-from filmlog.views.paging import Look
+from filmlog.views.screens.paging import ViewState
 from tests.browser.lab import guarded_page
 from tests.hostile import hostile
 
@@ -30,7 +30,7 @@ def test_the_report_scrubs_and_answers_why_from_disk(browser, tmp_path):
     for search in ("ruling.issued", fl.example()[50].id, "no such words"):
         page.get_by_role("searchbox").fill(search)
         expect(page.locator(".row:visible")).to_have_count(
-            len(Look(search=search).matches(fl.example()))
+            len(ViewState(search=search).matches(fl.example()))
         )
     expect(page.get_by_text("No event so far fits")).to_be_visible()
     page.get_by_role("searchbox").fill("ask.answered")

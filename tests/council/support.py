@@ -8,7 +8,7 @@ import filmlog as fl
 from filmlog.council.follow import default_answer
 from filmlog.log.events import is_bookkeeping
 from filmlog.players.player import Outcome, Player, cost
-from filmlog.players.reading import read_reply
+from filmlog.players.read_reply import read_reply
 from filmlog.players.rehearsal import script
 from filmlog.projections.checks import Rules
 from tests.servers import picture, reply_to

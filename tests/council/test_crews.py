@@ -1,7 +1,7 @@
 import pytest
 
 import filmlog as fl
-from filmlog.council.crew import SHIPPED
+from filmlog.council.config.crew import SHIPPED
 from tests.council.support import Puppet, closings, film, of_type, parts, reaction, start, swatch
 
 USUAL = (SHIPPED / "crew.toml").read_text("utf-8")

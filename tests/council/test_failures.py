@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import filmlog as fl
-from filmlog.council.tracker import Tracker
+from filmlog.council.schedule.batch import BatchTracker
 from filmlog.players.player import Outcome
 from tests.council.support import (
     DOWN,
@@ -136,8 +136,8 @@ def test_an_interrupt_halfway_through_an_event_loses_nothing(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    council, usual = start(puppet := Puppet()), Tracker._follow_batch
-    monkeypatch.setattr(Tracker, "_follow_batch", interrupted_once)
+    council, usual = start(puppet := Puppet()), BatchTracker._follow_batch
+    monkeypatch.setattr(BatchTracker, "_follow_batch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         council.run()
     assert (council.run().state, puppet.calls) == ("waiting", 1)

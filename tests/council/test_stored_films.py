@@ -8,7 +8,7 @@ import pytest
 
 import filmlog as fl
 from filmlog.council import council as council_module
-from filmlog.council.prompts import FIRST, LATEST
+from filmlog.council.config.edition import FIRST, LATEST
 from filmlog.players.player import Player
 from filmlog.shipped import DATA
 from tests.council.support import BRIEF, film, of_type, start, story

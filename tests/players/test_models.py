@@ -13,7 +13,7 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel
 
 import filmlog as fl
-from filmlog.council import recording
+from filmlog.council.calls import attempts
 from filmlog.prices import price
 from tests.council.support import film, finish, of_type, start
 from tests.servers import KEY, REFUSAL, Server, reply_to
@@ -147,7 +147,7 @@ def test_an_error_in_the_body_of_a_200_is_put_to_you_at_once(server, way):
 
 @every_way
 def test_a_busy_server_that_names_no_wait_is_given_growing_ones(server, way, monkeypatch):
-    monkeypatch.setattr(recording, "WAITS", tuple(wait / 1000 for wait in recording.WAITS))
+    monkeypatch.setattr(attempts, "WAITS", tuple(wait / 1000 for wait in attempts.WAITS))
     server.retry_after = None
     server.fail(*["overloaded"] * 5)
     council = on(server, way, attempts=6)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import filmlog as fl
-from filmlog.players.reading import read_reply
+from filmlog.players.read_reply import read_reply
 from tests.council.support import film, of_type, start
 
 FLAG = {"part": "beat-1", "reason": "It {drags}.", "suggested": "Trim it.", "severity": "revise"}

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import filmlog as fl
-from filmlog.views.scene import SCREENS
+from filmlog.views.screens.scene import SCREENS
 from tests.council.support import Puppet, film, finish, parts, start, swatch, unchecked
 
 PLANNING = unchecked().without_critics()

@@ -8,8 +8,8 @@ from distributed import Client, LocalCluster
 from pytest import approx
 
 import filmlog as fl
+from filmlog.council.calls.run_lock import run_of
 from filmlog.council.council import Council
-from filmlog.council.run import run_of
 from filmlog.shipped import DATA
 from tests.servers import Server
 

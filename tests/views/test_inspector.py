@@ -7,7 +7,7 @@ import pytest
 import filmlog as fl
 from filmlog.log import USER
 from filmlog.shipped import DATA
-from filmlog.views.scene import SCREENS
+from filmlog.views.screens.scene import SCREENS
 from tests.council.support import Puppet
 from tests.hostile import hostile
 

@@ -7,7 +7,7 @@ import pytest
 import filmlog as fl
 from filmlog.log import USER
 from filmlog.shipped import DATA
-from filmlog.views.side_by_side import SideBySide
+from filmlog.views.widgets.side_by_side import SideBySide
 
 
 def commit(log, artifact, parts):

@@ -42,7 +42,7 @@ if alt.renderers.active == "default":
     alt.renderers.enable("filmlog")
 
 
-def inert(text: str) -> str:
+def safe_text(text: str) -> str:
     """Change text so that it can't end the script in Altair's HTML, or break drawing a PNG."""
     return _NOT_XML.sub("", text).replace("<", "<\u2060")
 
@@ -50,12 +50,14 @@ def inert(text: str) -> str:
 def plot(rows: pl.DataFrame) -> alt.Chart:
     """Every chart starts here, so that no text from a log reaches it unchecked."""
     texts = (rows[name] for name, kind in rows.schema.items() if kind == pl.String)
-    safe = (pl.Series(it.name, [text and inert(text) for text in it], pl.String) for it in texts)
+    safe = (
+        pl.Series(it.name, [text and safe_text(text) for text in it], pl.String) for it in texts
+    )
     return alt.Chart(rows.with_columns(safe))
 
 
 def lanes(departments: Iterable[str]) -> list[str]:
-    return [inert(name) for name in in_order(list(departments))]
+    return [safe_text(name) for name in in_order(list(departments))]
 
 
 def by_department(departments: Iterable[str], legend: bool = False) -> alt.Color:
@@ -67,7 +69,7 @@ def by_department(departments: Iterable[str], legend: bool = False) -> alt.Color
 
 
 def series(name: str, colours: dict[str, str]) -> alt.Color:
-    scale = alt.Scale(domain=[inert(key) for key in colours], range=list(colours.values()))
+    scale = alt.Scale(domain=[safe_text(key) for key in colours], range=list(colours.values()))
     return alt.Color(f"{name}:N", scale=scale, title=None, legend=alt.Legend(orient="top"))
 
 
@@ -140,7 +142,9 @@ def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | Non
     if empty:
         chart = plot(pl.DataFrame({"text": [empty]})).mark_text(color=QUIET, size=13)
         chart = chart.encode(text="text:N").properties(width=WIDTH, height=60)
-    heading = alt.Title(inert(title), subtitle=wrap(inert(" ".join(notes)), 110) or alt.Undefined)
+    heading = alt.Title(
+        safe_text(title), subtitle=wrap(safe_text(" ".join(notes)), 110) or alt.Undefined
+    )
     # Every colour is given, or JupyterLab's dark theme would put white labels on this white.
     styled: Chart = (
         chart.properties(title=heading)

@@ -7,14 +7,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from filmlog.log import Log, moment
+from filmlog.log import Log, snapshot
 from filmlog.projections import tables
 from filmlog.projections.causes import effects, why
 from filmlog.projections.chains import chain, check_part
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.index import import_note
-from filmlog.projections.summary import told
+from filmlog.projections.summary import step_text
 from filmlog.views.charts import base
 from filmlog.views.charts.base import WIDTH, Chart, finished, plot, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
@@ -78,20 +78,21 @@ def timeline(log: Log) -> Chart:
 def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
     """What led to the event `id` in `log`, a step to a row. With a `part`, that part's chain.
 
-    >>> fl.charts.causal_chain(log := fl.example(), log[8].id).title.text
+    >>> log = fl.example()
+    >>> fl.charts.causal_chain(log, log[8].id).title.text
     'Why event 9 happened'
     """
     if part:
-        check_part(moment(log), id, part)
+        check_part(snapshot(log), id, part)
     steps = list(islice(chain(log, id, part), 31))
     rows = table(
         reversed(steps[:30]),
         n=(INT, lambda step: step.n),
         id=(TEXT, lambda step: step.event.id),
         department=(TEXT, lambda step: step.event.actor.department),
-        summary=(TEXT, lambda step: told(step.event)),
+        summary=(TEXT, lambda step: step_text(step.event)),
         cost=(TEXT, lambda step: str(step.paid)),
-        label=(TEXT, lambda step: f"{step.n}  {clip(told(step.event), 72)}"),
+        label=(TEXT, lambda step: f"{step.n}  {clip(step_text(step.event), 72)}"),
     )
     bare: Any = {"ticks": False, "domain": False}
     slant = 0 if rows["department"].n_unique() < 9 else -40
@@ -127,7 +128,8 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
 def causal_tree(log: Log, id: str) -> Chart:
     """Everything in `log` that the event `id` led to.
 
-    >>> fl.charts.causal_tree(log := fl.example()[:10], log[8].id).title.text
+    >>> log = fl.example()[:10]
+    >>> fl.charts.causal_tree(log, log[8].id).title.text
     'What came of event 9: 1 event'
     """
     family = pl.concat([why(log, id, 1), effects(log, id)])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from filmlog.log import Log, moment
+from filmlog.log import Log, snapshot
 from filmlog.projections import costs, flag_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.projections.ledger import (
@@ -50,7 +50,7 @@ def _stacked(
         part=pl.col("variable").replace_strict(parts, return_dtype=TEXT),
         order=pl.int_range(pl.len()),
     )
-    y = alt.Y(f"{key}:N", title=None, sort=[base.inert(str(name)) for name in rows[key]])
+    y = alt.Y(f"{key}:N", title=None, sort=[base.safe_text(str(name)) for name in rows[key]])
     colours = base.series("part", dict(zip(parts.values(), (BLUE, ORANGE), strict=True)))
     x = base.money_axis(unit, unit == "usd")
     tooltip = tips(key, "part", unit, *shown)
@@ -115,7 +115,7 @@ def cumulative_spend(log: Log) -> Chart:
     >>> fl.charts.cumulative_spend(fl.example()).title.text
     'Spend so far, event by event'
     """
-    log = moment(log)
+    log = snapshot(log)
     total = whole_cost(log)
     is_priced = total.priced_usd > 0
     rows = table(

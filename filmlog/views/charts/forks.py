@@ -89,7 +89,7 @@ def fork_tree(paths: Runs) -> Chart:
     y = alt.Y(
         "run:N",
         title=None,
-        scale=alt.Scale(domain=[base.inert(run) for run in rows["run"]]),
+        scale=alt.Scale(domain=[base.safe_text(run) for run in rows["run"]]),
         axis=alt.Axis(ticks=False, domain=False, labelPadding=12),
     )
     x = alt.X("start:Q", title="Event", axis=alt.Axis(grid=False))

@@ -30,7 +30,7 @@ _UNITS = {
 
 
 def _unit(column: str) -> str:
-    return base.inert(_UNITS.get(column, column.replace("_", " ").capitalize()))
+    return base.safe_text(_UNITS.get(column, column.replace("_", " ").capitalize()))
 
 
 def _name(*columns: str) -> pl.Expr:
@@ -87,7 +87,9 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
         high=(FLOAT, lambda label: estimates[label].high),
     )
     by = " and ".join(keys).replace("_", " ")
-    lane = alt.Y("label:N", sort=[base.inert(it) for it in means["label"]], title=base.inert(by))
+    lane = alt.Y(
+        "label:N", sort=[base.safe_text(it) for it in means["label"]], title=base.safe_text(by)
+    )
     axis = alt.X("value:Q", title=_unit(y), axis=DOLLARS if "usd" in y else alt.Axis(tickCount=6))
     each = plot(done.head(4000)).mark_circle(color=GREY, size=35, opacity=0.55, yOffset=12)
     chart = alt.layer(
@@ -110,7 +112,7 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
     first = arms["label"][0] if arms.height else ""
     others = arms.slice(1)
-    lane = alt.Y("label:N", sort=[base.inert(it) for it in others["label"]], title=None)
+    lane = alt.Y("label:N", sort=[base.safe_text(it) for it in others["label"]], title=None)
     x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
     layers = [*_intervals(others, x, lane), _zero()]
     notes = ["The mean difference, and its 95% interval."]
@@ -150,7 +152,7 @@ def attribution(rows: Any) -> Chart:
     calls, cut = base.window(calls, 200, "call")
     title = "Change in the score when the call is drawn again"
     x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8))
-    lane = alt.Y("label:N", sort=[base.inert(it) for it in calls["label"]], title=None)
+    lane = alt.Y("label:N", sort=[base.safe_text(it) for it in calls["label"]], title=None)
     dots, lines = _intervals(calls, x, lane, base.series("kind", colours))
     chart = alt.layer(dots.add_params(base.clickable()), lines, _zero())
     notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *cut]

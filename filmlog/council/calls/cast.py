@@ -1,0 +1,138 @@
+"""Who plays each role. Only models that the user names are called, whatever a log says."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from filmlog.council.config.crew import Crew
+from filmlog.council.config.settings import Settings
+from filmlog.errors import FilmlogError
+from filmlog.log.events import DeptWoke
+from filmlog.players.keys import BLANK, blanked, public_url
+from filmlog.players.model import Model
+from filmlog.players.player import Player
+from filmlog.players.rehearsal import Rehearsal, knows
+from filmlog.players.renderers import Drawing
+from filmlog.prices import listed
+
+CANT_ENFORCE = "The budget can't be enforced."
+
+
+class Cast:
+    """The players that a council may call, by the names that the log knows them by."""
+
+    def __init__(
+        self,
+        model: Any,
+        base_url: str | None,
+        api_key: str | None,
+        price_as: str | None,
+        timeout: float,
+        sampling: Mapping[str, Any] | None,
+    ) -> None:
+        """`api_key` is for the host of `model`, and is sent to no other."""
+        self._base_url, self._price_as, self._timeout = base_url, price_as, timeout
+        self._keys = {_host(model, base_url): api_key}
+        self._sampling = sampling
+        self.players: dict[str, Player] = {p.name: p for p in (Drawing(), Rehearsal(price_as))}
+
+    def hire(
+        self, model: Any, models: Mapping[str, Any], renderer: Any, crew: Crew | None
+    ) -> dict[str, Any]:
+        """Add the players that the user named, and return the settings that record them."""
+        address = None if self._base_url is None else public_url(self._base_url)
+        if address and model is None:
+            raise FilmlogError("A base_url needs a model. Name one that the server has.")
+        in_crew = {
+            f"{department}/{name}": role.model
+            for department, name, role in (crew.roles() if crew else [])
+            if role.model and department not in models
+        }
+        everyone = {} if model is None else {"*": model}
+        names = self.add_all({**everyone, **in_crew, **models})
+        named: dict[str, Any] = {}
+        if model is not None:
+            named = {"model": names.pop("*"), "base_url": address, "price_as": None}
+        if model is not None or names:
+            named["models"] = names
+        if renderer is not None:
+            named["renderer"] = self.add_renderer(renderer)
+        if self._price_as:
+            named["price_as"] = listed(self._price_as)
+        return named
+
+    def add(self, model: Any, base_url: str | None = None) -> str:
+        """Add a model, given by name or as an object, and return its name."""
+        if not isinstance(model, Player):
+            if model == Rehearsal.name:
+                return Rehearsal.name
+            url = base_url or self._base_url
+            key = self._keys.get(_host(model, url))
+            model = Model(model, url, api_key=key, price_as=self._price_as, timeout=self._timeout)
+        self.players[model.name] = model
+        return str(model.name)
+
+    def add_all(self, models: Mapping[str, Any]) -> dict[str, str]:
+        """Add each role's model. A log knows a model only by name, so two can't share one."""
+        names: dict[str, str] = {}
+        first: dict[str, Any] = {}
+        for who, model in models.items():
+            name = names[who] = self.add(model)
+            if first.setdefault(name, model) != model:
+                raise FilmlogError(
+                    f"Two different models are both called {name!r}. Give the same one for both "
+                    "roles, or serve one under another name."
+                )
+        return names
+
+    def add_renderer(self, renderer: Any) -> str:
+        if not isinstance(renderer, Player) and not callable(renderer):
+            raise FilmlogError(
+                f"{renderer!r} is no renderer. Give fl.ImageModel(name), or a function from a "
+                "shot to image bytes."
+            )
+        return self.add(renderer if isinstance(renderer, Player) else Drawing(renderer))
+
+    def player(self, wake: DeptWoke, settings: Settings) -> Player:
+        """The model that the wake names. If the user didn't give that one, the role's usual one."""
+        usual = settings.model_for(wake.actor.department, wake.actor.role)
+        names = [wake.actor.model, usual]
+        if wake.actor.model == Rehearsal.name and not knows(wake.payload.given("brief")):
+            names.reverse()  # The rehearsal could never answer this.
+        for name in names:
+            if name in self.players:
+                return self.players[name]
+        argument = "renderer" if wake.actor.role == "renderer" else "model"
+        raise FilmlogError(
+            f"This film's {wake.actor.department} {wake.actor.role} is played by {usual!r}, and "
+            f"filmlog calls only what you name. Go on with fl.Council(log, {argument}=…), adding "
+            "the base_url, models or crew that it was run with."
+        )
+
+    @property
+    def models(self) -> list[Model]:
+        """The players that are real language models."""
+        return [player for player in self.players.values() if isinstance(player, Model)]
+
+    def budget_warnings(self, settings: Settings) -> list[str]:
+        """If there is a budget, a warning for each player whose calls have no price."""
+        if settings.budget_usd is None:
+            return []
+        players = (self.players[name] for name in settings.players if name in self.players)
+        return [f"{CANT_ENFORCE} {why}" for player in players if (why := player.why_unpriced())]
+
+    def prepared(self, wake: DeptWoke, player: Player) -> DeptWoke:
+        """Check a wake before its call, and restore the keys that the log blanked in `sampling`."""
+        if BLANK in str(wake.payload.sampling):
+            if wake.payload.sampling != blanked(self._sampling):
+                raise FilmlogError(
+                    "This film's `sampling` holds a key, which is never written to the log. "
+                    "Give the council the same `sampling` again."
+                )
+            payload = wake.payload.model_copy(update={"sampling": dict(self._sampling or {})})
+            wake = wake.model_copy(update={"payload": payload})
+        player.check(wake)
+        return wake
+
+
+def _host(model: Any, base_url: str | None) -> str:
+    return base_url or str(model).partition(":")[0]

@@ -1,0 +1,119 @@
+"""Only one council may run on a log at a time. This is its lock, and its calls in flight."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from weakref import WeakKeyDictionary
+
+from filmlog.errors import FilmlogError, disk_errors
+from filmlog.log import Log
+from filmlog.log.disk import lock, sync
+from filmlog.log.events import DeptWoke
+from filmlog.players.player import Outcome
+
+_BUSY = (
+    "A council is already running on this log, and two would pay for each call twice. "
+    "Wait for it or stop it, or go on in a fork."
+)
+
+
+class AlreadyRunning(FilmlogError):
+    pass
+
+
+class StartedCall(NamedTuple):
+    """A call that has started and not yet been recorded."""
+
+    wake: DeptWoke
+    model: str
+    estimate: float  # The dollars that the budget sets aside for it.
+    cancelled: threading.Event
+
+
+class Run:
+    """Shared by every council and console on one log, so that all of them see the same thing.
+
+    A log in a file has a hidden marker file beside it while it is run. Its lock keeps other
+    processes out. It lists the calls that were started, so after a crash the next run knows which
+    of them may have been billed.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.stopping, self.cancelling = threading.Event(), threading.Event()
+        self.in_flight: dict[str, StartedCall] = {}  # By wake.
+        self.arrived: deque[tuple[StartedCall, Outcome]] = (
+            deque()
+        )  # Kept until the log has taken them.
+        self.wake_up = threading.Event()  # Set when a call ends, or the user stops the run.
+        self.waiting_until: datetime | None = None  # The end of a wait that a server asked for.
+        self._path = path
+        self._lock = threading.Lock()
+        self._marker: BinaryIO | None = None
+
+    @property
+    def is_active(self) -> bool:
+        return self._lock.locked()
+
+    @contextmanager
+    def alone(self) -> Iterator[list[str]]:
+        """Keep other runs out. Yields the ids of the wakes whose calls an earlier run started."""
+        if not self._lock.acquire(blocking=False):
+            raise AlreadyRunning(_BUSY)
+        try:
+            self.stopping.clear()
+            self.cancelling.clear()
+            if self._path is None:
+                yield []
+            else:
+                with self._marked(self._path.with_name(f".{self._path.name}.running")) as started:
+                    yield started
+        finally:
+            self.waiting_until = None
+            self._lock.release()
+
+    @contextmanager
+    def _marked(self, path: Path) -> Iterator[list[str]]:
+        with disk_errors("write", path):
+            marker = path.open("a+b", buffering=0)
+        with marker:
+            try:
+                lock(marker.fileno(), wait=False)
+                # A run that ended just now will have removed the file that this one opened.
+                is_ours = os.path.samestat(os.fstat(marker.fileno()), path.stat())
+            except OSError:
+                is_ours = False
+            if not is_ours:
+                raise AlreadyRunning(_BUSY)
+            marker.seek(0)
+            self._marker = marker
+            try:
+                yield marker.read().decode(errors="replace").split()
+            finally:
+                self._marker = None
+                if not self.in_flight:
+                    with suppress(OSError):  # Windows keeps an open file. It does no harm.
+                        path.unlink()
+
+    def mark_started(self, wake: DeptWoke) -> None:
+        """Note a call on the disk before it is paid for. Raises if the log can't be written."""
+        if self._path and self._marker:
+            with disk_errors("append to", self._path):
+                self._path.open("r+b").close()  # Fails if the log is gone, or is read-only.
+                self._marker.write(f"\n{wake.id}\n".encode())
+                sync(self._marker.fileno())
+
+
+_ON_DISK: dict[Path, Run] = {}
+_IN_MEMORY: WeakKeyDictionary[Log, Run] = WeakKeyDictionary()
+
+
+def run_of(log: Log) -> Run:
+    if log.path is None:
+        return _IN_MEMORY.setdefault(log, Run(None))
+    path = log.path.resolve()
+    return _ON_DISK.setdefault(path, Run(path))

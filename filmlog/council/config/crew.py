@@ -1,0 +1,256 @@
+"""The crew as data: who owns, reads and reviews what, with which skills and tools."""
+
+import tomllib
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+
+from filmlog.council.config.edition import FIRST
+from filmlog.errors import FilmlogError, disk_errors, unknown
+from filmlog.log import YOU, StrPath
+from filmlog.projections.checks import Rules
+from filmlog.shipped import DATA
+
+Tool = Literal["guess", "offer", "ask", "note", "change_lock"]
+RoleName = Literal["maker", "critic", "director", "producer", "recorder", "renderer"]
+Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Seconds = Annotated[float, Field(ge=0.1, allow_inf_nan=False)]
+
+TOOLS: tuple[Tool, ...] = get_args(Tool)
+SHIPPED = DATA / "crew"
+MOST_PARTS = 200  # In one artifact.
+# A bundle's parts are named after artifacts, and after these. So no artifact may take these names.
+_TAKEN = ("skill", "brief", "dailies", "locks", "flag", "notes", "digest", "task", "reply_schema")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Slot(_Table):
+    """What a part's field or a lock may hold: short text, one of a list, or the id of a part."""
+
+    about: str = ""  # What to tell the model about it.
+    chars: PositiveInt = 200
+    one_of: tuple[str | int | float, ...] = ()
+    part_of: str | None = None  # The artifact whose part it must name.
+
+
+class Role(_Table):
+    tools: tuple[Tool, ...] = ()
+    skill: str | None = None
+    model: str | None = None
+
+
+class Department(_Table):
+    skill: str
+    roles: dict[RoleName, Role]
+    owns: tuple[str, ...] = ()
+    reviews: dict[str, str] = {}  # Each artifact that it reviews, and the lock to judge it by.
+    reads: tuple[str, ...] = ()  # What its director or its critic is shown, besides the job's own.
+
+
+class Artifact(_Table):
+    reads: tuple[str, ...] = ()
+    locks: tuple[str, ...] = ()
+    part: Name = "part"  # What one of its parts is called, such as "beat".
+    parts: tuple[PositiveInt, Annotated[int, Field(ge=1, le=MOST_PARTS)]] = (1, 6)
+    seconds_each: tuple[Seconds, Seconds] | None = None  # Raises `parts` in a longer film.
+    fields: dict[Name, Slot] = {"text": Slot()}
+    options: Annotated[int, Field(ge=0, le=26)] = 0  # How many to propose, for the user to choose.
+    copies: str | None = None  # An artifact that it is copied from, with no model.
+
+
+class GatePlan(_Table):
+    name: Name
+    needs: tuple[str, ...]
+
+
+class Crew(_Table):
+    """A crew file with its skills' texts. `fl.crew()` reads one; a film's opening records it."""
+
+    gates: Annotated[tuple[GatePlan, ...], Field(min_length=1)]
+    locks: dict[Name, Slot]
+    departments: dict[Name, Department]
+    artifacts: dict[Name, Artifact]
+    ask_limit: Annotated[int, Field(ge=0)] = 2
+    skills: dict[str, str] = {}
+    tasks: dict[str, str] = {}  # Wording that replaces that of the film's prompts.
+    checks: Rules = Rules()
+    name: str = "crew"
+
+    def __repr__(self) -> str:
+        return f"<Crew {self.name}: {', '.join(d.skill for d in self.departments.values())}>"
+
+    def plain(self) -> dict[str, Any]:
+        """The crew as a log records it. The checks are given whole, as the defaults may change."""
+        checks = self.checks.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_defaults=True) | {"checks": checks}
+
+    def with_skill(self, who: str, skill: str, text: str | None = None) -> "Crew":
+        """This crew with another `skill` for `who`: a department, or a `department/role`.
+
+        `text` is the skill's wording. It can be left out for a skill that ships with filmlog.
+        """
+        self.check_names([who])
+        (department, _, role) = who.partition("/")
+        data = self.plain()
+        table = data["departments"][department]
+        (table["roles"][role] if role else table)["skill"] = skill
+        if text is not None:
+            data["skills"][skill] = text
+        return validated(data | {"name": f"{self.name}+{skill}"}, "The crew", [SHIPPED])
+
+    def without_critics(self) -> "Crew":
+        """This crew with no reviews, so that only the checks and you raise flags."""
+        data = self.plain()
+        for department in data["departments"].values():
+            department.pop("reviews", None)
+        return validated(data | {"name": f"{self.name} without critics"}, "The crew")
+
+    def check_names(self, names: Iterable[str]) -> None:
+        known = [*self.departments, *(f"{d}/{r}" for d, r, _ in self.roles())]
+        _among("department or role", names, known)
+
+    def roles(self) -> list[tuple[str, RoleName, Role]]:
+        return [(d, r, role) for d, it in self.departments.items() for r, role in it.roles.items()]
+
+    def who(self, role: RoleName) -> str:
+        """The one department that has this role."""
+        return next(name for name, it in self.departments.items() if role in it.roles)
+
+    def owner(self, artifact: str) -> str:
+        return next(name for name, it in self.departments.items() if artifact in it.owns)
+
+    def skill(self, department: str, role: RoleName) -> str:
+        return self.departments[department].roles[role].skill or self.departments[department].skill
+
+    def in_order(self) -> list[str]:
+        """The artifacts, each after all that it reads, and otherwise as the gates list them."""
+        order: dict[str, None] = {}
+
+        def visit(name: str) -> None:
+            if name not in order:
+                for read in self.artifacts[name].reads:
+                    visit(read)
+                order[name] = None
+
+        for name in self.needed_by(self.gates[-1].name):
+            visit(name)
+        return list(order)
+
+    def needed_by(self, gate: str | None) -> list[str]:
+        """The artifacts of this gate and the ones before it."""
+        names: list[str] = []
+        for plan in self.gates:
+            names += (need.partition("/")[0] for need in plan.needs)
+            if plan.name == gate:
+                break
+        return names
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        _among("task", self.tasks, FIRST.prompts.tasks)
+        _among("artifact", self.needed_by(None), self.artifacts)
+        if len({gate.name for gate in self.gates}) < len(self.gates):
+            raise FilmlogError("Two gates have one name. Rename one.")
+        if clash := self.departments.keys() & {YOU, *self.artifacts}:
+            raise FilmlogError(f"A department can't be called {clash.pop()!r}. Rename it.")
+        needed = ["director", "producer", "recorder"]
+        if "render_sheet" in self.artifacts:
+            needed.append("renderer")
+        for role in needed:
+            if sum(name == role for _, name, _ in self.roles()) != 1:
+                raise FilmlogError(f"Give exactly one department the role {role!r}.")
+        for name, department in self.departments.items():
+            self._check_department(name, department)
+        for name, artifact in self.artifacts.items():
+            self._check_artifact(name, artifact)
+        try:
+            TopologicalSorter({name: it.reads for name, it in self.artifacts.items()}).prepare()
+        except CycleError as error:
+            circle = " → ".join(error.args[1])
+            raise FilmlogError(f"`reads` runs in a circle: {circle}. Take one out.") from None
+        return self
+
+    def _check_department(self, name: str, it: Department) -> None:
+        where = f"departments.{name}"
+        _among("artifact", [*it.owns, *it.reviews, *it.reads], self.artifacts, where)
+        _among("lock", it.reviews.values(), self.locks, where)
+        if it.reviews and "critic" not in it.roles:
+            raise FilmlogError(f"{where} reviews, but has no critic. Add `roles.critic`.")
+        if "maker" not in it.roles and any(not self.artifacts[a].copies for a in it.owns):
+            raise FilmlogError(f"{where} owns an artifact, but has no maker. Add `roles.maker`.")
+
+    def _check_artifact(self, name: str, it: Artifact) -> None:
+        where = f"artifacts.{name}"
+        if name in _TAKEN:
+            raise FilmlogError(f"An artifact can't be called {name!r}. Rename it.")
+        _among("artifact", it.reads, self.artifacts, where)
+        _among("lock", it.locks, self.locks, where)
+        sources = [it.copies, *(slot.part_of for slot in it.fields.values())]
+        _among("artifact among its `reads` called", filter(None, sources), it.reads, where)
+        if sum(name in department.owns for department in self.departments.values()) != 1:
+            raise FilmlogError(f"{where} needs one owner. List it in one department's `owns`.")
+        if it.parts[0] > it.parts[1]:
+            raise FilmlogError(f"{where}.parts is the least, then the most. Swap them.")
+        if it.seconds_each and it.seconds_each[0] > it.seconds_each[1]:
+            raise FilmlogError(f"{where}.seconds_each is the least, then the most. Swap them.")
+        if kept := it.fields.keys() & {"id", "title"}:
+            raise FilmlogError(f"{where} can't have a field called {kept.pop()!r}. Rename it.")
+
+
+def _among(kind: str, names: Iterable[str], known: Iterable[str], where: str = "") -> None:
+    for name in names:
+        if name not in known:
+            error = unknown(kind, name, known)
+            raise FilmlogError(f"{where}: {error}") if where else error
+
+
+def validated(data: Any, source: object, folders: Iterable[Path] = ()) -> Crew:
+    """A crew from plain data, with the skills that it lacks read from `folders`."""
+    try:
+        crew = Crew.model_validate(data)
+        files = {f.stem: f for folder in folders for f in sorted(folder.glob("skills/*.md"))}
+        used = dict.fromkeys(crew.skill(department, role) for department, role, _ in crew.roles())
+        _among("skill", used, [*crew.skills, *files])
+        skills = {
+            name: crew.skills[name] if name in crew.skills else _text(files[name]) for name in used
+        }
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise FilmlogError(f"{source}: {where}: {first['msg']}. See docs/council.md.") from None
+    except FilmlogError as error:
+        raise FilmlogError(f"{source}: {error}") from None
+    return crew.model_copy(update={"skills": skills})
+
+
+def _text(path: Path) -> str:
+    with disk_errors("read", path):
+        try:
+            return path.read_text("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise FilmlogError(f"{path} isn't UTF-8 text. Save it again as UTF-8.") from None
+
+
+def crew(source: StrPath | Crew | None = None) -> Crew:
+    """Read a crew: the departments, what each makes and reviews, and their skills.
+
+    Args:
+        source: A TOML file like `data/crew/crew.toml`. By default, that one.
+
+    >>> fl.crew().with_skill("camera", "camera@v1").name
+    'crew+camera@v1'
+    """
+    if isinstance(source, Crew):
+        return source
+    path = Path(source or SHIPPED / "crew.toml").expanduser()
+    try:
+        data = tomllib.loads(_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise FilmlogError(f"{path} isn't valid TOML: {error}. Mend that line.") from None
+    return validated({"name": path.stem} | data, path, [SHIPPED, path.parent])

@@ -1,0 +1,142 @@
+"""Which calls are under way, and which of their replies are still to be turned into events."""
+
+from datetime import datetime, timedelta
+
+from filmlog.council.config.crew import Crew
+from filmlog.council.schedule.replies import consequences
+from filmlog.council.schedule.state import CouncilState, OpenJob
+from filmlog.log import YOU, Event, Log, events as ev
+from filmlog.projections.timeline import Timeline
+
+LONGEST_WAIT = 120  # Seconds. If a server asks for more, its failure is put to the user.
+
+
+def is_worth_retrying(failure: ev.ActivityFailed) -> bool:
+    return failure.payload.retryable and (failure.payload.retry_after or 0) <= LONGEST_WAIT
+
+
+class BatchTracker(Timeline):
+    """Follows the current batch: the jobs that woke together, and are not yet finished.
+
+    Outcomes may arrive in any order. Once the batch has settled, so that no call in it is still
+    to be made, the replies are turned into events in the order of their wakes.
+    """
+
+    def __init__(self, crew: Crew | None = None) -> None:
+        super().__init__()
+        self.state = CouncilState(crew)
+        self.batch: list[OpenJob] = []
+        self.is_gathering = False  # Whether more wakes may still join the batch.
+        self.intervention: ev.NoteRecorded | None = None  # It applies to the next job to wake.
+        self.unanswered: dict[str, ev.DeptWoke] = {}  # All wakes that have no outcome, by id.
+
+        # The schedule never reads these. They say when a call may start, and what to tell the user.
+        self.not_before: dict[str | None, datetime] = {}  # By model: the end of a server's wait.
+        self.dearest: dict[str | None, float] = {}  # By model: the most that a call has cost.
+        self.denials: dict[str | None, ev.ToolDenied] = {}  # By wake: a budget that refused it.
+        self.last_budget: float | None = None  # Since the last fork.
+        self.left_unchanged: list[ev.DeptWoke] = []  # The user's revisions that changed nothing.
+
+    def work_of(self, wake: str | None) -> OpenJob | None:
+        return next((work for work in self.batch if work.wake.id == wake), None)
+
+    def will_retry(self, work: OpenJob) -> bool:
+        if not isinstance(work.outcome, ev.ActivityFailed):
+            return False
+        has_attempts_left = work.attempts < self.state.settings.attempts
+        return bool(work.retry) or (has_attempts_left and is_worth_retrying(work.outcome))
+
+    @property
+    def writing(self) -> OpenJob | None:
+        """The job whose reply is being turned into events."""
+        return next((work for work in self.batch if work.unwritten), None)
+
+    def apply(self, event: Event) -> None:
+        self.state.apply(event)
+        self._note_limits(event)
+        if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
+            self.left_unchanged.clear()  # The user has moved on to another request.
+        if ev.is_note(event, "intervention"):
+            self.intervention = event
+        elif not ev.is_bookkeeping(event):
+            self._follow_batch(event)
+        has_settled = all(work.outcome and not self.will_retry(work) for work in self.batch)
+        if has_settled and not self.writing:
+            for work in self.batch:
+                if isinstance(work.outcome, ev.ActivityCompleted):
+                    work.unwritten = consequences(self.state, work, work.outcome)
+                    break
+
+    def _follow_batch(self, event: Event) -> None:
+        self.is_gathering = False
+        by_outcome = {work.outcome.id: work for work in self.batch if work.outcome}
+        answered = by_outcome.get(event.caused_by or "")  # The job whose outcome caused this event.
+        match event:
+            case ev.DeptWoke():
+                self._wake(event)
+            case ev.ActivityCompleted() | ev.ActivityFailed():
+                self.unanswered.pop(event.caused_by or "", None)
+                if (work := self.work_of(event.caused_by)) and not work.has_reply:
+                    work.outcome = event
+                    if isinstance(event, ev.ActivityFailed) and not event.payload.interrupted:
+                        work.attempts += 1
+            case _ if answered and answered.unwritten and event.actor.department != YOU:
+                # This is the next of the events that the job's reply leads to.
+                if ev.is_note(event, "idle") and any(map(self.state.is_users, answered.requests)):
+                    self.left_unchanged.append(answered.wake)
+                del answered.unwritten[0]
+                if not answered.unwritten:
+                    self._finish(answered)
+            case ev.NoteRecorded(payload=note) if answered and not answered.has_reply:
+                if note.kind == "retry":
+                    answered.retry, answered.attempts = event, 0
+                elif note.kind == "skip":
+                    self._finish(answered, skip=event)
+            case ev.AssetSkipped(payload=skip):
+                self.batch = [
+                    w for w in self.batch if w.has_reply or w.wake.payload.item != skip.item
+                ]
+            case ev.GateClosed():
+                self.batch = [work for work in self.batch if work.has_reply]
+
+    def _wake(self, wake: ev.DeptWoke) -> None:
+        """A wake is either another attempt at a job in the batch, or a new job."""
+        self.unanswered[wake.id] = wake
+        for work in self.batch:
+            if wake.caused_by in [cause.id for cause in (work.outcome, work.retry) if cause]:
+                work.wake, work.outcome, work.retry = wake, None, None
+                return
+        work = self.state.begin(wake)
+        self.batch.append(work)
+        work.intervention, self.intervention = self.intervention, None
+        self.is_gathering = self.state.edition.schedule.batches
+
+    def _finish(self, work: OpenJob, skip: Event | None = None) -> None:
+        self.state.finish(work, skip)
+        self.batch.remove(work)
+
+    def _note_limits(self, event: Event) -> None:
+        model = event.actor.model
+        if event.cost:
+            self.dearest[model] = max(self.dearest.get(model, 0), event.cost.usd or 0)
+        if isinstance(event, ev.ActivityFailed) and event.at:
+            if 0 < (wait := event.payload.retry_after or 0) <= LONGEST_WAIT:
+                end = event.at + timedelta(seconds=wait)
+                self.not_before[model] = max(self.not_before.get(model, end), end)
+        elif isinstance(event, ev.ToolDenied) and event.payload.budget is not None:
+            self.denials[event.caused_by] = event
+        elif ev.is_note(event, "retry"):
+            self.not_before.clear()
+        elif ev.is_note(event, "fork"):  # A fork's spending starts from nothing.
+            self.denials.clear()
+            self.last_budget = None
+        elif isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
+            budget = (event.payload.settings or {}).get("budget_usd")
+            self.last_budget = self.last_budget if budget is None else budget
+
+
+def tracker_of(log: Log) -> BatchTracker:
+    """A log's tracker, up to date. It holds only the latest moment, so a slice may need its own."""
+    with log.lock:
+        cached = BatchTracker.of(log)
+        return cached if cached.n == len(log) else BatchTracker().catch_up(log)

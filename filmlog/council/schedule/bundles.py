@@ -1,0 +1,194 @@
+"""The bundle: everything that a department is given when it wakes, as named pieces of text.
+
+A bundle holds no id, time, cost, cap or budget. That is what lets a fork reuse a recorded reply.
+"""
+
+import json
+from collections.abc import Iterator
+from string import Template
+from typing import Any
+
+from filmlog.council.config.crew import Slot
+from filmlog.council.config.edition import part_line, place, spaced
+from filmlog.council.schedule import dailies, reply_outline
+from filmlog.council.schedule.jobs import Job, changed_inputs, missing_parts
+from filmlog.council.schedule.reply_schema import (
+    ids_to_cover,
+    locks_to_set,
+    part_range,
+    reply_schema,
+)
+from filmlog.council.schedule.state import CouncilState
+from filmlog.council.schedule.steps import Draft
+from filmlog.log import events as ev
+from filmlog.players.player import Schema
+
+Bundle = list[tuple[str, str]]
+
+
+def wake(state: CouncilState, job: Job) -> Draft:
+    """The event that wakes a department for a job."""
+    artifacts, locks = _reading(state, job)
+    bundle: Bundle
+    call: dict[str, Any] = {}
+    if job.item:
+        bundle = _for_a_renderer(state, job)
+        call["item"] = job.item
+    else:
+        schema = reply_schema(state, job)
+        bundle = _for_a_model(state, job, artifacts, locks, schema)
+        if state.settings.sampling:
+            call["sampling"] = state.settings.sampling
+        if state.prompts.show_shape:
+            call["max_tokens"] = reply_outline.token_limit(schema)
+    read = state.versions(artifacts, locks)
+    payload = {
+        "task": job.task,
+        "bundle": [{"name": name, "text": text} for name, text in bundle if text],
+        "locks": read.locks,
+        "inputs": read.artifacts,
+    }
+    actor = state.actor(job.role, job.department)
+    return Draft("dept.woke", actor, job.cause.id, payload | call, job.target)
+
+
+def _reading(state: CouncilState, job: Job) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The artifacts and the locks that a job reads."""
+    target = job.target or ""
+    department = state.crew.departments[job.department]
+    match job.kind:
+        case "lock" | "relock":
+            return department.reads, tuple(state.crew.locks)
+        case "rule":
+            return (target,), tuple(state.crew.locks)
+        case "review":
+            reads = department.reads if state.edition.schedule.critics_read else ()
+            others = (name for name in reads if name != target)
+            return (*others, target), (department.reviews[target],)
+        case "propose" | "write" | "revise":
+            return (*state.crew.artifacts[target].reads, target), state.crew.artifacts[target].locks
+    return (), ()
+
+
+def _for_a_model(
+    state: CouncilState,
+    job: Job,
+    artifacts: tuple[str, ...],
+    locks: tuple[str, ...],
+    schema: Schema,
+) -> Bundle:
+    film, prompts = state.film, state.prompts
+    held = (film.locks[name].lock for name in locks if name in film.locks)
+    texts = {
+        "system message": Template(prompts.system_message).safe_substitute(_tasks(state)),
+        "skill": state.crew.skills[state.crew.skill(job.department, job.role)],
+        "brief": state.brief,
+        "locks": "\n".join(prompts.say("lock", name=it.name, value=it.value) for it in held),
+        "task": _task(state, job),
+    }
+    if film.dailies and job.department not in state.briefed:
+        texts["dailies"] = dailies.as_text(film.dailies[-1].payload.plain(), prompts)
+    if isinstance(job.cause, ev.FlagRaised):
+        texts["flag"] = _flag(state, job.cause)
+    if job.kind in ("write", "revise", "relock"):
+        texts["notes"] = "\n".join(_notes(state, job))
+    if job.kind == "record":
+        texts["digest"] = dailies.as_text(dailies.sections(state), prompts)
+    if prompts.show_shape:
+        texts["reply shape"] = reply_outline.described(schema, prompts)
+        schema = reply_outline.without_lengths(schema)
+
+    bundle: Bundle = []
+    for name in prompts.order:
+        if name == "artifacts":
+            bundle += [(it, _artifact(state, it)) for it in artifacts if it in film.artifacts]
+        elif name in texts:
+            bundle.append((name, texts[name]))
+    bundle.append(("reply_schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":"))))
+    return bundle
+
+
+def _for_a_renderer(state: CouncilState, job: Job) -> Bundle:
+    name = str(job.item)
+    shot = state.film.items[name].part.plain() | {"take": state.takes[name] + 1}
+    if isinstance(job.cause, ev.AssetRejected):
+        shot["note"] = job.cause.payload.reason
+    return [("shot", json.dumps(shot, ensure_ascii=False, sort_keys=True))]
+
+
+def _artifact(state: CouncilState, name: str) -> str:
+    parts = state.film.artifacts[name].payload.parts
+    return "\n".join(state.prompts.say("part", id=part.id, text=part_line(part)) for part in parts)
+
+
+def _flag(state: CouncilState, event: ev.FlagRaised) -> str:
+    who, flag = event.actor.department, event.payload
+    text = state.prompts.say(
+        "flag", who=who, place=place(event), severity=flag.severity, reason=flag.reason
+    )
+    if flag.suggested:
+        text += "\n" + state.prompts.say("suggestion", idea=flag.suggested)
+    return text
+
+
+def _notes(state: CouncilState, job: Job) -> Iterator[str]:
+    for request in state.requests_for(job.target):
+        yield request.payload.instruction
+    if job.target and job.kind == "revise":
+        changed = changed_inputs(state, job.target)
+        for name in (*changed.artifacts, *changed.locks):
+            yield state.prompts.say("stale", name=spaced(name))
+        for part in missing_parts(state, job.target):
+            yield state.prompts.say("missing_part", part=part)
+
+
+def _tasks(state: CouncilState) -> dict[str, str]:
+    return state.prompts.tasks | state.crew.tasks
+
+
+def _task(state: CouncilState, job: Job) -> str:
+    crew = state.crew
+    department = state.crew.departments[job.department]
+    tasks = _tasks(state)
+    tools = department.roles[job.role].tools
+    words = {
+        "artifact": spaced(job.target),
+        "gate": str(state.film.gate and state.film.gate.opened.gate),
+        "lock": department.reviews.get(job.target or "", ""),
+        "tools": "; ".join(tasks[tool] for tool in tools) or state.prompts.say("no_tools"),
+        "tool_names": ", ".join(tools) or state.prompts.say("no_tools"),
+        "fields": _described(locks_to_set(state, job)),
+    }
+    if job.target and (spec := crew.artifacts.get(job.target)):
+        words |= {"part": spec.part, "fields": _described(spec.fields)}
+        if job.kind == "propose":
+            words["count"] = str(spec.options)
+        else:
+            words["count"] = reply_outline.how_many(*part_range(state, job.target), state.prompts)
+        if state.edition.schedule.checks:
+            words["brief"] = state.brief
+            words["rules"] = "".join(f" {rule}" for rule in _rules(state, job.target))
+    asked = [job.kind] if job.kind == "record" else [job.kind, "requests"]
+    return "\n".join(Template(tasks[name]).safe_substitute(words) for name in asked)
+
+
+def _rules(state: CouncilState, artifact: str) -> Iterator[str]:
+    """Advice for an artifact's maker, and what the checks will ask of it."""
+    part = state.crew.artifacts[artifact].part
+    if advice := state.prompts.lines.get(f"advice_{artifact}"):
+        yield advice
+    if state.seconds:
+        is_timed = artifact in state.crew.checks.running_time
+        rule = "rule_running_time" if is_timed else "rule_film_length"
+        yield state.prompts.say(rule, part=part, seconds=f"{state.seconds:g}")
+    for slot in state.crew.artifacts[artifact].fields.values():
+        if slot.part_of in state.film.artifacts:
+            yield state.prompts.say("rule_order", source=spaced(slot.part_of))
+    if ids := ids_to_cover(state, artifact):
+        yield state.prompts.say("rule_coverage", part=part, ids=", ".join(ids))
+
+
+def _described(slots: dict[str, Slot]) -> str:
+    return ", ".join(
+        f"`{name}` ({it.about})" if it.about else f"`{name}`" for name, it in slots.items()
+    )

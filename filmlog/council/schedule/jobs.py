@@ -1,0 +1,150 @@
+"""The jobs that the crew owes, in the order in which a round takes them up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from filmlog.council.config.crew import RoleName
+from filmlog.council.schedule.state import CouncilState, Inputs, Turn
+from filmlog.log import Event, events as ev
+from filmlog.log.payloads import JobKind
+from filmlog.projections.state import RENDER_SHEET
+
+
+@dataclass(frozen=True)
+class Job:
+    department: str
+    role: RoleName
+    kind: JobKind
+    target: str | None
+    cause: Event  # The event that made the job necessary.
+    subject: str = ""  # Which one of its kind it is, as in "on flag 3" or "shot-2, take 1".
+    item: str | None = None  # The render sheet's item, for a take.
+
+    @property
+    def task(self) -> str:
+        return f"{self.kind} {self.subject}" if self.subject else self.kind
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.department, self.role, self.task, self.target)
+
+
+def owed(state: CouncilState) -> Iterator[Job]:
+    """Makers first, then critics, then the director's rulings, then takes."""
+    if gate := state.film.gate:
+        needed = state.crew.needed_by(gate.opened.gate)
+        artifacts = [name for name in state.crew.in_order() if name in needed]
+        yield from _making(state, artifacts, gate.opened)
+        yield from _reviewing(state, artifacts)
+        yield from rulings(state)
+        if RENDER_SHEET in artifacts:
+            yield from _rendering(state)
+
+
+def next_in_batch(state: CouncilState, batch: list[ev.DeptWoke]) -> Job | None:
+    """The next job that can join this batch, because it needs no result of those in it."""
+    role = batch[0].actor.role
+    if batch[0].job in ("lock", "relock", "record"):
+        return None
+    # The artifacts that are being written, or that wait for one that is.
+    changing = {wake.target for wake in batch}
+    for job in owed(state):
+        if not state.may_take(job.turn):
+            continue
+        if job.kind in ("lock", "relock"):
+            return None
+        if job.role == role and (role != "maker" or not changing & _inputs(state, job.target)):
+            return job
+        changing.add(job.target)
+    return None
+
+
+def _inputs(state: CouncilState, artifact: str | None) -> set[str | None]:
+    """An artifact, and all that it reads, directly or through others."""
+    reads = state.crew.artifacts[str(artifact)].reads
+    return {artifact}.union(*(_inputs(state, name) for name in reads))
+
+
+def changed_inputs(state: CouncilState, artifact: str) -> Inputs:
+    """The artifacts and locks that have changed since an artifact was last made."""
+    spec = state.crew.artifacts[artifact]
+    was = state.made_from.get(artifact, Inputs({}, {}))
+    if spec.options:  # What the user chose never goes stale.
+        return Inputs({}, {})
+    now = state.versions(spec.reads, spec.locks)
+    return Inputs(
+        {name: v for name, v in now.artifacts.items() if was.artifacts.get(name) != v},
+        {name: v for name, v in now.locks.items() if was.locks.get(name) != v},
+    )
+
+
+def missing_parts(state: CouncilState, artifact: str) -> list[str]:
+    """The parts that the open gate needs by name, and the artifact lacks."""
+    needs = (need.partition("/") for need in state.film.unwritten)
+    return [part for name, _, part in needs if name == artifact and part]
+
+
+def _newest(state: CouncilState, of: Inputs, default: Event) -> Event:
+    """The latest commit or lock change among these."""
+    events: list[Event] = [state.film.artifacts[name] for name in of.artifacts]
+    events += [state.film.locks[name].event for name in of.locks]
+    return max(events, key=lambda event: state.position[event.id], default=default)
+
+
+def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterator[Job]:
+    crew = state.crew
+    film = state.film
+    director = state.crew.who("director")
+    needs_locks = bool(crew.locks.keys() - film.locks.keys()) and None not in state.given_up
+    if requests := state.requests_for(None):
+        yield Job(director, "director", "relock", None, requests[0])
+    for name in artifacts:
+        spec = crew.artifacts[name]
+        owner = crew.owner(name)
+        if spec.locks and needs_locks:
+            read = state.versions(crew.departments[director].reads, ())
+            yield Job(director, "director", "lock", None, _newest(state, read, opened))
+            needs_locks = False
+        is_written = name in film.artifacts
+        changes = changed_inputs(state, name)
+        is_stale = bool(changes.artifacts or changes.locks)
+        cause = _newest(state, changes, opened)
+        if not is_written and name in state.given_up:
+            continue
+        if spec.copies:
+            if spec.copies in film.artifacts and (is_stale or not is_written):
+                cause = film.artifacts[spec.copies] if spec.copies in changes.artifacts else cause
+                yield Job(owner, "producer", "copy", name, cause)
+        elif not is_written and spec.options:
+            if name not in state.made_from:
+                yield Job(owner, "maker", "propose", name, opened)
+        elif not is_written:
+            yield Job(owner, "maker", "write", name, cause)
+        elif (requests := state.requests_for(name)) or is_stale or missing_parts(state, name):
+            yield Job(owner, "maker", "revise", name, requests[0] if requests else cause)
+
+
+def _reviewing(state: CouncilState, artifacts: list[str]) -> Iterator[Job]:
+    for name in artifacts:
+        if commit := state.film.artifacts.get(name):
+            for critic, department in state.crew.departments.items():
+                is_new = state.reviewed.get((critic, name)) != commit.payload.version
+                if is_new and name in department.reviews:
+                    yield Job(critic, "critic", "review", name, commit)
+
+
+def rulings(state: CouncilState) -> Iterator[Job]:
+    for flag in state.in_wake_order(state.contested.values()):
+        is_decided = flag.id in state.film.rulings or flag.id in state.ruled_on
+        if flag.id in state.film.flags and not is_decided and not state.is_from_a_check(flag.id):
+            subject = f"on flag {state.flag_numbers[flag.id]}"
+            yield Job(state.crew.who("director"), "director", "rule", flag.target, flag, subject)
+
+
+def _rendering(state: CouncilState) -> Iterator[Job]:
+    for name, item in state.film.items.items():
+        if item.status == "pending":
+            cause = item.rejections[-1] if item.rejections else item.written
+            who = state.crew.who("renderer")
+            subject = f"{name}, take {state.takes[name] + 1}"
+            yield Job(who, "renderer", "render", RENDER_SHEET, cause, subject, name)

@@ -1,0 +1,191 @@
+"""Turning a reply into events."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from string import ascii_uppercase
+from typing import Any
+
+from filmlog.council.config.edition import shortened, spaced
+from filmlog.council.schedule import dailies
+from filmlog.council.schedule.state import CouncilState, OpenJob
+from filmlog.council.schedule.steps import Draft
+from filmlog.log import YOU, events as ev
+from filmlog.players.read_reply import fault_in
+
+_LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
+
+
+def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityCompleted) -> list[Draft]:
+    """The events that a reply leads to. If it changes nothing, a note says so."""
+    reply = _Reply(state, work, activity)
+    job = work.wake.job
+    if fault := fault_in(activity.payload.reply, work.wake):
+        return [reply.idle(f"The recorded reply can't be used: {fault}")]
+    if job in ("propose", "write", "revise") and reply.name not in state.crew.artifacts:
+        return [reply.idle(f"The crew no longer makes the {spaced(reply.name)}.")]
+    match job:
+        case "propose":
+            drafts = reply.propose()
+        case "write":
+            drafts = reply.write()
+        case "revise":
+            drafts = reply.revise()
+        case "review":
+            drafts = reply.review()
+        case "rule":
+            drafts = reply.rule()
+        case "record":
+            drafts = reply.record()
+        case "render":
+            drafts = reply.render()
+        case _:
+            drafts = reply.lock()
+    return [*drafts, *reply.requests()]
+
+
+def _parts(commit: ev.ArtifactCommitted | None) -> dict[str, dict[str, Any]]:
+    return {part.id: part.plain() for part in commit.payload.parts} if commit else {}
+
+
+class _Reply:
+    """A reply that fits its schema. Each kind of job has a method that gives its events."""
+
+    def __init__(self, state: CouncilState, work: OpenJob, activity: ev.ActivityCompleted) -> None:
+        self.state, self.work, self.activity = state, work, activity
+        self.said: dict[str, Any] = activity.payload.reply
+        self.target = work.wake.target
+        self.name = str(self.target)
+        self.actor = activity.actor.plain()
+        if activity.actor.department == YOU:  # The user replied in the department's place.
+            self.actor = work.wake.actor.plain() | {"model": None}
+
+    def draft(self, type: str, /, **payload: Any) -> Draft:
+        return Draft(type, self.actor, self.activity.id, payload, self.target)
+
+    def idle(self, text: str) -> Draft:
+        """A note that the reply changed nothing."""
+        return self.draft("note.recorded", kind="idle", text=text)
+
+    def propose(self) -> Iterator[Draft]:
+        choices = []
+        for key, option in zip(ascii_uppercase, self.said["options"], strict=False):
+            parts = [self._part(f"{self.state.crew.artifacts[self.name].part}-1", option)]
+            choices.append({"key": key, "label": option["title"]})
+            yield self.draft("artifact.proposed", option=key, summary=option["title"], parts=parts)
+        question = f"Which {spaced(self.target)} shall we make?"
+        ask = self.draft("ask.opened", question=question, options=choices, kind="choice")
+        yield replace(ask, actor=self.state.actor("producer"))
+
+    def write(self) -> Iterator[Draft]:
+        if self.name in self.state.film.artifacts:
+            yield self.idle(f"Left the {spaced(self.target)} as you have written it meanwhile.")
+            return
+        noun = self.state.crew.artifacts[self.name].part
+        parts = [self._part(f"{noun}-{i}", part) for i, part in enumerate(self.said["parts"], 1)]
+        yield self.draft("artifact.committed", summary=self.said["summary"], parts=parts)
+
+    def revise(self) -> Iterator[Draft]:
+        """A part that the user has edited since the wake stays as they left it."""
+        before, read = _parts(self.state.film.artifacts[self.name]), _parts(self.work.read)
+        yours = {id for id in before | read if before.get(id) != read.get(id)}
+        said = (part for part in self.said["parts"] if part["id"] not in yours)
+        changed = {part["id"]: self._part(part["id"], part) for part in said}
+        parts = before | changed
+        least = self.state.crew.artifacts[self.name].parts[0]
+        for id in self.said["drop"]:
+            if id not in changed and id not in yours and len(parts) > least:
+                parts.pop(id, None)
+        if parts == before:
+            yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
+            return
+        asked = (flag for request in self.work.requests for flag in request.payload.flags)
+        # A check's flag is closed by the check passing, not by a revision that claims to mend it.
+        flags = (flag for flag in asked if not self.state.is_from_a_check(flag))
+        yield self.draft(
+            "artifact.committed",
+            summary=self.said["summary"],
+            parts=list(parts.values()),
+            resolves=[flag for flag in flags if flag in self.state.film.flags],
+        )
+
+    def review(self) -> Iterator[Draft]:
+        against = next((f"{k}@v{v}" for k, v in self.work.wake.payload.locks.items()), None)
+        for flag in self.said["flags"]:
+            yield replace(self.draft("flag.raised", **flag), against=against)
+        if not self.said["flags"]:
+            yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
+
+    def rule(self) -> Iterator[Draft]:
+        flag = self.state.event(self.work.first.caused_by, ev.FlagRaised)
+        ruling = {"flag": flag.id, "decision": self.said["decision"], "reason": self.said["reason"]}
+        yield replace(self.draft("ruling.issued", **ruling), against=flag.against)
+
+    def lock(self) -> Iterator[Draft]:
+        """A lock that the user has changed since the wake stays as they set it."""
+        said = self.said["locks"]
+        read = self.work.wake.payload.locks
+        yours = {k for k, (lock, _) in self.state.film.locks.items() if lock.version != read.get(k)}
+        names = (name for name in self.state.crew.locks if name in said and name not in yours)
+        yield self._lock({name: said[name] for name in names})
+
+    def record(self) -> Iterator[Draft]:
+        lead = self.said["lead"]
+        lead = shortened(lead, _LEAD) if len(lead) > _LEAD else lead
+        yield self.draft("dailies.recorded", lead=lead, **dailies.sections(self.state))
+
+    def render(self) -> Iterator[Draft]:
+        item = str(self.work.wake.payload.item)
+        yield self.draft("asset.rendered", item=item, take=self.state.takes[item] + 1, **self.said)
+
+    def requests(self) -> Iterator[Draft]:
+        """The reply's guesses, offers, asks and notes. A tool that the role lacks is denied."""
+        who, crew = self.work.wake.actor, self.state.crew
+        role = next((it for d, r, it in crew.roles() if (d, r) == (who.department, who.role)), None)
+        questions = self.state.questions[self.activity.gate]
+        for request in self.said.get("requests", ()):
+            tool = request["tool"]
+            text = request["text"].strip()
+            detail = request["detail"].strip()
+            part = request.get("part", "")
+            where = {} if part in ("", self.state.prompts.no_part) else {"part": part}
+            if not role or tool not in role.tools:
+                yield self._denied(request, f"The {who.department} {who.role} has no such tool.")
+            elif not text:
+                yield self._denied(request, "The request was empty.")
+            elif tool == "change_lock":
+                yield self._lock_on_request(request)
+            elif tool == "note":
+                yield self.draft("note.recorded", kind="observation", text=text, **where)
+            elif tool == "offer":
+                yield self.draft("offer.made", idea=text, **where)
+            elif tool == "ask" and questions < crew.ask_limit:
+                questions += 1
+                yield self.draft("ask.opened", question=text, options=[], suggested=detail, **where)
+            else:
+                why = {"reason": "The gate's asks are used up."} if tool == "ask" else {}
+                guess = detail or self.state.prompts.say("no_guess")
+                yield self.draft("guess.taken", question=text, guess=guess, **why, **where)
+
+    def _part(self, id: str, said: dict[str, Any]) -> dict[str, Any]:
+        fields = self.state.crew.artifacts[self.name].fields
+        return {"id": id, **{name: said.get(name, "") for name in fields}}
+
+    def _lock(self, values: dict[str, Any]) -> Draft:
+        held = {name: lock.value for name, (lock, _) in self.state.film.locks.items()}
+        if changed := {k: str(value) for k, value in values.items() if held.get(k) != str(value)}:
+            return replace(self.draft("lock.changed", **changed), target=None)
+        return self.idle("Left the locks as they were.")
+
+    def _lock_on_request(self, request: dict[str, Any]) -> Draft:
+        name = request["text"].strip()
+        value = request["detail"].strip()
+        slot = self.state.crew.locks.get(name)
+        if not slot:
+            return self._denied(request, "There is no such lock.")
+        if not value or (slot.one_of and value not in map(str, slot.one_of)):
+            return self._denied(request, "That lock can't take that value.")
+        return self._lock({name: value})
+
+    def _denied(self, request: dict[str, Any], reason: str) -> Draft:
+        wanted = f"{request['text']} {request['detail']}".strip()
+        return self.draft("tool.denied", tool=request["tool"], reason=reason, wanted=wanted)

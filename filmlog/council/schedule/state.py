@@ -1,0 +1,337 @@
+"""What the schedule needs to know, beyond the film's own state. All of it comes from the log."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar, cast
+
+from filmlog.council.config.crew import Crew, RoleName, validated
+from filmlog.council.config.edition import FIRST, Prompts, edition_of
+from filmlog.council.config.settings import Settings
+from filmlog.council.schedule.steps import Draft
+from filmlog.errors import FilmlogError
+from filmlog.log import YOU, Event, events as ev
+from filmlog.projections.fingerprints import WakeOrder
+from filmlog.projections.running_time import running_time, seconds_of
+from filmlog.projections.state import State
+
+E = TypeVar("E", bound=Event)
+
+NO_CREW = (
+    "This log records no crew, so the council can't go on with it. "
+    "Start a film with council.open(brief) on an empty log."
+)
+
+
+class Inputs(NamedTuple):
+    """The versions of some artifacts and locks, by name."""
+
+    artifacts: dict[str, int]
+    locks: dict[str, int]
+
+
+class Turn(NamedTuple):
+    """A department's go at one task. In each round it gets one."""
+
+    department: str
+    role: str
+    task: str
+    target: str | None
+
+
+class CheckKey(NamedTuple):
+    check: str
+    artifact: str
+    part: str | None
+
+
+@dataclass(eq=False)
+class OpenJob:
+    """A job that a department has woken for and not yet finished, through all its attempts."""
+
+    first: ev.DeptWoke
+    wake: ev.DeptWoke  # The latest attempt's.
+    requests: list[ev.RevisionRequested]  # The requests that it answers.
+    read: ev.ArtifactCommitted | None  # Its target, as it stood at the first wake.
+    intervention: ev.NoteRecorded | None = None
+    attempts: int = 0  # Those that have failed.
+    outcome: ev.CallEnded | None = None
+    retry: ev.NoteRecorded | None = None  # The user's instruction to try again.
+    unwritten: list[Draft] = field(default_factory=list)  # Its reply's events, until appended.
+
+    @property
+    def has_reply(self) -> bool:
+        return isinstance(self.outcome, ev.ActivityCompleted)
+
+
+class CouncilState:
+    def __init__(self, crew: Crew | None = None) -> None:
+        """A `crew` given here is used in place of any that the log records."""
+        self._crew = crew
+        self._keeps_crew = crew is not None
+        self.film = State()
+        self.settings = Settings()
+        self.edition = FIRST
+        self.seconds: float | None = None  # The running time.
+        self.by_id: dict[str, Event] = {}
+        self.position: dict[str, int] = {}
+        self._order = WakeOrder()
+
+        # In this round.
+        self.turns_taken: Counter[Turn] = Counter()
+
+        # In this gate.
+        self.events: list[Event] = []  # Since the last dailies.
+        self.briefed: set[str] = set()  # The departments that have been shown the last dailies.
+        self.contested: dict[str, ev.FlagRaised] = {}  # The flags that can hold the gate open.
+        self.asked: list[ev.AskOpened] = []
+        self.reopening_act: Event | None = None  # The user's last act that calls for work.
+
+        # Waiting for the council to react.
+        self.inbox: dict[str, Event] = {}  # Answers, reviews of guesses, tried offers, overrulings.
+        self.upheld: dict[str, ev.RulingIssued] = {}  # By flag, until a revision is requested.
+        self.due: list[ev.RevisionRequested] = []  # The revisions to make in this round.
+        self.next_round: list[ev.RevisionRequested] = []  # And those to make in the next.
+        self.dailies_are_due = False
+        self.lead_was_skipped = False  # The recorder's call failed, so the dailies get no lead.
+
+        # Over the whole film.
+        self.made_from: dict[str | None, Inputs] = {}  # What each artifact was last written from.
+        self.reviewed: dict[tuple[str, str | None], int | None] = {}  # By critic and artifact.
+        self.ruled_on: set[str | None] = set()  # Flags, including those whose ruling was skipped.
+        self.given_up: dict[str | None, Event] = {}  # Skipped artifacts. None is the locks.
+        self.flag_numbers: dict[str, int] = {}  # By id. A wake's task names a flag by its number.
+        self.questions: Counter[str | None] = Counter()  # The departments' asks, by gate.
+        self.takes: Counter[str] = Counter()  # By item.
+        self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
+        self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
+        self.timed_by_user: dict[tuple[str, str], float] = {}  # Seconds, by artifact and part.
+
+    @property
+    def crew(self) -> Crew:
+        if self._crew is None:
+            raise FilmlogError(NO_CREW)
+        return self._crew
+
+    @property
+    def has_crew(self) -> bool:
+        """False for a log that no council made."""
+        return self._crew is not None
+
+    @property
+    def prompts(self) -> Prompts:
+        return self.edition.prompts
+
+    @property
+    def brief(self) -> str:
+        return (self.film.brief.payload.brief or "") if self.film.brief else ""
+
+    def actor(self, role: RoleName, department: str | None = None) -> dict[str, Any]:
+        """The `actor` of an event by this role. The producer uses no model."""
+        department = department or self.crew.who(role)
+        model = None if role == "producer" else self.settings.model_for(department, role)
+        skill = None if role in ("producer", "renderer") else self.crew.skill(department, role)
+        return {"department": department, "role": role, "model": model, "skill": skill}
+
+    def versions(self, artifacts: Iterable[str], locks: Iterable[str]) -> Inputs:
+        """The current version of each of these that exists."""
+        film = self.film
+        return Inputs(
+            {a: film.artifacts[a].payload.version for a in artifacts if a in film.artifacts},
+            {name: film.locks[name].lock.version for name in locks if name in film.locks},
+        )
+
+    def numbered(self, draft: Draft) -> Draft:
+        """Fill in a draft's version numbers. Do it just before appending, as they can change.
+
+        Until then, the payload of a lock change is a plain dict of each lock's new value.
+        """
+        if draft.type == "artifact.committed":
+            before = self.film.artifacts.get(str(draft.target))
+            version = before.payload.version + 1 if before else 1
+            return replace(draft, payload={"version": version, **draft.payload})
+        if draft.type == "lock.changed":
+            held = self.versions((), draft.payload).locks
+            locks = [
+                {"name": name, "version": held.get(name, 0) + 1, "value": value}
+                for name, value in draft.payload.items()
+            ]
+            return replace(draft, payload={"locks": locks})
+        return draft
+
+    def requests_for(self, target: str | None) -> list[ev.RevisionRequested]:
+        """The requests that are due on an artifact, less those whose flags have all closed."""
+        return [
+            request
+            for request in self.due
+            if request.target == target
+            and (not request.payload.flags or self.film.flags.keys() & set(request.payload.flags))
+        ]
+
+    def may_take(self, turn: Turn) -> bool:
+        """Each turn comes once a round. A revision that fails a check is allowed a second one."""
+        flags = (id for request in self.requests_for(turn.target) for id in request.payload.flags)
+        is_for_a_check = turn.task == "revise" and any(map(self.is_from_a_check, flags))
+        return self.turns_taken[turn] < (2 if is_for_a_check else 1)
+
+    def in_wake_order(self, events: Iterable[E]) -> list[E]:
+        """The events in an order that doesn't depend on which call of a batch ended first."""
+        if not self.edition.schedule.batches:
+            return list(events)
+        return sorted(events, key=lambda event: self._order.rank[event.id])
+
+    def is_from_a_check(self, flag: str) -> bool:
+        event = self.by_id[flag]
+        is_producers = event.actor.role == "producer"
+        return is_producers and isinstance(event, ev.FlagRaised) and bool(event.payload.check)
+
+    def is_users(self, request: ev.RevisionRequested) -> bool:
+        """Whether the user is behind a request. One with no flags came from a guess or an offer."""
+        return not request.payload.flags or any(map(self._is_by_user, request.payload.flags))
+
+    def apply(self, event: Event) -> None:
+        if event.actor.department == YOU:
+            self._note_overrides(event)
+        self.position[event.id] = self.film.n
+        self.by_id[event.id] = event
+        self._order.add(event)
+        self.film.apply(event)
+        if event is self.film.brief:
+            self.edition = edition_of(event)
+            self.seconds = running_time(self.film)
+        if isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
+            self._read_settings(event)
+        if ev.is_bookkeeping(event):
+            return
+        self.events.append(event)
+        if event.actor.department == YOU:
+            if self._calls_for_work(event):
+                self.reopening_act = event
+        elif not isinstance(event, ev.GateOpened):  # An act that reopens a gate is still to be met.
+            self.inbox.pop(event.caused_by or "", None)
+        self._apply_by_type(event)
+
+    def begin(self, wake: ev.DeptWoke) -> OpenJob:
+        """Note that a department has woken for a new job."""
+        who = wake.actor
+        self.turns_taken[Turn(who.department, who.role, wake.payload.task, wake.target)] += 1
+        if wake.job != "render":  # A renderer is given a shot, and no dailies.
+            self.briefed.add(who.department)
+        answers_requests = wake.job in ("write", "revise", "relock")
+        requests = self.requests_for(wake.target) if answers_requests else []
+        return OpenJob(wake, wake, requests, self.film.artifacts.get(wake.target or ""))
+
+    def finish(self, work: OpenJob, skip: Event | None = None) -> None:
+        """Note that a job is done with: its reply is written, or `skip` says to go on without."""
+        wake = work.wake
+        inputs = dict(work.wake.payload.inputs or {})
+        match wake.job:
+            case "rule":
+                self.ruled_on.add(work.first.caused_by)
+            case "review":
+                self.reviewed[wake.actor.department, wake.target] = inputs.get(wake.target or "")
+            case "propose" | "write" | "revise":
+                self.made_from[wake.target] = Inputs(inputs, dict(wake.payload.locks))
+            case "record" if skip:
+                self.lead_was_skipped = True
+        if skip and wake.job in ("propose", "write", "lock"):
+            self.given_up[wake.target] = skip
+        self.due = [request for request in self.due if request not in work.requests]
+
+    def _read_settings(self, event: ev.GateOpened | ev.NoteRecorded) -> None:
+        if event.payload.crew and not self._keeps_crew:
+            self._crew = validated(event.payload.crew, f"The crew in {event.id}")
+        changes = dict(event.payload.settings or {})
+        if event.payload.round_cap:
+            changes["round_cap"] = event.payload.round_cap
+        self.settings = self.settings.changed(changes)
+
+    def _note_overrides(self, act: Event) -> None:
+        """Note where the user has overridden the checks."""
+        if isinstance(act, ev.FlagResolved):
+            self.excused |= {k for k, it in self.check_flags.items() if it.id == act.payload.flag}
+        elif isinstance(act, ev.ArtifactCommitted):
+            before = self.film.artifacts.get(act.target)
+            was = {part.id: seconds_of(part) for part in before.payload.parts} if before else {}
+            for part in act.payload.parts:
+                if seconds_of(part) != was.get(part.id, 0):
+                    self.timed_by_user[act.target, part.id] = seconds_of(part)
+
+    def _apply_by_type(self, event: Event) -> None:
+        match event:
+            case ev.GateOpened():
+                self.turns_taken, self.briefed, self.reopening_act = Counter(), set(), None
+            case ev.RoundAdvanced():
+                self.turns_taken = Counter()
+                self.due += self.next_round
+                self.next_round = []
+            case ev.GateClosed():
+                self._close_gate(event)
+            case ev.DailiesRecorded():
+                self.dailies_are_due, self.lead_was_skipped, self.events = False, False, []
+            case ev.FlagRaised(payload=flag) if self.is_from_a_check(event.id):
+                self.contested[event.id] = event
+                self.check_flags[CheckKey(str(flag.check), str(event.target), flag.checked)] = event
+            case ev.FlagRaised(payload=flag) if flag.severity != "note":
+                self.contested[event.id] = event
+                self.flag_numbers[event.id] = len(self.flag_numbers) + 1
+            case ev.RulingIssued(payload=ruling) if ruling.decision == "uphold":
+                self.upheld[ruling.flag] = event
+            case ev.RevisionRequested(payload=request):
+                for id in request.flags:
+                    self.upheld.pop(id, None)
+                # A critic's request waits for the next round. The user's and a check's don't.
+                if self.is_users(event) or any(map(self.is_from_a_check, request.flags)):
+                    self.due.append(event)
+                else:
+                    self.next_round.append(event)
+            case ev.AskOpened(payload=ask):
+                self.asked.append(event)
+                if ask.kind is None:
+                    self.questions[event.gate] += 1
+            case ev.RulingIssued() | ev.AskAnswered() | ev.GuessReviewed() | ev.OfferTried():
+                self.inbox[event.id] = event
+            case ev.PartsWaived(payload=waiver):
+                self.given_up.update(dict.fromkeys(waiver.parts, event))
+            case ev.AssetRendered(payload=take):
+                self.takes[take.item] += 1
+            case ev.ArtifactCommitted() if self._crew and event.target in self._crew.artifacts:
+                # A commit with no wake, such as the user's, is up to date with all that it reads.
+                spec = self._crew.artifacts[event.target]
+                if event.target not in self.made_from or spec.copies:
+                    self.made_from[event.target] = self.versions(spec.reads, spec.locks)
+
+    def _close_gate(self, event: ev.GateClosed) -> None:
+        """The critics' arguments end with their gate. What the user asked for carries over."""
+        self.dailies_are_due, self.asked, self.next_round = True, [], []
+        self.due = [request for request in self.due if self.is_users(request)]
+        self.contested = {
+            id: flag
+            for id, flag in self.contested.items()
+            if self._is_by_user(id) and id not in self.film.rulings
+        }
+        self.upheld = {id: ruling for id, ruling in self.upheld.items() if self._is_by_user(id)}
+        if event.actor.department == YOU:
+            self.reopening_act = None
+
+    def _is_by_user(self, id: str) -> bool:
+        return self.by_id[id].actor.department == YOU
+
+    def _calls_for_work(self, act: Event) -> bool:
+        """Whether an act of the user's would reopen a film that has wrapped."""
+        match act:
+            case ev.AskAnswered(payload=answer):
+                return self.ask(answer.ask).payload.kind != "cap"
+            case ev.GuessReviewed(payload=review):
+                return review.verdict == "change"
+            case ev.FlagRaised(payload=flag):
+                return flag.severity != "note"
+        changes = ev.OfferTried | ev.ArtifactCommitted | ev.LockChanged | ev.AssetRejected
+        return isinstance(act, changes)
+
+    def ask(self, id: str) -> ev.AskOpened:
+        return self.event(id, ev.AskOpened)
+
+    def event(self, id: str | None, type: type[E]) -> E:
+        """The event that a payload points at. The log's rules guarantee its type."""
+        return cast(E, self.by_id[str(id)])

@@ -1,0 +1,115 @@
+"""What a filmmaker takes away: the script, the shot list, the dailies and the animatic."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from filmlog.errors import FilmlogWarning, disk_errors
+from filmlog.handover.fountain import fountain
+from filmlog.handover.spreadsheet import as_csv
+from filmlog.log import Log, StrPath, snapshot
+from filmlog.log.disk import refuse_existing, write_whole
+from filmlog.log.payloads import SECTIONS
+from filmlog.projections.running_order import running_order
+from filmlog.projections.state import RENDER_SHEET, State, project
+from filmlog.projections.totals import whole_cost
+from filmlog.projections.versions import current, versions_of
+from filmlog.words import clip, title
+
+FILES = {
+    "script": "script.fountain",
+    "shot_list": "shot-list.csv",
+    "dailies": "dailies.md",
+    "animatic": "animatic.mp4",
+}
+_SCRIPTED = "This film is scripted: its replies were model-written in advance, and no model ran."
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+]|:(?=//)|(?<=www)\.")
+
+
+def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Path]:
+    """Write the film as files for a crew, and return their paths. Nothing is overwritten.
+
+    Args:
+        log: The film, or a slice of it.
+        folder: Where to write the script (Fountain), shot list (CSV) and dailies (Markdown).
+        animatic: Whether to write the takes as an MP4 too, once there are shots to time.
+
+    >>> list(fl.hand_over(fl.example(), "my-film", animatic=False))
+    ['script', 'shot_list', 'dailies']
+    """
+    log = snapshot(log)
+    state = project(log)
+    name = next((it.commit.payload.summary for it in versions_of(log, "treatment")), "")
+    name = name.strip() or log.name
+    notice = _SCRIPTED if whole_cost(log).scripted else ""
+    files = {
+        "script": _script(state, name, notice).encode(),
+        "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs the mark.
+        "dailies": ("\n\n".join(filter(None, _dailies(state, name, notice))) + "\n").encode(),
+    }
+    wanted = [*files, "animatic"] if animatic and running_order(state) else [*files]
+    paths = {key: Path(folder).expanduser() / FILES[key] for key in wanted}
+    with disk_errors("hand over to", folder):
+        for path in paths.values():
+            refuse_existing(path)
+    written = {key: write_whole(paths[key], [data]) for key, data in files.items()}
+    if "animatic" in paths and (video := _animatic(log, state, notice)):
+        written["animatic"] = write_whole(paths["animatic"], [video])
+    return written
+
+
+def _script(state: State, name: str, notice: str) -> str:
+    script = state.artifacts.get("script")
+    brief = state.brief
+    draft = f"Script v{script.payload.version}." if script else "There is no script yet."
+    source = f"From the brief: {brief.payload.brief}" if brief else ""
+    title_page = {"Title": name, "Source": source, "Notes": f"{draft} {notice}"}
+    return fountain(title_page, script.payload.parts if script else ())
+
+
+def _shot_list(log: Log, state: State) -> str:
+    """A row for each shot. `event` is the commit in which it last changed."""
+    name = next((name for name in ("shot_list", RENDER_SHEET) if name in state.artifacts), None)
+    shots = [part.plain() for part in state.artifacts[name].payload.parts] if name else []
+    blame = current(log, name).changed_in if name else {}
+    fields = [*dict.fromkeys(field for shot in shots for field in shot if field != "id")]
+    own = ("shot", "version", "event")
+    header = ["shot", *(f"{f} (field)" if f in own else f for f in fields), "version", "event"]
+    last = {id: (event.payload.version, event.id) for id, event in blame.items()}
+    return as_csv(header, ([it["id"], *map(it.get, fields), *last[it["id"]]] for it in shots))
+
+
+def _dailies(state: State, name: str, notice: str) -> Iterator[str]:
+    yield f"# {_text(name)}: dailies"
+    yield notice
+    if not state.dailies:
+        yield "There are no dailies yet. They are recorded when a gate closes."
+    for event in state.dailies:
+        yield f"## {_text(title(event.gate).capitalize()) or 'Dailies'}"
+        yield _text(event.payload.lead or "")
+        for section, lines in event.payload.sections().items():
+            texts = (f"{line.text} ({line.event})" if line.event else line.text for line in lines)
+            yield f"### {SECTIONS[section]}"
+            yield "\n".join(f"- {_text(text)}" for text in texts) or "Nothing."
+
+
+def _text(said: str) -> str:
+    """Text as one line of Markdown, escaped so that it makes no link, tag, list or emphasis."""
+    line = _MARKUP.sub(r"\\\g<0>", clip(said, len(said)))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", line)
+
+
+def _animatic(log: Log, state: State, notice: str) -> bytes | None:
+    try:
+        from filmlog.handover.animatic import mp4
+    except ModuleNotFoundError:
+        warnings.warn(
+            "The other files are written, but the animatic needs PyAV. Run "
+            '`pip install ".[video]"` in a clone of filmlog, or `pip install av`, then hand over '
+            "to a new folder.",
+            FilmlogWarning,
+            stacklevel=3,
+        )
+        return None
+    return mp4(log, state, notice)

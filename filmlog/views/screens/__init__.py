@@ -1,0 +1,1 @@
+"""The screens as HTML, which the widgets and the report share. Start at `scene.py`."""

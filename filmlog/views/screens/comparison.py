@@ -1,0 +1,55 @@
+"""The screen that shows films side by side, with a column for each."""
+
+from string import ascii_lowercase
+
+from filmlog.projections import differences
+from filmlog.projections.checks import checks
+from filmlog.projections.comparison import Comparison
+from filmlog.projections.costs import DepartmentCost, department_costs
+from filmlog.projections.spend import Spend
+from filmlog.projections.state import RENDER_SHEET
+from filmlog.views.screens.html import render
+from filmlog.views.screens.paging import ViewState
+from filmlog.views.screens.scene import Scene
+
+SIDES = [*ascii_lowercase, *(a + b for a in ascii_lowercase for b in ascii_lowercase)]
+
+
+def comparison_html(both: Comparison, scene: Scene) -> str:
+    """`scene` says which page of each long list is shown."""
+    logs = both.logs
+    sections = {
+        "Settings": differences.in_settings(logs),
+        "Your answers": differences.in_answers(logs),
+        "Locks": differences.in_locks(logs),
+        **differences.in_artifacts(logs),
+    }
+    sections.pop(RENDER_SHEET, None)  # It only repeats the shot list.
+    return render(
+        "compare",
+        c=both,
+        s=scene,
+        sides={side: Scene(log, ViewState()) for side, log in zip(SIDES, logs, strict=False)},
+        sections=sections,
+        checks=[checks(log) for log in logs],
+        scores=_scores(both),
+        costs=[_with_total(department_costs(log)) for log in logs],
+    )
+
+
+def _with_total(rows: list[DepartmentCost]) -> list[DepartmentCost]:
+    total = DepartmentCost(
+        department="Total",
+        inherited=Spend.total(row.inherited for row in rows),
+        reused=Spend.total(row.reused for row in rows),
+        new=Spend.total(row.new for row in rows),
+    )
+    return [*rows, total]
+
+
+def _scores(both: Comparison) -> dict[str, list[float | None]]:
+    """What `fl.score` has recorded for these logs, as they stand."""
+    from filmlog.studies.scores import recorded_scores
+
+    found = [recorded_scores(log) for log in both.logs]
+    return {name: [own.get(name) for own in found] for own in found for name in own}

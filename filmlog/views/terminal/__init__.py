@@ -1,0 +1,1 @@
+"""What the `filmlog` command prints and asks."""

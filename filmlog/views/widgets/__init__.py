@@ -1,0 +1,1 @@
+"""The notebook widgets: the inspector, the console, and the comparison."""

@@ -1,0 +1,61 @@
+"""What the inspector, the console and the comparison share."""
+
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+from IPython.display import DisplayHandle, display
+
+from filmlog.log import Log
+from filmlog.views.screens.html import render, static
+
+BrowserMessage = dict[str, Any]
+
+
+class Screens(anywidget.AnyWidget):
+    """Shows the markup in `view`. It is one trait, so that a drag's changes are sent as one."""
+
+    _esm = static("screens.js") + static("widget.js")
+    _css = static("frame.css") + static("screens.css")
+    shell = traitlets.Unicode().tag(sync=True)
+    strip = traitlets.Unicode().tag(sync=True)
+    view = traitlets.Dict().tag(sync=True)
+
+
+def slider(log: Log, label: str, at: int | None = None, **look: Any) -> ipywidgets.IntSlider:
+    value = len(log) if at is None else at
+    return ipywidgets.IntSlider(value=value, max=len(log), description=label, **look)
+
+
+class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
+    """Sliders above some screens.
+
+    A saved notebook can't hold a live widget, so a still view is displayed after it. The widget's
+    own CSS hides that for as long as the widget is there.
+    """
+
+    def __init__(self, children: list[Any], screens: Screens) -> None:
+        super().__init__([*children, screens], _dom_classes=["fl-shell"])
+        self.screens, self._stills = screens, list[DisplayHandle]()
+        screens.on_msg(lambda _, message, __: self.receive(message))
+
+    def receive(self, message: BrowserMessage) -> None:
+        """Answer a click or a key."""
+        raise NotImplementedError
+
+    def still_text(self) -> list[str]:
+        raise NotImplementedError
+
+    def update_stills(self) -> None:
+        for handle in self._stills:
+            handle.update(self._still(), raw=True)
+
+    def _still(self) -> dict[str, str]:
+        html = render("still", lines=self.still_text())
+        return {"text/html": html, "text/plain": "Run this cell again to make it live."}
+
+    def _ipython_display_(self) -> None:
+        display(self._repr_mimebundle_(), raw=True)
+        if handle := display(self._still(), raw=True, display_id=True):
+            self._stills.append(handle)

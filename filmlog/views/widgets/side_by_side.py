@@ -1,0 +1,79 @@
+"""The widget that compares films, with a slider for each."""
+
+from typing import Any
+
+import ipywidgets
+
+from filmlog.log import Event, Log
+from filmlog.projections.comparison import Comparison
+from filmlog.views.screens.comparison import SIDES, comparison_html
+from filmlog.views.screens.html import render
+from filmlog.views.screens.paging import ViewState
+from filmlog.views.screens.panel import panel
+from filmlog.views.screens.scene import Scene
+from filmlog.views.terminal import text
+from filmlog.views.widgets.base import BrowserMessage, Screens, SliderWidget, slider
+
+
+class SideBySide(SliderWidget):
+    def __init__(self, comparison: Comparison) -> None:
+        self._films = dict(zip(SIDES, comparison.logs, strict=False))
+        self._shared = min(Comparison(comparison.a, log).shared for log in comparison.logs[1:])
+        self.sliders = {side: slider(log, side) for side, log in self._films.items()}
+        self.together = ipywidgets.Checkbox(True, description="Move together", indent=False)
+        self._side = "a"
+        self._look = ViewState()
+        self._is_moving = False
+        super().__init__([*self.sliders.values(), self.together], Screens(shell=render("pair")))
+        for each in self.sliders.values():
+            each.style.description_width = "1em"
+            each.observe(self._moved, "value")
+        self._draw()
+
+    @property
+    def selection(self) -> Event | None:
+        return self._films[self._side][self._look.selected] if self._look.selected else None
+
+    def receive(self, message: BrowserMessage) -> None:
+        match message:
+            case {"event": id}:
+                self._side = message.get("side", self._side)
+                self._look.selected = id
+                self._look.part = message.get("part")
+            case {"go": to}:
+                self.sliders[self._side].value = int(to)
+            case {"page": page, "list": key}:
+                self._look.pages[key] = max(0, int(page))
+            case {"do": "close"}:
+                self._look.selected = None
+        self._draw()
+
+    def still_text(self) -> list[str]:
+        return list(text.comparison(Comparison(*self._films.values())))[:60]
+
+    def __repr__(self) -> str:
+        return repr(Comparison(*self._films.values()))
+
+    def _moved(self, change: Any) -> None:
+        """Move the other sliders too: event for event in the shared past, then in proportion."""
+        if self._is_moving:
+            return
+        self._is_moving = True
+        past = min(change.new, self._shared)
+        rest = change.owner.max - self._shared
+        share = (change.new - past) / rest if rest else float(change.new == change.owner.max)
+        for other in self.sliders.values():
+            if self.together.value and other is not change.owner:
+                other.value = past + round(share * (other.max - self._shared))
+        self._is_moving = False
+        self._draw()
+
+    def _draw(self) -> None:
+        now: dict[str, Log] = {s: log[: self.sliders[s].value] for s, log in self._films.items()}
+        scene = Scene(now[self._side], self._look)
+        self.screens.view = {
+            "screen": comparison_html(Comparison(*now.values()), scene),
+            "panel": panel(scene),
+            "selected": self._look.selected,
+            "n": len(now["a"]),
+        }
