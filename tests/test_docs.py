@@ -46,6 +46,12 @@ def test_the_tables_have_the_columns_that_the_manual_lists():
         assert getattr(fl, name)(fl.create()).columns[: len(columns)] == columns
 
 
+def test_every_module_that_the_architecture_names_exists():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    for name in re.findall(r"`([\w/]+(?:\.py|\.js|\.toml|/))`", page):
+        assert (ROOT / name).exists() or any(ROOT.glob(f"filmlog/**/{name.rstrip('/')}")), name
+
+
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):

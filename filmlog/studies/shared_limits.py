@@ -18,7 +18,7 @@ FOLDER = ".sweep"
 
 @dataclass
 class SharedLimits(OtherRuns):
-    """How one run sees the others. All their outlays are in one file, which is used under a lock."""
+    """How one run sees the others. Their outlays are in one file, which is used under a lock."""
 
     folder: Path
     run: str = ""

@@ -81,3 +81,19 @@ def test_a_schedule_from_a_later_release_is_refused_and_not_guessed_at():
     opening["payload"]["schedule"]["telepathy"] = True
     with pytest.raises(fl.FilmlogError, match=r"schedule\.telepathy.*Upgrade filmlog"):
         fl.Council(fl.loads(json.dumps(opening)))
+
+
+def test_a_status_tells_what_reuse_saved():
+    log = fl.example()
+    spent = fl.Council(fl.fork(log, 1), reuse=log, follow=log).run().spent
+    assert (spent.calls, spent.usd, spent.scripted) == (0, None, True)
+    whole = fl.ledger(log).row(0, named=True)
+    assert spent.reused_calls == whole["calls"] - 1  # The failed attempt has no reply to reuse.
+    assert 0.9 * whole["usd"] < spent.reused_usd < whole["usd"]
+
+
+def test_a_council_on_a_slice_sees_that_moment_whatever_was_read_before():
+    log = fl.example()
+    assert fl.Council(log).status.state == "wrapped"
+    assert fl.Council(log[:8]).status.state == "waiting"
+    assert fl.Council(log).status.state == "wrapped"

@@ -124,3 +124,12 @@ def test_an_id_of_19_digits_is_the_same_text_in_polars_and_pandas():
     table = fl.events(fl.loads(line(a) + line(b, caused_by=a)))
     for frame in (table, table.to_pandas()):
         assert (list(frame["id"]), frame["caused_by"][1]) == ([a, b], a)
+
+
+def test_a_text_that_calls_repeat_is_held_once_and_other_keys_are_kept(log):
+    for more in ({}, {}, {"cached": True}):
+        bundle = [{"name": "brief", "text": "A harbour at dusk.", **more}]
+        log.append("dept.woke", actor=STORY, payload={"task": "x", "bundle": bundle, "locks": {}})
+    first, second, third = (e.payload.bundle[0] for e in fl.loads(fl.export(log)).since(-3))
+    assert first is second
+    assert (third["cached"], "cached" in first) == (True, False)

@@ -126,3 +126,14 @@ def test_a_scan_refuses_what_load_does(tmp_path, value, said):
     (tmp_path / "big.jsonl").write_bytes(line + b"\n")
     with pytest.raises(Exception, match=said):
         fl.ledger(fl.scan(tmp_path))
+
+
+def test_calls_finds_the_logs_behind_a_saved_scan_though_runs_share_a_name(tmp_path):
+    for name in ("the-fitting", "smollm2"):
+        fl.example(name).save(tmp_path / name / "film.jsonl")
+        fl.scan(tmp_path / name).sink_parquet(tmp_path / f"{name}.parquet")
+    for name in ("the-fitting", "smollm2"):
+        calls = fl.calls(pl.scan_parquet(tmp_path / f"{name}.parquet"))
+        assert_frame_equal(calls.drop("run"), fl.calls(fl.example(name)))
+    with pytest.raises(fl.FilmlogError, match="a scan with all its columns"):
+        fl.calls(fl.scan(tmp_path / "smollm2").drop("path"))
