@@ -83,7 +83,7 @@ def run(
     base_url: Annotated[str | None, Option(help="An OpenAI-compatible server.")] = None,
     answer: Annotated[list[str] | None, Option(help="An answer for each ask, in turn.")] = None,
     yes: Annotated[
-        bool, Option("--yes", help="Then take each first option or suggestion.")
+        bool, Option("--yes", help="Once --answer runs out, take each first option or suggestion.")
     ] = False,
     budget_usd: Annotated[float | None, Option("--budget-usd", "--budget")] = None,
     round_cap: int | None = None,
@@ -114,7 +114,7 @@ def run(
     elif seconds is not None and seconds != running_time(fl.project(log)):
         raise FilmlogError(f"{path} has its running time. Leave out --seconds, or name a new file.")
     if not log.path:  # The file is made only now, so that a bad option or brief leaves none.
-        council = fl.Council(log.moved_to(path), model, **settings)
+        council = fl.Council(log.saved_as(path), model, **settings)
     if drive(council, answer or [], yes, recover).state != "wrapped":
         raise typer.Exit(3)
 
@@ -234,8 +234,8 @@ def fork(
 ) -> None:
     """Copy a log up to an event, to go on from there."""
     log = _open(source)
-    counts = at.isdecimal() and log.find(at) is None
-    print(f"Wrote {count(len(fl.fork(log, int(at) if counts else at, out)), 'event')} to {out}")
+    is_count = at.isdecimal() and log.find(at) is None
+    print(f"Wrote {count(len(fl.fork(log, int(at) if is_count else at, out)), 'event')} to {out}")
 
 
 @app.command()

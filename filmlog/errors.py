@@ -1,9 +1,13 @@
 """filmlog's error and warning, and the checks on arguments that many functions share."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from inspect import currentframe
+from itertools import takewhile
 from numbers import Integral, Real
+from traceback import walk_stack
 from typing import TypeGuard, TypeVar
 
 T = TypeVar("T")
@@ -24,6 +28,13 @@ class FilmlogWarning(UserWarning):
     >>> issubclass(fl.FilmlogWarning, UserWarning)
     True
     """
+
+
+def warn(message: str, kind: type[FilmlogWarning] = FilmlogWarning) -> None:
+    """Warn, at the line outside filmlog that called it, however deep in filmlog this is."""
+    modules = (frame.f_globals.get("__package__") or "" for frame, _ in walk_stack(currentframe()))
+    depth = len(list(takewhile(lambda name: name.partition(".")[0] == "filmlog", modules)))
+    warnings.warn(message, kind, stacklevel=depth + 1)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> FilmlogError:
@@ -51,9 +62,9 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def checked_count(name: str, value: object) -> int:
-    if not is_number(value) or not isinstance(value, Integral) or value < 1:
-        raise FilmlogError(f"`{name}` is a whole number from 1 up, not {value!r}.")
+def checked_count(name: str, value: object, least: int = 1) -> int:
+    if not is_number(value) or not isinstance(value, Integral) or value < least:
+        raise FilmlogError(f"`{name}` is a whole number from {least} up, not {value!r}.")
     return int(value)
 
 

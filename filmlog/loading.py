@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import msgspec
 from pydantic_core import from_json
 
-from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors, pick, unknown
+from filmlog.errors import FilmlogError, disk_errors, pick, unknown, warn
 from filmlog.log import Log, StrPath
 from filmlog.log.events import TYPES
 from filmlog.log.export import from_export
@@ -150,7 +149,7 @@ def _from_document(data: bytes, source: object, name: str) -> Log:
     log = trace.log(name)
     if doubts := trace.doubts():
         message = f"{source} was loaded, but its totals may be wrong. {' '.join(doubts)}"
-        warnings.warn(message, FilmlogWarning, stacklevel=3)
+        warn(message)
     return log
 
 

@@ -54,7 +54,7 @@ def price(
     )
     # The list files a batch under `processing`, and every other tier under `service_tier`.
     context = {"processing" if tier == "batch" else "service_tier": tier} if tier else None
-    # A colon may part a provider from a name, or belong to the name, as in Bedrock's `…-v1:0`.
+    # A colon may follow a provider, or be part of the name, as in Bedrock's `…-v1:0`.
     provider, _, name = model.partition(":")
     if provider in _SELF_HOSTED:
         return Price(None, None)

@@ -39,7 +39,7 @@ def clip(text: str, chars: int = 160) -> str:
     return line if len(line) <= chars else line[: chars - 1].rstrip() + "…"
 
 
-def title(name: str | None) -> str:
+def spaced(name: str | None) -> str:
     """`shot_list` as people write it."""
     return (name or "").replace("_", " ")
 

@@ -49,3 +49,27 @@ def test_odd_but_valid_events_break_no_view(tmp_path):
 def test_a_local_model_is_not_priced_as_a_hosted_one():
     assert price("ollama:gpt-oss-20b", 1000, 1000).usd is None
     assert price("openai-chat:gpt-4o-mini", 10**6, 0) == (0.15, "openai:gpt-4o-mini")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        (lambda log: log[: log[8].id], r"log\[:log.position\(id\)\]"),
+        (lambda log: log[:2.5], "a count of events"),
+        (lambda log: log[None], "counted from 0"),
+        (lambda log: fl.why(log, log[8].id, limit="3"), "whole number from 0 up"),
+        (lambda log: fl.why(log, log[8].id, limit=2.5), "whole number from 0 up"),
+        (lambda log: fl.verify(log, head=5), "doesn't hold 5"),
+        (lambda log: fl.ledger(fl.events(log).select("department", "usd")), "all their columns"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_gets_a_remedy(mistake, remedy):
+    with pytest.raises(fl.FilmlogError, match=remedy):
+        mistake(fl.example())
+
+
+def test_only_a_number_of_seconds_is_given_a_unit():
+    parts = [{"id": str(it), "seconds": it, "text": "Rain"} for it in (4, "4s", None)]
+    commit = {"version": 1, "summary": "", "parts": parts}
+    (log := fl.create()).append("artifact.committed", actor=USER, payload=commit, target="cut")
+    assert fl.blame(log, "cut")["text"].to_list() == ["4s · Rain", "4s · Rain", "Rain"]

@@ -30,8 +30,7 @@ class Acts:
     the `event` column of its table. Each act returns the event that it appended.
     """
 
-    def __init__(self, log: Log) -> None:
-        self.log = log
+    log: Log
 
     def answer(self, ask: str, answer: str) -> Event:
         """Answer an open `ask`. The `answer` is an option's key or label, or else free text."""
@@ -105,8 +104,8 @@ class Acts:
         commit = self._film.artifacts.get(artifact)
         spec = pick("artifact", artifact, self._state.crew.artifacts)
         after = {part.id: part.plain() for part in commit.payload.parts} if commit else {}
-        is_mapping = isinstance(parts, Mapping) and parts
-        if not is_mapping or not all(isinstance(it, Mapping | None) for it in parts.values()):
+        has_parts = isinstance(parts, Mapping) and parts
+        if not has_parts or not all(isinstance(it, Mapping | None) for it in parts.values()):
             raise FilmlogError("Give each part's id and its fields, as {'shot-2': {'seconds': 3}}.")
         for id, fields in parts.items():
             if fields is None:

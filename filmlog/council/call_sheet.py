@@ -7,7 +7,7 @@ from filmlog.log import Event, Log, events as ev
 
 
 class _Owed(BatchTracker):
-    """Notes the jobs that are owed, after each event that can change them."""
+    """Remembers the jobs that are owed, after each event that can change them."""
 
     def apply(self, event: Event) -> None:
         calls_under_way = len(self.batch)
@@ -15,13 +15,12 @@ class _Owed(BatchTracker):
         is_part_of_a_call = isinstance(event, ev.DeptWoke | ev.CallEnded | ev.NoteRecorded)
         if not is_part_of_a_call or ev.is_bookkeeping(event) or len(self.batch) < calls_under_way:
             gate = self.state.film.gate
-            self.note("jobs", tuple(owed(self.state)) if gate and not gate.closed else ())
+            self.remember("jobs", tuple(owed(self.state)) if gate and not gate.closed else ())
 
 
-def jobs_owed(log: Log) -> tuple[Job, ...] | None:
-    """The jobs that the schedule has yet to finish. None if no council made the log."""
+def jobs_owed(log: Log) -> list[Job]:
+    """The jobs that the schedule has yet to finish. There are none if no council made the log."""
     try:
-        jobs: tuple[Job, ...] = _Owed.of(log).at(len(log), "jobs", ())
+        return list(_Owed.of(log).at(len(log), "jobs", ()))
     except FilmlogError:
-        return None
-    return jobs
+        return []

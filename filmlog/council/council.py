@@ -1,6 +1,5 @@
 """The council: it carries out the schedule's steps. All that it knows of a film is in the log."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
@@ -23,7 +22,7 @@ from filmlog.council.schedule.next_step import next_step
 from filmlog.council.schedule.reactions import settings_note
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.council.status import Status, missed_note, status_of
-from filmlog.errors import FilmlogError, checked_count
+from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import ActivityFailed, DeptWoke
 from filmlog.log.file import StaleLog
@@ -94,13 +93,13 @@ class Council(Acts):
         if not isinstance(log, Log):
             raise FilmlogError("A council works on a log. Give it fl.create('film.jsonl').")
         self._reuse = [reuse] if isinstance(reuse, Log) else list(reuse)
-        if not all(isinstance(it, Log) for it in (*self._reuse, log if follow is None else follow)):
+        others = self._reuse if follow is None else [*self._reuse, follow]
+        if not all(isinstance(it, Log) for it in others):
             raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
         self.budget_usd, self.round_cap = budget_usd, round_cap
         self.progress = progress
-        self.concurrency = (
-            None if concurrency is None else checked_count("concurrency", concurrency)
-        )
+        self.concurrency = concurrency
+        self._check_concurrency()
         self._crew = None if crew is None else read_crew(crew)
         self._work_on(log, follow)
 
@@ -110,8 +109,8 @@ class Council(Acts):
         self.cast = Cast(model, base_url, api_key, price_as, timeout, sampling)
         if models:
             self.crew.check_names(models)
-        self._named = _given(attempts=attempts, sampling=blanked(sampling))
-        self._named |= self.cast.hire(model, models or {}, renderer, self._crew)
+        self._given_settings = _given(attempts=attempts, sampling=blanked(sampling))
+        self._given_settings |= self.cast.hire(model, models or {}, renderer, self._crew)
         logged.changed(self._changes())  # A bad setting is refused now, and not at the first step.
 
     @property
@@ -147,6 +146,7 @@ class Council(Acts):
         self._check_rehearsal(brief)
         settings = self.settings.model_dump()
         gate = self.crew.gates[0]
+        # An older edition may ignore the running time, so giving one calls for the latest.
         edition = self._edition_for(brief) if seconds is None else LATEST
         payload = {
             "brief": brief,
@@ -181,7 +181,10 @@ class Council(Acts):
         run.wake_up.set()
 
     def retry(self, failure: str, model: Any = None, base_url: str | None = None) -> Event:
-        """Try a `failure`'s call again. Give a `model` and `base_url` to use another, just once."""
+        """Try a `failure`'s call again. Give a `model` and `base_url` to use another for this call.
+
+        If that model has the name of one already in use, it replaces that one from here on.
+        """
         event = self._still_open(failure, ActivityFailed, self._film.failures)
         payload = {"kind": "retry", "text": "Try again."}
         if model is not None:
@@ -228,7 +231,7 @@ class Council(Acts):
         note = intervention(wake, reply, bundle)
         log = fork(self.log, wake.id)
         log.append("note.recorded", actor=USER, payload=note)
-        return self.resumed(log if path is None else log.moved_to(path))
+        return self.resumed(log if path is None else log.saved_as(path))
 
     def resumed(self, fork: Log) -> "Council":
         """A council on an existing `fork` of this log. It reuses replies, and repeats your acts."""
@@ -252,7 +255,11 @@ class Council(Acts):
         self._follower = None if follow is None else Follower(log, follow, kept)
 
     def _changes(self) -> dict[str, Any]:
-        return self._named | _given(round_cap=self.round_cap) | {"budget_usd": self.budget_usd}
+        return (
+            self._given_settings
+            | _given(round_cap=self.round_cap)
+            | {"budget_usd": self.budget_usd}
+        )
 
     def _missed_acts(self) -> list[Event]:
         return self._follower.missed() if self._follower else []
@@ -267,6 +274,7 @@ class Council(Acts):
         if self.log.read_only and isinstance(self._next(), Stop):
             return self.status
         self.log.check_writable()
+        self._check_concurrency()
         run = run_of(self.log)
         caller = Caller(
             self.log, run, self.cast, self._reuse, self.concurrency, self.other_runs, self._warned
@@ -289,7 +297,7 @@ class Council(Acts):
             caller.work(write, started_before)
         status = self.status
         if status.state == "wrapped" and (missed := self._missed_acts()):
-            warnings.warn(missed_note(missed), ActsNotFollowed, stacklevel=3)
+            warn(missed_note(missed), ActsNotFollowed)
         return status
 
     def _write_drafts(self, stop_before: tuple[str, ...]) -> Step:
@@ -299,6 +307,8 @@ class Council(Acts):
             while isinstance(step := self._next(), Draft) and step.type not in stop_before:
                 with suppress(StaleLog):  # Another process wrote first, so choose again.
                     step.append_to(self.log)
+                    if self._follower:
+                        self._follower.note_appended(step)
                 self.log.refresh()
             return step
 
@@ -308,7 +318,13 @@ class Council(Acts):
             self._check_rehearsal(state.brief)
             return note
         step = next_step(tracker_of(self.log))
-        return (self._follower and self._follower.act(state, step)) or step
+        if self._follower and (act := self._follower.act(state, step)):
+            return act
+        return step
+
+    def _check_concurrency(self) -> None:
+        if self.concurrency is not None:
+            checked_count("concurrency", self.concurrency)
 
     def _check_rehearsal(self, brief: str) -> None:
         """If the rehearsal is to play, check that it knows the brief before writing anything."""
@@ -316,7 +332,7 @@ class Council(Acts):
             check_brief(brief)
 
     def _edition_for(self, brief: str) -> Edition:
-        """The latest edition, unless a log in `reuse` has this brief. Reuse needs its prompts."""
+        """The edition of a log in `reuse` with this brief, so its replies fit. Else the latest."""
         for source in self._reuse:
             if (opening := project(source).brief) and opening.payload.brief == brief:
                 return edition_of(opening)

@@ -62,15 +62,17 @@ class Follower:
     """
 
     def __init__(self, log: Log, parent: Log, keep: frozenset[str] = frozenset()) -> None:
-        """`keep` names the settings that the parent's notes mustn't change."""
+        """`keep` names the settings, "crew" or "round_cap", that the fork has its own of."""
         self._log = log
         self._parent = parent[:]
         self._ours = _Names(log).catch_up(log)
         self._theirs = _Names(parent).catch_up(self._parent)
         self._waiting: dict[str, Event | None] = {}  # Each act's id, and the event before it.
+        self._proposed: Draft | None = None  # What `act` last returned, and for which act.
+        self._proposed_for = ""
         before = None
         for event in self._parent:
-            if _is_an_act(event, keep) and not self._is_done(event):
+            if _should_be_repeated(event, keep) and not self._is_done(event):
                 self._waiting[event.id] = before
             if not ev.is_bookkeeping(event):
                 before = event
@@ -86,31 +88,42 @@ class Follower:
         is_wrapped = isinstance(step, Stop) and step.state == "wrapped"
         for id, before in self._waiting.items():
             act = self._parent[id]
-            can_wait = act.caused_by or isinstance(act, ev.LockChanged | ev.ArtifactCommitted)
-            is_time = before is None or self._here(before.id) or (is_wrapped and can_wait)
+            can_be_done_late = act.caused_by or isinstance(
+                act, ev.LockChanged | ev.ArtifactCommitted
+            )
+            is_time = (
+                before is None or self._id_in_fork(before.id) or (is_wrapped and can_be_done_late)
+            )
             if is_time and (draft := self._repeated(state, act)):
-                del self._waiting[id]
-                return state.numbered(draft)
+                return self._propose(id, state.numbered(draft))
         ask = state.film.asks.get(step.event or "") if isinstance(step, Stop) else None
         if ask and (answer := answer_in(self._parent, ask)):
-            self._waiting.pop(answer.id, None)
-            return answer_draft(ask, answer.payload.answer)
+            return self._propose(answer.id, answer_draft(ask, answer.payload.answer))
         return None
 
-    def _here(self, id: str) -> str | None:
+    def note_appended(self, draft: Draft) -> None:
+        """An act stops waiting only once its draft is in the log, since an append can fail."""
+        if draft is self._proposed:
+            self._waiting.pop(self._proposed_for, None)
+
+    def _propose(self, act: str, draft: Draft) -> Draft:
+        self._proposed_for, self._proposed = act, draft
+        return draft
+
+    def _id_in_fork(self, id: str) -> str | None:
         """Given the id of one of the parent's events, the id of its equal in the fork, if any."""
         return self._ours.ids.get(self._theirs.of_id[id])
 
     def _is_done(self, act: Event) -> bool:
         if ev.is_bookkeeping(act):
             return self._log.find(act.id) is not None
-        return self._here(act.id) is not None
+        return self._id_in_fork(act.id) is not None
 
     def _repeated(self, state: CouncilState, act: Event) -> Draft | None:
         """The act as it would be in the fork. None if its subject isn't there."""
         film = state.film
         payload = act.payload.plain()
-        cause = act.caused_by and self._here(act.caused_by)
+        cause = act.caused_by and self._id_in_fork(act.caused_by)
         if act.caused_by and not cause:
             return None
         draft = Draft(act.type, act.actor.plain(), cause, payload, act.target, act.against)
@@ -133,13 +146,13 @@ class Follower:
                 payload.pop("settings", None)
         if not (ids := ev.referred_to(act)):
             return draft
-        subject = self._here(ids[0])
+        subject = self._id_in_fork(ids[0])
         payload[ev.REFERENCES[act.type].key] = subject
         is_open = any(subject in it for it in (film.asks, film.guesses, film.offers, film.flags))
         return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
 
 
-def _is_an_act(event: Event, keep: frozenset[str]) -> bool:
+def _should_be_repeated(event: Event, keep: frozenset[str]) -> bool:
     if ev.is_note(event, "settings"):
         sets = {"round_cap": event.payload.round_cap, "crew": event.payload.crew}
         return any(value and name not in keep for name, value in sets.items())

@@ -13,7 +13,7 @@ from filmlog.players.rehearsal import Rehearsal
 from filmlog.projections.spend import Spend
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import new_spend
-from filmlog.words import clip, count, money, title
+from filmlog.words import clip, count, money, spaced
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _budget_notes(settings: Settings, cast: Cast, spent: Spend, lapsed: float | 
 
 def _unchanged_notes(tracker: BatchTracker) -> Iterator[str]:
     for wake in tracker.left_unchanged:
-        what = title(wake.target) or "locks"
+        what = spaced(wake.target) or "locks"
         if wake.actor.model == Rehearsal.name:
             yield (
                 f"The rehearsal can't act on your note on the {what}, as it has no prepared reply "

@@ -27,7 +27,7 @@ def mp4(log: Log, state: State, comment: str) -> bytes:
         for clip in running_order(state):
             still = av.VideoFrame.from_image(_still(log, state, clip))  # type: ignore[no-untyped-call]
             still = still.reformat(format=stream.pix_fmt)
-            seconds += clip.seconds  # Each cut is rounded by itself, so that errors don't add up.
+            seconds += clip.seconds  # The running total is rounded, so that errors don't add up.
             for _ in range(max(1, round(seconds * RATE) - frames)):
                 still.pts = frames
                 frames = frames + 1

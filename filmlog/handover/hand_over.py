@@ -1,11 +1,10 @@
 """What a filmmaker takes away: the script, the shot list, the dailies and the animatic."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from filmlog.errors import FilmlogWarning, disk_errors
+from filmlog.errors import disk_errors, warn
 from filmlog.handover.fountain import fountain
 from filmlog.handover.spreadsheet import as_csv
 from filmlog.log import Log, StrPath, snapshot
@@ -15,7 +14,7 @@ from filmlog.projections.running_order import running_order
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.totals import whole_cost
 from filmlog.projections.versions import current, versions_of
-from filmlog.words import clip, title
+from filmlog.words import clip, spaced
 
 FILES = {
     "script": "script.fountain",
@@ -45,7 +44,7 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     notice = _SCRIPTED if whole_cost(log).scripted else ""
     files = {
         "script": _script(state, name, notice).encode(),
-        "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs the mark.
+        "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs a BOM.
         "dailies": ("\n\n".join(filter(None, _dailies(state, name, notice))) + "\n").encode(),
     }
     wanted = [*files, "animatic"] if animatic and running_order(state) else [*files]
@@ -86,7 +85,7 @@ def _dailies(state: State, name: str, notice: str) -> Iterator[str]:
     if not state.dailies:
         yield "There are no dailies yet. They are recorded when a gate closes."
     for event in state.dailies:
-        yield f"## {_text(title(event.gate).capitalize()) or 'Dailies'}"
+        yield f"## {_text(spaced(event.gate).capitalize()) or 'Dailies'}"
         yield _text(event.payload.lead or "")
         for section, lines in event.payload.sections().items():
             texts = (f"{line.text} ({line.event})" if line.event else line.text for line in lines)
@@ -104,12 +103,10 @@ def _animatic(log: Log, state: State, notice: str) -> bytes | None:
     try:
         from filmlog.handover.animatic import mp4
     except ModuleNotFoundError:
-        warnings.warn(
+        warn(
             "The other files are written, but the animatic needs PyAV. Run "
             '`pip install ".[video]"` in a clone of filmlog, or `pip install av`, then hand over '
-            "to a new folder.",
-            FilmlogWarning,
-            stacklevel=3,
+            "to a new folder."
         )
         return None
     return mp4(log, state, notice)

@@ -82,7 +82,10 @@ def write_whole(path: StrPath, chunks: Iterable[bytes], *, replace: bool = False
                 file.writelines(chunks)
                 file.flush()
                 sync(file.fileno())
-            (os.replace if replace else _give_new_name)(temporary, path)
+            if replace:
+                temporary.replace(path)
+            else:
+                _give_new_name(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
         _sync_folder(path.parent)

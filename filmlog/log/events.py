@@ -94,7 +94,7 @@ class DeptWoke(Event):
 
     @property
     def job(self) -> payloads.JobKind:
-        """The kind of work that it woke for. Only makers and directors have more than one kind."""
+        """The kind of work that it woke for, by role or else by task. Any other task is `rule`."""
         match self.actor.role, self.payload.task:
             case "critic", _:
                 return "review"
@@ -171,12 +171,12 @@ class OfferMade(Event):
 
 class OfferTried(Event):
     type: Literal["offer.tried"]
-    payload: payloads.OnOffer
+    payload: payloads.OfferDecision
 
 
 class OfferDismissed(Event):
     type: Literal["offer.dismissed"]
-    payload: payloads.OnOffer
+    payload: payloads.OfferDecision
 
 
 class AssetRendered(Event):

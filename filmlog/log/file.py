@@ -1,7 +1,6 @@
 """A log's JSON Lines file: reading what is new in it, and adding a line."""
 
 import os
-import warnings
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from hashlib import sha256
@@ -11,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from pydantic_core import from_json
 
-from filmlog.errors import FilmlogError, FilmlogWarning, disk_errors
+from filmlog.errors import FilmlogError, disk_errors, warn
 from filmlog.log.disk import lock, read_at, sync, write_whole
 from filmlog.log.history import History
 from filmlog.log.limits import LINE_BYTES
@@ -42,13 +41,13 @@ class ReadPosition(NamedTuple):
 
 
 def read_lines(
-    history: History, file: BinaryIO, source: object, mark: ReadPosition
+    history: History, file: BinaryIO, source: object, read_to: ReadPosition
 ) -> ReadPosition:
-    """Add the events that follow `mark`, and return the new mark."""
-    file.seek(mark.size - len(mark.tail))
-    if file.read(len(mark.tail)) != mark.tail:
+    """Add the events that follow `read_to`, and return the new position."""
+    file.seek(read_to.size - len(read_to.tail))
+    if file.read(len(read_to.tail)) != read_to.tail:
         raise _rewritten(source)
-    if not mark.size and file.read(len(BOM_UTF8)) != BOM_UTF8:
+    if not read_to.size and file.read(len(BOM_UTF8)) != BOM_UTF8:
         file.seek(0)
     newlines, fragment = 0, b""
 
@@ -58,21 +57,22 @@ def read_lines(
             yield line
             newlines += 1
         if len(line) == _LONGEST:
-            raise FilmlogError(f"{source}, line {mark.line + newlines}: {too_long()}")
-        fragment = _cut_part(line)
+            raise FilmlogError(f"{source}, line {read_to.line + newlines}: {too_long()}")
+        fragment = _unfinished_part(line)
         yield line.removesuffix(fragment)
 
     rest = lines()
     first = next(rest)
-    if mark.mid_line and first.strip():
+    if read_to.mid_line and first.strip():
         raise _rewritten(source)
-    history.extend(chain([first], rest), f"{source}, line", mark.line)
+    history.extend(chain([first], rest), f"{source}, line", read_to.line)
     size = file.tell() - len(fragment)
-    tail = file.read(size - file.seek(max(0, size - TAIL)))
-    return ReadPosition(len(history.events), size, mark.line + newlines, tail, fragment)
+    file.seek(max(0, size - TAIL))
+    tail = file.read(min(size, TAIL))
+    return ReadPosition(len(history.events), size, read_to.line + newlines, tail, fragment)
 
 
-def _cut_part(line: bytes) -> bytes:
+def _unfinished_part(line: bytes) -> bytes:
     """The part of a file's last line that a crash left unfinished: half an object, or zeros.
 
     A line with an error before its end was damaged in another way. The parser will report it.
@@ -92,72 +92,73 @@ def _rewritten(source: object) -> FilmlogError:
 
 def warn_of_fragment(fragment: bytes, source: object) -> None:
     if fragment:
-        warnings.warn(
+        warn(
             f"{source} ends in a line that was cut short ({len(fragment)} bytes), which is left "
-            "out. Every whole event was read; the next append to a file sets the fragment aside.",
-            FilmlogWarning,
-            stacklevel=4,
+            "out. Every whole event was read; the next append to a file sets the fragment aside."
         )
 
 
 class LogFile:
-    """A log's file. `mark` says how far it has been read, which reveals a write by anyone else.
+    """A log's file. `read_to` says how far it has been read, which reveals a write by anyone else.
 
-    A read or a write takes effect when `mark` is assigned. If anything stops it before then, even
-    a KeyboardInterrupt, both the file and the history go back to the old mark.
+    A read or a write takes effect when `read_to` is assigned. If anything stops it before then,
+    even a KeyboardInterrupt, both the file and the history go back to the old position.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.mark = ReadPosition()
+        self.read_to = ReadPosition()
 
     def create(self, lines: list[bytes]) -> None:
         data = b"\n".join([*lines, b""])
         write_whole(self.path, [data])
-        self.mark = ReadPosition(len(lines), len(data), len(lines) + 1, data[-TAIL:])
+        self.read_to = ReadPosition(len(lines), len(data), len(lines) + 1, data[-TAIL:])
 
     def catch_up(self, history: History) -> None:
-        """Add to the history whatever has been written since the mark."""
+        """Add to the history whatever has been written since the last read."""
         try:
             with disk_errors("read", self.path), self.path.open("rb") as file:
-                self.mark = read_lines(history, file, self.path, self.mark)
+                self.read_to = read_lines(history, file, self.path, self.read_to)
         except BaseException:
-            history.cut(self.mark.events)
+            history.truncate(self.read_to.events)
             raise
 
     def append(self, line: bytes) -> None:
         """Write and sync one line, or leave the file as it was."""
-        was = self.mark
-        data = b"\n%b\n" % line if was.mid_line else line + b"\n"
+        before = self.read_to
+        data = b"\n%b\n" % line if before.mid_line else line + b"\n"
         after = ReadPosition(
-            was.events + 1, was.size + len(data), was.line + data.count(b"\n"), data[-TAIL:]
+            before.events + 1,
+            before.size + len(data),
+            before.line + data.count(b"\n"),
+            data[-TAIL:],
         )
         with disk_errors("append to", self.path):
             fd = os.open(self.path, _APPENDING)
             try:
                 lock(fd)
-                if read_at(fd, len(was.tail) + 1, was.size - len(was.tail)) != was.tail:
+                if read_at(fd, len(before.tail) + 1, before.size - len(before.tail)) != before.tail:
                     self._set_fragment_aside(fd)
                 try:
                     while data:
                         data = data[os.write(fd, data) :]
                     sync(fd)
-                    self.mark = after
+                    self.read_to = after
                 except BaseException:
-                    os.ftruncate(fd, self.mark.size)
+                    os.ftruncate(fd, self.read_to.size)
                     raise
             finally:
                 os.close(fd)
 
     def _set_fragment_aside(self, fd: int) -> None:
-        """Move the fragment to a file of its own. If anything else follows the mark, raise."""
-        mark = self.mark
-        known = mark.tail + mark.fragment
-        if read_at(fd, len(known) + 1, mark.size - len(mark.tail)) != known:
+        """Move the fragment to a file of its own. If anything else follows `read_to`, raise."""
+        read_to = self.read_to
+        known = read_to.tail + read_to.fragment
+        if read_at(fd, len(known) + 1, read_to.size - len(read_to.tail)) != known:
             raise StaleLog(
                 f"{self.path} has changed since this log last read it, so nothing was appended. "
                 "Call log.refresh(), then try again."
             )
-        aside = f"{self.path}.{sha256(mark.fragment).hexdigest()[:8]}.fragment"
-        write_whole(aside, [mark.fragment], replace=True)
-        os.ftruncate(fd, mark.size)
+        aside = f"{self.path}.{sha256(read_to.fragment).hexdigest()[:8]}.fragment"
+        write_whole(aside, [read_to.fragment], replace=True)
+        os.ftruncate(fd, read_to.size)

@@ -43,4 +43,4 @@ def fork(log: Log, at: int | str, path: StrPath | None = None) -> Log:
         "kept": n,
     }
     copy.append("note.recorded", actor=USER, payload=note)
-    return copy if path is None else copy.moved_to(path)
+    return copy if path is None else copy.saved_as(path)

@@ -28,7 +28,7 @@ class History:
         self.extend(lines, "Event")
 
     def add(self, line: bytes) -> Event:
-        """Check one line and add its event. If anything is raised, call `cut` to clean up."""
+        """Check one line and add its event. If anything is raised, call `truncate` to clean up."""
         event = parse(line)
         self._check(event)
         self._remember(event, len(self.events))
@@ -47,12 +47,12 @@ class History:
                         self.add(line)
                     number += 1
             except BaseException as error:
-                self.cut(before)
+                self.truncate(before)
                 if isinstance(error, FormatError):
                     raise FilmlogError(f"{where} {number}: {error}") from None
                 raise
 
-    def cut(self, n: int) -> None:
+    def truncate(self, n: int) -> None:
         """Keep only the first n events. This also undoes an `add` that failed halfway."""
         del self.events[n:], self.lines[n:]
         self._index()
@@ -68,10 +68,14 @@ class History:
         self.positions[event.id] = position
         self._departments.add(event.actor.department)
         if type(event) is ArtifactCommitted:
-            _count(self._artifact_versions, event.target, event.payload.version, "payload.version")
+            _record_version(
+                self._artifact_versions, event.target, event.payload.version, "payload.version"
+            )
         elif type(event) is LockChanged:
             for i, lock in enumerate(event.payload.locks):
-                _count(self._lock_versions, lock.name, lock.version, f"payload.locks.{i}.version")
+                _record_version(
+                    self._lock_versions, lock.name, lock.version, f"payload.locks.{i}.version"
+                )
 
     def _check(self, event: Event) -> None:
         if event.id in self.positions:
@@ -99,7 +103,7 @@ def _dangling(id: str, wanted: str) -> str:
     return f"no earlier {wanted} has the id {id!r}. Point at one, or restore the missing line."
 
 
-def _count(versions: Counter[str], name: str, version: int, field: str) -> None:
+def _record_version(versions: Counter[str], name: str, version: int, field: str) -> None:
     if version != versions[name] + 1:
         raise FormatError(
             field,

@@ -91,24 +91,19 @@ class Log(Sequence[Event]):
             return self._history.events[self.position(key)]
         n = len(self)
         if isinstance(key, slice):
-            start, stop, step = key.indices(n)
-            if (start, step) != (0, 1):
-                raise FilmlogError(
-                    "A slice of a log starts at its first event, as log[:40]. "
-                    "For a list of the later ones, use log.since(40)."
-                )
-            return Log(self._history, self.assets, self.name, stop=stop)
-        if not -n <= operator.index(key) < n:
+            return Log(self._history, self.assets, self.name, stop=_slice_end(key, n))
+        if not hasattr(key, "__index__") or not -n <= operator.index(key) < n:
             raise NoSuchEvent(f"There is no event {key}: the log holds {n}, counted from 0.")
         return self._history.events[key % n]
 
     def typed(self, id: str, type: type[E]) -> E:
-        """The event that a payload points at. The log's rules guarantee that it has this type."""
+        """`log[id]`, cast for the type checker. Use it for ids that the rules have checked."""
         return cast(E, self[id])
 
     def since(self, n: int) -> list[Event]:
         """The events after the first n."""
-        return self._history.events[slice(*slice(n, None).indices(len(self)))]
+        start, stop, _ = slice(n, None).indices(len(self))
+        return self._history.events[start:stop]
 
     def unsliced(self) -> "Log":
         """A read-only view of the whole log that this one is a slice of."""
@@ -142,7 +137,7 @@ class Log(Sequence[Event]):
             a, b = (self[i].id for i in found[:2])
             raise FilmlogError(f"{id!r} starts {len(found)} ids, as {a} and {b}. Give more of it.")
         if not found:
-            # Finding a near miss is slow, so only the likeliest ids are offered for it.
+            # Finding a near miss is slow, so try only the 100 ids that match in the most places.
             ids = (event.id for event in self)
             raise unknown("event", id, nlargest(100, ids, lambda x: sum(map(operator.eq, x, id))))
         return found[0]
@@ -167,7 +162,7 @@ class Log(Sequence[Event]):
             type: One of the 27 in `docs/format.md`, which also lists each one's payload.
             actor: Who acts: a `department` and a `role`, and perhaps a `model` and a `skill`.
             payload: What the event says.
-            caused_by: The id of the event that made this one necessary.
+            caused_by: The id, or the start of the id, of the event that made this one necessary.
             target: The artifact that it concerns.
             against: The lock version that it is measured against, as `spine@v1`.
             cost: The tokens and dollars of a call.
@@ -205,7 +200,7 @@ class Log(Sequence[Event]):
                 if self._file:
                     self._file.append(line)
             except BaseException as error:
-                self._history.cut(self._file.mark.events if self._file else n)
+                self._history.truncate(self._file.read_to.events if self._file else n)
                 if isinstance(error, FormatError):
                     where = f"{self.path or self.name} as event {n + 1}"
                     raise InvalidEvent(f"Can't append {type} to {where}: {error}") from None
@@ -226,7 +221,7 @@ class Log(Sequence[Event]):
         return last.gate, last.round
 
     def refresh_and_append(self, type: str, **fields: Any) -> Event:
-        """Append an event that is right whatever another process may have appended meanwhile."""
+        """Append, retrying if another process wrote first. The event must not depend on that."""
         while True:
             self.refresh()
             with suppress(StaleLog):
@@ -245,16 +240,16 @@ class Log(Sequence[Event]):
         self._write(path)
         return Path(path).expanduser()
 
-    def moved_to(self, path: StrPath) -> "Log":
+    def saved_as(self, path: StrPath) -> "Log":
         """Save the log to a new file, and return a log that appends to that file."""
         file = self._write(path)
-        saved = self[: file.mark.events]
+        saved = self[: file.read_to.events]
         return Log(History(saved, saved.lines()), _assets_beside(file), file.path.stem, file=file)
 
     def _write(self, path: StrPath) -> LogFile:
         file = LogFile(Path(path).expanduser())
         with disk_errors("write", path):
-            refuse_existing(file.path)  # Early too, so that a refusal leaves no assets behind.
+            refuse_existing(file.path)  # Check first, so that a refusal writes no assets.
         log = self[:]
         for asset in self.assets.named_by(log).values():
             _assets_beside(file).add(asset)
@@ -265,7 +260,7 @@ class Log(Sequence[Event]):
         return [i for i, event in enumerate(self) if event.id.startswith(prefix)]
 
     def _in_full(self, id: str) -> str:
-        """The one id that starts so. If there isn't exactly one, the text is returned as it is."""
+        """Expand a prefix to a full id. Return it unchanged unless exactly one event matches."""
         found = self._starting(id) if id else []
         return self[found[0]].id if len(found) == 1 else id
 
@@ -290,6 +285,22 @@ def snapshot(log: Log) -> Log:
     return log if log._stop is not None else log[:]
 
 
+def _slice_end(key: slice, n: int) -> int:
+    try:
+        start, stop, step = key.indices(n)
+    except (TypeError, ValueError):
+        raise FilmlogError(
+            "A log is sliced by a count of events, as log[:40]. "
+            "To stop just before an event, use log[:log.position(id)]."
+        ) from None
+    if (start, step) != (0, 1):
+        raise FilmlogError(
+            "A slice of a log starts at its first event, as log[:40]. "
+            "For a list of the later ones, use log.since(40)."
+        )
+    return stop
+
+
 def _assets_beside(file: LogFile) -> Assets:
     return Assets(file.path.parent / "assets")
 
@@ -311,13 +322,14 @@ def create(path: StrPath | None = None) -> Log:
             f"{path} already exists, and filmlog never overwrites. To go on with that log, use "
             "fl.load(path, append=True). For a new one, choose another name."
         )
-    return log.moved_to(path)
+    return log.saved_as(path)
 
 
 def from_bytes(data: bytes, source: str) -> Log:
     """A log in memory, from the bytes of a log file. `source` names them in an error."""
     history = History()
-    warn_of_fragment(read_lines(history, BytesIO(data), source, ReadPosition()).fragment, source)
+    end = read_lines(history, BytesIO(data), source, ReadPosition())
+    warn_of_fragment(end.fragment, source)
     return Log(history, Assets(), "untitled")
 
 
@@ -325,5 +337,5 @@ def open_file(path: Path, *, append: bool = False) -> Log:
     file = LogFile(path)
     history = History()
     file.catch_up(history)
-    warn_of_fragment(file.mark.fragment, path)
+    warn_of_fragment(file.read_to.fragment, path)
     return Log(history, _assets_beside(file), path.stem, file=file, read_only=not append)

@@ -103,8 +103,8 @@ class Flag(Record):
     reason: str
     suggested: str | None = None
     part: str | None = None
-    check = OptionalKey(str)
-    checked = OptionalKey(str)
+    check = OptionalKey(str)  # If a failed check raised the flag: which check,
+    checked = OptionalKey(str)  # and the part that it tested.
 
 
 class Resolution(Record):
@@ -163,7 +163,7 @@ class Offer(Remark):
     idea: str
 
 
-class OnOffer(Record):
+class OfferDecision(Record):
     offer: str
 
 
@@ -193,7 +193,7 @@ class Activity(Record):
     """What a call that completed and one that failed have in common."""
 
     kind: ActivityKind
-    seconds = OptionalKey[float](int, float)  # For a call that has no cost to hold them.
+    seconds = OptionalKey[float](int, float)  # How long it took, if the event has no cost.
     dropped = OptionalKey[list[Any]](list)
     # In an imported run.
     name = OptionalKey(str)
@@ -233,7 +233,7 @@ class Note(Remark):
     settings = OptionalKey[dict[str, Any]](dict)
     crew = OptionalKey[dict[str, Any]](dict)
     sweep = OptionalKey[dict[str, Any]](dict)
-    stopped = OptionalKey(bool)  # The first release's way to write a `crash` note.
+    stopped = OptionalKey(bool)  # Old logs set this in place of a `crash` note.
     # In an `intervention` note.
     call = OptionalKey(str)
     reply = OptionalKey[dict[str, Any]](dict)

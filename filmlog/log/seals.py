@@ -33,7 +33,8 @@ def sealed_line(fields: dict[str, Any], previous_id: str) -> bytes:
     body = as_line(fields)
     try:
         id = seal(previous_id, body)
-    except (ValueError, RecursionError):  # NaN, too deep or too long: the parser says which.
+    except (ValueError, RecursionError):
+        # It holds a NaN, or is too deep. Parse it with a dummy id, to raise a clearer error.
         parse(b'{"id":"",' + body[1:])
         raise
     return b'{"id":"%b",%b' % (id.encode(), body[1:])

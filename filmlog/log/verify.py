@@ -45,7 +45,7 @@ def verify(log: Log, head: str | None = None) -> Verified:
             sealed += 1
         previous = event.id
     if head is not None:
-        if not any(event.id.startswith(head) for event in log):
+        if not any(event.id.startswith(str(head)) for event in log):
             raise FilmlogError(
                 f"{log.name} doesn't hold {head}: its tail was cut, or it is another log. "
                 "Restore it from a copy."

@@ -59,11 +59,13 @@ def _served(name: str, base_url: str, key: str) -> Model:
     # Any other colon belongs to the name, as in `mistral:7b`.
     name = re.sub("^(openai|openai-chat|ollama|vllm):", "", name)
     # OpenAI's reasoning models refuse `max_tokens`, and Ollama ignores `max_completion_tokens`.
-    reasons = (OpenAIProvider.model_profile(name) or {}).get("openai_supports_reasoning", False)
+    is_reasoning = (OpenAIProvider.model_profile(name) or {}).get(
+        "openai_supports_reasoning", False
+    )
     profile: Any = {
         "supports_json_schema_output": True,
         "supports_thinking": True,
-        "openai_chat_supports_max_completion_tokens": reasons,
+        "openai_chat_supports_max_completion_tokens": is_reasoning,
     }
     client = AsyncOpenAI(base_url=base_url, api_key=key, default_query=query)
     return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
@@ -97,4 +99,6 @@ def tokens_in(usage: dict[str, Any]) -> tuple[int, int]:
 
     read = first("prompt_tokens", "input_tokens")
     written = first("completion_tokens", "output_tokens")
-    return read, max(written, first("total_tokens") - read) if read else written
+    if read:
+        written = max(written, first("total_tokens") - read)
+    return read, written

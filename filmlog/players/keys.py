@@ -34,7 +34,7 @@ def keys_of(client: Any) -> list[str]:
         *dict(getattr(client, "default_headers", {})).items(),
         *dict(getattr(getattr(client, "_client", None), "headers", {})).items(),
         *dict(getattr(client, "default_query", {})).items(),
-        *parse_qsl(url.query.partition("/")[0]),
+        *parse_qsl(url.query.partition("/")[0]),  # The client adds a slash, after any query.
     ]
     values = [getattr(client, "api_key", None), unquote(url.password or "")]
     values += [value for name, value in sent if not _PUBLIC_HEADER.match(name)]
@@ -46,7 +46,8 @@ def keys_in(settings: Any, name: str = "") -> Iterator[str]:
     """The texts in some settings whose names say that they are keys."""
     if isinstance(settings, Mapping):
         for key, value in settings.items():
-            yield from keys_in(value, "key" if name.endswith("headers") else str(key))
+            is_header = name.endswith("headers")  # Any header may hold a key.
+            yield from keys_in(value, "key" if is_header else str(key))
     elif isinstance(settings, list | tuple):
         for value in settings:
             yield from keys_in(value, name)

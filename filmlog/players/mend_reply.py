@@ -122,7 +122,9 @@ class _Mender:
             if meant is None or (meant != key and meant in value):
                 extra[key] = item
             else:
-                known[key if meant == key else self._read_as(meant, key, where)] = item
+                if meant != key:
+                    self._read_as(meant, key, where)
+                known[meant] = item
 
         match list(extra.items()):
             case [(key, dict(inner))] if inner and not known:

@@ -2,12 +2,11 @@
 
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from filmlog.errors import FilmlogError, FilmlogWarning, checked_amount
+from filmlog.errors import FilmlogError, checked_amount, warn
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.players.event_loop import wait_for
@@ -74,6 +73,7 @@ class Model(Player):
         # OpenAI's client can be pointed at another server by a variable, or by the user's code.
         is_elsewhere = connected.system == "openai" and "//api.openai.com" not in self.server
         is_served = bool(base_url) or is_elsewhere  # Its name must then match a price exactly.
+        # A variable usually points at a gateway, and the user's own client at a single machine.
         is_one_machine = bool(base_url) or (is_elsewhere and not isinstance(model, str))
         self.concurrency = 1 if is_one_machine else HOSTED_CONCURRENCY
         if price_as:
@@ -100,11 +100,9 @@ class Model(Player):
         if sampling and key not in self._dropped:
             self._dropped[key] = dropped = dropped_settings(self._model, self.name, sampling)
             if dropped:
-                warnings.warn(
+                warn(
                     f"{self.name} doesn't take {', '.join(dropped)}, so it is called without. "
-                    "Take that out of `sampling`, or name another model.",
-                    FilmlogWarning,
-                    stacklevel=2,
+                    "Take that out of `sampling`, or name another model."
                 )
         return self._dropped.get(key, ())
 
@@ -138,7 +136,7 @@ class Model(Player):
             read=used.input_tokens,
             written=used.output_tokens,
             cached=used.cache_read_tokens,
-            stored=used.cache_write_tokens,
+            cache_writes=used.cache_write_tokens,
             hour_write_tokens=getattr(used, "cache_write_1h_tokens", 0),
             tier=details.get("service_tier"),
             **self._pricing,
@@ -154,8 +152,8 @@ class Model(Player):
         was_cut = response.finish_reason == "length"
         outcome = read_reply(reply_without_keys(text, keys), wake, paid, cut=was_cut)
         if outcome.error:  # It may be a gateway's complaint, which quotes a key.
-            reply, error = (without_keys(it, keys) for it in (outcome.reply, outcome.error))
-            return replace(outcome, reply=reply, error=error)
+            reply = without_keys(outcome.reply, keys)
+            return replace(outcome, reply=reply, error=without_keys(outcome.error, keys))
         return outcome
 
     async def _request(self, wake: DeptWoke, sampling: dict[str, Any]) -> "ModelResponse":

@@ -61,11 +61,11 @@ def prompt(wake: DeptWoke) -> tuple[str, str]:
 
 
 def cost(
-    model: str, read: int, written: int, cached: int = 0, stored: int = 0, **pricing: Any
+    model: str, read: int, written: int, cached: int = 0, cache_writes: int = 0, **pricing: Any
 ) -> dict[str, Any]:
     """A call's cost as an event holds it. With no tokens reported, the price is unknown."""
     usd, entry = None, None
     if read or written:
-        usd, entry = price(model, read, written, cached, stored, **pricing)
+        usd, entry = price(model, read, written, cached, cache_writes, **pricing)
     tokens = {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
     return {**tokens, "usd": usd, "seconds": None, "priced_as": entry, "scripted": False}

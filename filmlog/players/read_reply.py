@@ -106,7 +106,7 @@ def _values_in(text: str) -> Iterator[tuple[Any, str]]:
         position = max(end, start + 1)
     for source, value in sorted(found, key=lambda pair: -len(pair[0])):
         # An empty object would pass for "no flags", so it counts only if it is all there is.
-        if value or len(found) == 1 == answer.count("{"):
+        if value or (len(found) == 1 and answer.count("{") == 1):
             if source == text.strip():
                 yield value, "Read as lenient JSON."
             else:

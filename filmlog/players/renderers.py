@@ -90,10 +90,15 @@ class ImageModel(Player):
             public_url(base_url)  # Raises if it isn't a web address.
             base_url, query = address_and_query(base_url)
         variable = "FILMLOG_API_KEY" if base_url else "OPENAI_API_KEY"
-        if not (key := api_key or os.environ.get(variable) or (base_url and "none")):
+        key = api_key or os.environ.get(variable)
+        if not key and not base_url:
             raise FilmlogError(f"{name} needs a key. Set {variable}, or give a base_url.")
         self._client = AsyncOpenAI(
-            base_url=base_url, api_key=key, default_query=query, max_retries=0
+            base_url=base_url,
+            api_key=key or "none",
+            default_query=query,
+            timeout=self._timeout,
+            max_retries=0,
         )
         self.server = public_url(str(self._client.base_url))
         self.concurrency = 1 if base_url else HOSTED_CONCURRENCY

@@ -8,8 +8,13 @@ from pydantic_ai.models import Model, ModelRequestParameters
 
 from filmlog.errors import FilmlogError
 
-# OpenAI's models refuse these while they reason.
-_NO_REASONING = {"temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias"}
+_REFUSED_WHILE_REASONING = {
+    "temperature",
+    "top_p",
+    "presence_penalty",
+    "frequency_penalty",
+    "logit_bias",
+}
 
 
 def dropped_settings(model: Model, name: str, sampling: Mapping[str, Any]) -> tuple[str, ...]:
@@ -28,11 +33,12 @@ def dropped_settings(model: Model, name: str, sampling: Mapping[str, Any]) -> tu
     effort = sampling.get("openai_reasoning_effort", request.thinking)
     if effort is None:
         effort = profile.get("thinking_enabled_by_default", False)
-    reasons = effort not in (False, "none") or profile.get("thinking_always_enabled")
-    if reasons and profile.get("openai_supports_reasoning"):
-        sent -= _NO_REASONING
+    is_reasoning = effort not in (False, "none") or profile.get("thinking_always_enabled")
+    if is_reasoning and profile.get("openai_supports_reasoning"):
+        sent -= _REFUSED_WHILE_REASONING
 
     # A misspelt name is dropped too. A provider's own settings start with its name.
     providers = (f"{model.system}_", "openai_", "anthropic_", "google_")
     sent = {it for it in sent if it in ModelSettings.__annotations__ or it.startswith(providers)}
-    return tuple(it for it in sampling if it not in sent and it != "cache")
+    sent.add("cache")  # `prepare_request` takes it out of the settings, but acts on it.
+    return tuple(it for it in sampling if it not in sent)

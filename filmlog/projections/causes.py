@@ -5,13 +5,13 @@ from itertools import islice
 
 import polars as pl
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import checked_count
 from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.chains import check_part, chosen_proposal, trail
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import TEXT, table
 
-# What one of these events causes counts as new work, and not as part of an earlier wake or flag.
+# Tracing an event back to its wake, or a call back to its flag, stops at these types.
 FRESH_STARTS = {
     "artifact.committed",
     "lock.changed",
@@ -50,8 +50,8 @@ def why(log: Log, id: str, limit: int | None = None, part: str | None = None) ->
     'edit'
     """
     log = snapshot(log)
-    if limit is not None and limit < 0:
-        raise FilmlogError(f"A limit of {limit} events makes no sense. Give 0 or more, or None.")
+    if limit is not None:
+        limit = checked_count("limit", limit, least=0)
     if part is None:
         return _rows_of(log, islice(_causes(log, id), limit))
     check_part(log, id, part)

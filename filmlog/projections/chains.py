@@ -11,7 +11,7 @@ from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.index import latest
 from filmlog.projections.spend import NOTHING, Spend, paid_for
-from filmlog.projections.versions import versions_of
+from filmlog.projections.versions import latest_version
 
 
 @dataclass
@@ -32,12 +32,12 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
     log = snapshot(log)
     link = None
     for event, about in trail(log, id, part):
-        if not link or not _belongs_to(event, link.event):
+        if not link or not _is_folded_into(event, link.event):
             if link:
                 yield link
             link = Link(event, log.position(event.id) + 1, about)
             is_request = isinstance(event, ev.RevisionRequested) and len(ev.referred_to(event)) > 1
-            if is_request and not _ruling_on(log, event, about):
+            if is_request and not _ruling_or_flag(log, event, about):
                 link.flags = tuple(log[flag] for flag in ev.referred_to(event))
         link.paid = link.paid.plus(paid_for(event))
         if event is not link.event and isinstance(event, ev.ActivityFailed):
@@ -46,7 +46,7 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
         yield link
 
 
-def _belongs_to(event: Event, result: Event) -> bool:
+def _is_folded_into(event: Event, result: Event) -> bool:
     """Whether an event is only the work that produced `result`, and needs no step of its own."""
     if isinstance(event, ev.ActivityCompleted):
         is_work = isinstance(result, ev.CallEnded | ev.DeptWoke)
@@ -74,22 +74,22 @@ def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | No
         yield event, part
         id = event.id
         cause = log[event.caused_by] if event.caused_by else None
-        following = chosen or _ruling_on(log, event, part) or cause
-        chosen = chosen_proposal(log, event)  # It is visited next but one, after the ask.
+        following = chosen or _ruling_or_flag(log, event, part) or cause
+        chosen = chosen_proposal(log, event)  # Visit the ask first, and then this proposal.
         event = following
 
 
 def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None) -> str | None:
-    """The part of `source` that a part named at event `id`. For example, a clip names its shot."""
+    """The part of `source` that `part` referred to as of event `id`, such as a clip's shot."""
     then = log[: log.position(id) + 1]
-    for own in versions_of(then, artifact, 1):
-        for theirs in versions_of(then, source, 1):
-            values = own.parts[part].plain().values() if part in own.parts else ()
-            return next((v for v in values if isinstance(v, str) and v in theirs.parts), None)
-    return None
+    own, theirs = latest_version(then, artifact), latest_version(then, source)
+    if not own or not theirs or part not in own.parts:
+        return None
+    values = own.parts[part].plain().values()
+    return next((it for it in values if isinstance(it, str) and it in theirs.parts), None)
 
 
-def _ruling_on(log: Log, request: Event, part: str | None) -> Event | None:
+def _ruling_or_flag(log: Log, request: Event, part: str | None) -> Event | None:
     """The ruling on a request's flag about this part; or the flag, if it had no ruling."""
     if part and isinstance(request, ev.RevisionRequested):
         before = log[: log.position(request.id)]

@@ -28,7 +28,7 @@ class Rules(BaseModel, frozen=True, extra="forbid"):
     # The artifacts whose `seconds` must add up to the running time, give or take this share of it.
     running_time: tuple[str, ...] = ("shot_list", "cut")
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.1
-    # Fields that must, between them, name every part of another artifact.
+    # For each field: every part of the other artifact must be named in it by some part.
     coverage: dict[FieldName, str] = {"shot_list.beat": "script"}
     # Fields that must name a part of another artifact.
     reference: dict[FieldName, str] = {

@@ -30,7 +30,8 @@ class Comparison:
 
     def __init__(self, a: Log, b: Log, *others: Log) -> None:
         self.logs = [snapshot(log) for log in (a, b, *others)]
-        self.a, self.b = self._pair = self.logs[:2]
+        self._pair = self.logs[:2]
+        self.a, self.b = self._pair
 
     @cached_property
     def shared(self) -> int:

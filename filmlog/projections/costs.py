@@ -1,6 +1,6 @@
 """What each call, each department and each gate cost.
 
-These ask what the work costs, not what one run paid, so a reused reply counts at its first cost.
+A reused reply counts at its "first cost": what it cost in the run that first made the call.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import polars as pl
 from filmlog.errors import checked_count
 from filmlog.log import Log, snapshot
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
-from filmlog.projections.index import inherited
+from filmlog.projections.index import inherited_count
 from filmlog.projections.ledger import PriceAs, at_first_cost, call_rows, repriced, spends
 from filmlog.projections.rounds import rounds
 from filmlog.projections.spend import NOTHING, Spend
@@ -42,7 +42,7 @@ class DepartmentCost:
 
 
 def department_costs(log: Log, price_as: PriceAs | None = None) -> list[DepartmentCost]:
-    forked_at = inherited(log)
+    forked_at = inherited_count(log)
     found: dict[str, DepartmentCost] = {}
     for id, spend in costs_of(log, price_as).items():
         name = log[id].actor.department

@@ -10,7 +10,7 @@ from filmlog.projections.index import latest, notes
 from filmlog.projections.running_time import running_time
 from filmlog.projections.state import project
 from filmlog.projections.summary import part_text
-from filmlog.projections.versions import current, versions_of
+from filmlog.projections.versions import current, latest_version
 
 
 class Fact(NamedTuple):
@@ -39,8 +39,7 @@ def in_answers(logs: Sequence[Log]) -> list[Disagreement]:
 
 
 def in_locks(logs: Sequence[Log]) -> list[Disagreement]:
-    held = (project(log).locks.values() for log in logs)
-    return _disagreements([(it.name, Fact(it.value, e.id)) for it, e in own] for own in held)
+    return _disagreements(map(_locks, logs))
 
 
 def in_artifacts(logs: Sequence[Log]) -> dict[str, list[Disagreement]]:
@@ -49,7 +48,7 @@ def in_artifacts(logs: Sequence[Log]) -> dict[str, list[Disagreement]]:
 
 
 def _disagreements(logs: Iterable[Iterable[tuple[str, Fact]]]) -> list[Disagreement]:
-    """Match up each log's facts by name. If a name is repeated, its second matches the second."""
+    """The facts on which the logs differ, matched by name. Repeated names match in order."""
     each = []
     for facts in logs:
         seen, numbered = Counter[str](), {}
@@ -101,6 +100,10 @@ def _answers(log: Log) -> Iterator[tuple[str, Fact]]:
                 yield guess.payload.question, Fact(review.answer or "", event.id)
 
 
+def _locks(log: Log) -> list[tuple[str, Fact]]:
+    return [(lock.name, Fact(lock.value, event.id)) for lock, event in project(log).locks.values()]
+
+
 def _in_artifact(logs: Sequence[Log], artifact: str) -> list[Disagreement]:
     """The parts that differ. If the parts that all logs have come in different orders, that too."""
     each = [_parts(log, artifact) for log in logs]
@@ -114,8 +117,7 @@ def _in_artifact(logs: Sequence[Log], artifact: str) -> list[Disagreement]:
 
 
 def _parts(log: Log, artifact: str) -> dict[str, Fact]:
-    return {
-        id: Fact(part_text(part), version.changed_in[id].id, part)
-        for version in versions_of(log, artifact, 1)
-        for id, part in version.parts.items()
-    }
+    if not (version := latest_version(log, artifact)):
+        return {}
+    parts = version.parts.items()
+    return {id: Fact(part_text(part), version.changed_in[id].id, part) for id, part in parts}

@@ -69,9 +69,11 @@ def types_of(columns: Columns) -> dict[str, DataType]:
 
 
 class _Rows(Timeline):
-    """Grows one frame. Its first n rows are the table after n events, so it needs no `note`."""
+    """One frame with a row for each event. A slice of the log takes its first n rows."""
 
-    columns: Columns = ENVELOPE | COST | REUSED | {"forks": (BOOL, lambda e: ev.is_note(e, "fork"))}
+    columns: Columns = (
+        ENVELOPE | COST | REUSED | {"is_fork_note": (BOOL, lambda e: ev.is_note(e, "fork"))}
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,7 +89,7 @@ class _WordRows(_Rows):
 
 
 def event_rows(log: Log, words: bool = False) -> pl.DataFrame:
-    """The table behind `events`. It also has `REUSED`, and `forks` to mark the notes of forks.
+    """The table behind `events`. It also has `REUSED`, and `is_fork_note`.
 
     It has the `WORDS` columns only if `words` is true.
     """

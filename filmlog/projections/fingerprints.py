@@ -71,17 +71,17 @@ class WakeOrder:
 
     def __init__(self) -> None:
         self.rank: dict[str, int] = {}
-        self._of_a_call: set[str] = set()  # Outcomes, and the retry notes that answer them.
+        self._passes_on_rank: set[str] = set()  # Outcomes and retry notes.
 
     def add(self, event: Event) -> None:
         cause = event.caused_by or ""
         ends_a_call = isinstance(event, ev.CallEnded) and event.payload.kind != "tool"
-        if cause in self._of_a_call or (ends_a_call and cause in self.rank):
+        if cause in self._passes_on_rank or (ends_a_call and cause in self.rank):
             self.rank[event.id] = self.rank[cause]
         else:
             self.rank[event.id] = len(self.rank)
         if ends_a_call or ev.is_note(event, "retry"):
-            self._of_a_call.add(event.id)
+            self._passes_on_rank.add(event.id)
 
 
 def in_wake_order(log: Log) -> list[Event]:

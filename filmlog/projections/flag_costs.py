@@ -26,14 +26,16 @@ class FlagHistory:
 
 
 def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
-    """Each flag is charged its ruling, and an equal share of a revision that was asked for it."""
+    """Each flag's history, by id. Flags that share a revision split its cost equally."""
     flags: dict[str, FlagHistory] = {}
-    behind: dict[str | None, tuple[str, ...]] = {}  # By event: the flags to charge for its effects.
+    flags_to_charge: dict[
+        str | None, tuple[str, ...]
+    ] = {}  # For what each event causes, by its id.
     for event in log:
-        causes = behind.get(event.caused_by, ())
+        charged = flags_to_charge.get(event.caused_by, ())
         if event.id in costs and event.actor.role != "critic":
-            for id in causes:
-                flags[id].shares[event.id] = 1 / len(causes)
+            for id in charged:
+                flags[id].shares[event.id] = 1 / len(charged)
         for id, how in flags_closed_by(event).items():
             if flags[id].outcome == "open":
                 flags[id].outcome = how
@@ -41,11 +43,11 @@ def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
             flags[event.payload.flag].ruling = event.payload.decision
         if isinstance(event, ev.FlagRaised):
             flags[event.id] = FlagHistory(event)
-            behind[event.id] = (event.id,)
+            flags_to_charge[event.id] = (event.id,)
         elif isinstance(event, ev.RevisionRequested):
-            behind[event.id] = event.payload.flags
-        elif causes and event.type not in FRESH_STARTS:
-            behind[event.id] = causes
+            flags_to_charge[event.id] = event.payload.flags
+        elif charged and event.type not in FRESH_STARTS:
+            flags_to_charge[event.id] = charged
     return flags
 
 
@@ -127,7 +129,7 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
         costs |= own
         events |= {e.id: e for e in log if e.actor.role == "critic" or e.type == "flag.raised"}
         for id, flag in flag_histories(log, own).items():
-            # Several forks may act on one flag. All their calls count, and a fix in any of them.
+            # Forks may share a flag. Count all their calls, and call it fixed if any fixed it.
             first = flags.setdefault(id, flag)
             first.shares |= flag.shares
             first.ruling = first.ruling or flag.ruling

@@ -10,25 +10,28 @@ _REMARKS = ("flag.raised", "guess.taken", "offer.made", "ask.opened", "tool.deni
 
 class _Index(Timeline):
     def apply(self, event: Event) -> None:
-        self.note(("type", event.type), event)
+        self.remember(("type", event.type), event)
         if event.caused_by:
-            self.note(("caused_by", event.caused_by), event)
+            self.remember(("caused_by", event.caused_by), event)
         for id in ev.referred_to(event):
-            self.note(("about", id), event)
+            self.remember(("about", id), event)
         is_remark = event.type in _REMARKS
         if type(event) is ev.NoteRecorded:
-            self.note(("note", event.payload.kind), event)
+            self.remember(("note", event.payload.kind), event)
             is_remark = event.payload.kind in (None, "observation")
         if is_remark:
-            self.note(("remarks", event.target), event)
-            self.note("remarks", event)
+            self.remember(("remarks", event.target), event)
+            self.remember("remarks", event)
         if not self.at(self.n, ("department", event.actor.department)):
-            self.note(("department", event.actor.department), event)
-            self.note("departments", event.actor.department)
+            self.remember(("department", event.actor.department), event)
+            self.remember("departments", event.actor.department)
 
 
 def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> Window:
     """The last `limit` items under a key, in the log's order. With no limit, all of them.
+
+    `skip` leaves out that many of the newest. To count the items, give a `limit` of 0 and read
+    `total`. The keys are:
 
     ("type", type): the events of that type.
     ("note", kind): the notes of that kind.
@@ -44,7 +47,7 @@ def notes(log: Log, kind: str) -> list[ev.NoteRecorded]:
     return latest(log, ("note", kind)).items
 
 
-def inherited(log: Log) -> int:
+def inherited_count(log: Log) -> int:
     """How many events came before the log's last fork. It is 0 if the log isn't a fork."""
     forks = notes(log, "fork")
     return log.position(forks[-1].id) if forks else 0

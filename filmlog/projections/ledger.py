@@ -39,7 +39,8 @@ def ledger(
     >>> fl.ledger(fl.example(), by="department").filter(department="sound")["calls"].item()
     6
     """
-    keys = list(dict.fromkeys([by] if isinstance(by, str) else by or ()))
+    names = [by] if isinstance(by, str) else by or []
+    keys = list(dict.fromkeys(names))  # Without repeats.
     rows = call_rows(log, keys)
     if price_as is not None:
         rows = repriced(at_first_cost(rows), price_as)
@@ -89,7 +90,7 @@ def call_rows(source: Source, keys: Sequence[str] = ()) -> pl.DataFrame:
         rows = event_rows(source, words=not WORDS.keys().isdisjoint(keys)).lazy()
     names = rows.collect_schema().names()
     if "origin" in keys and "origin" not in names:
-        rows = rows.with_columns(origin(pl.col("n").filter("forks").max()))
+        rows = rows.with_columns(origin(pl.col("n").filter("is_fork_note").max()))
         names.append("origin")
     for key in keys:
         if key in WORDS and key not in names:
@@ -100,15 +101,17 @@ def call_rows(source: Source, keys: Sequence[str] = ()) -> pl.DataFrame:
     if "run" in names:  # This is a scan, in which forks repeat their parents' events.
         same = ["id", "at", *TOKENS, "usd"]
         if "origin" in keys and "run" not in keys:
-            # An event is new in the run that made it, whichever run is read first.
+            # A shared event is "new" if any run made it. `max` works since "new" > "inherited".
             rows = rows.with_columns(pl.col("origin").max().over(same))
         rows = rows.unique(list(dict.fromkeys([*same, *keys])), keep="first", maintain_order=True)
     return rows.collect()
 
 
 def _with_reuse_and_forks(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
-    """Add the columns of reuse and `forks` to a table of `events`, by reading its payloads."""
+    """Add the columns of reuse and `is_fork_note` to a table of `events`, from its payloads."""
     names = rows.collect_schema().names()
+    if missing := [name for name in ("type", *CostRow._fields) if name not in names]:
+        raise FilmlogError(f"These events lack {', '.join(missing)}. Keep all their columns.")
     if "reused_usd" in names:
         return rows
     has_every_row = rows.select(pl.len() == pl.col("n").max().fill_null(0))
@@ -122,7 +125,7 @@ def _with_reuse_and_forks(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFra
     first = pl.when(is_reply).then(payload.str.json_path_match("$.reused"))
     return rows.with_columns(
         *first_cost_columns(first.str.json_decode(FIRST_COST)),
-        forks=is_note & (payload.str.json_path_match("$.kind") == "fork"),
+        is_fork_note=is_note & (payload.str.json_path_match("$.kind") == "fork"),
     )
 
 
@@ -154,11 +157,12 @@ def repriced(rows: pl.DataFrame, price_as: PriceAs) -> pl.DataFrame:
     """Price the tokens as other models. Each call is priced alone, as long prompts cost extra."""
     roles = rows["role"].unique(maintain_order=True).to_list()
     if isinstance(price_as, Mapping):
-        for role in price_as.keys() - {*roles, "maker", "critic", "director", "recorder"}:
-            raise unknown("role", role, roles)
+        for role in price_as:
+            if role not in (*roles, "maker", "critic", "director", "recorder"):
+                raise unknown("role", role, roles)
         models = dict(price_as)
     else:
-        listed(price_as)
+        listed(price_as)  # Raises if the price list doesn't have it.
         models = dict.fromkeys(roles, price_as)
     entries = {role: listed(model) for role, model in models.items()}
     price_of = cache(price)

@@ -37,7 +37,7 @@ class _Rounds(Timeline):
             open=len(self._open),
             paid=before.paid.plus(Spend.of(event.cost)) if event.cost else before.paid,
         )
-        self.note((event.gate, event.round), after)
+        self.remember((event.gate, event.round), after)
 
 
 def rounds(log: Log) -> list[Round]:

@@ -17,7 +17,9 @@ _LONGEST = 1e9  # Seconds.
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 _WORD = "|".join(_NUMBERS)
-_NUMBER = rf"\d{{1,6}}(?:[.,]\d{{1,2}})?|(?:{_WORD})(?:[ -](?:{_WORD}))?"
+_BELOW_100 = rf"(?:{_WORD})(?:[ -](?:{_WORD}))?"
+_HUNDREDS = rf"(?:(?:{_WORD})[ -])?hundred(?:[ -](?:and[ -])?{_BELOW_100})?"
+_NUMBER = rf"\d{{1,6}}(?:[.,]\d{{1,2}})?|{_HUNDREDS}|{_BELOW_100}"
 _AMOUNT = rf"({_NUMBER})([ -]and[ -]a[ -]half)?[ -]?(seconds?|secs?|minutes?|mins?|hours?|s)\b"
 # One amount, or several in a row, as in "2 minutes 30 seconds".
 _LENGTH = re.compile(rf"(?<![\w.,'’]){_AMOUNT}(?:,?[ -](?:and )?{_AMOUNT})*")
@@ -30,7 +32,8 @@ _REWORDINGS = {
     r"\ba minute and a half\b": "90 seconds",
     r"\b(?:a minute|(?<=\ba )minute)[ -]long\b": "1 minute long",
     r"\b(?<=\ba )(\d{1,2}):([0-5]\d)\b(?! ?[ap]\.?m\b)": r"\1 minutes \2 seconds",
-    # A decade or an age is no length: "1980s", "the 90s", "in her 30s".
+    # A decade or an age is no length: "1980s", "the 90s", "in her 30s", "80s-style".
+    r"\b\d0s[ -](?:style|era|themed|inspired)\b": "",
     r"\b(?:\d{4}|(?:the|his|her|their|early|mid|late)[ -]\d0)s\b": "",
 }
 _A_FILM = re.compile(
@@ -42,8 +45,8 @@ _A_FILM = re.compile(
 def seconds_in(brief: str) -> float | None:
     """The running time that an English brief gives, if it gives one.
 
-    Of several lengths, one that describes a film wins, as in "a 30-second ad". Otherwise the
-    first does.
+    Of several lengths, one that describes the film wins, as in "a 30-second ad" or "an ad, 30
+    seconds". "A 90s ad" may name a decade, so it wins only if no other does. Then the first wins.
 
     >>> seconds_in("Her ten-minute walk to work, as a 30-second ad")
     30.0
@@ -52,18 +55,28 @@ def seconds_in(brief: str) -> float | None:
     for pattern, plainer in _REWORDINGS.items():
         text = re.sub(pattern, plainer, text)
     lengths = list(_LENGTH.finditer(text))
-    of_a_film = [length for length in lengths if _A_FILM.match(text, length.end())]
     if not lengths:
         return None
-    chosen = (of_a_film or lengths)[0]
+    chosen = max(lengths, key=_likelihood)
     return sum(_seconds(*amount) for amount in re.findall(_AMOUNT, chosen[0])) or None
+
+
+def _likelihood(length: re.Match[str]) -> int:
+    """How surely a length is the film's own, from 0 to 3."""
+    before, after = length.string[: length.start()], length.string[length.end() :]
+    if _A_FILM.match(after):
+        return 1 if re.fullmatch(r"\d0s", length[0]) else 3
+    stands_alone = re.search(r"[,.;(] ?$", before) and re.match(r" ?([,.;)]|$)", after)
+    return 2 if stands_alone else 0
 
 
 def _seconds(number: str, and_a_half: str, unit: str) -> float:
     if number[0].isdigit():
         amount = float(number.replace(",", "."))
     else:
-        amount = float(sum(_NUMBERS[word] for word in re.split("[ -]", number)))
+        amount = 0.0
+        for word in re.split("[ -]", number):
+            amount = (amount or 1) * 100 if word == "hundred" else amount + _NUMBERS.get(word, 0)
     if and_a_half:
         amount += 0.5
     return amount * _UNITS[unit[0]]

@@ -31,7 +31,7 @@ class Spend(NamedTuple):
     timed_seconds: float = 0.0
     untimed: int = 0
     scripted_calls: int = 0
-    # Replies that were reused from another log, and what they cost there.
+    # Replies that were reused from another log, and the sum of their known prices there.
     reused_calls: int = 0
     reused_usd: float = 0.0
     reused_scripted: int = 0
@@ -52,6 +52,7 @@ class Spend(NamedTuple):
 
     @classmethod
     def total(cls, spends: Iterable["Spend"]) -> "Spend":
+        """Add field by field. With no spends, each field keeps its default of 0."""
         return cls(*map(sum, zip(*spends, strict=True)))
 
     def plus(self, other: "Spend") -> "Spend":
@@ -62,6 +63,7 @@ class Spend(NamedTuple):
         return self._replace(
             input_tokens=round(self.input_tokens * share),
             output_tokens=round(self.output_tokens * share),
+            cached_tokens=round(self.cached_tokens * share),
             priced_usd=self.priced_usd * share,
         )
 

@@ -59,7 +59,10 @@ class Item:
 
 @dataclass(repr=False)
 class State:
-    """The film as it is now. Most things are kept as the event that last set them."""
+    """The film as it is now. Most things are kept as the event that last set them.
+
+    `flags`, `asks`, `offers`, `guesses` and `failures` hold only the open ones, by event id.
+    """
 
     n: int = 0
     brief: ev.GateOpened | None = None
@@ -94,7 +97,9 @@ class State:
     def copy(self) -> Self:
         """An independent copy. Only the dicts need copying, since what they hold is frozen."""
         twin = copy(self)
-        vars(twin).update({name: it.copy() for name, it in vars(self).items() if type(it) is dict})
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                setattr(twin, name, value.copy())
         return twin
 
     def apply(self, event: Event) -> None:
@@ -200,7 +205,7 @@ class _States(Timeline):
     def apply(self, event: Event) -> None:
         self._state.apply(event)
         if self.n == self._next_copy:
-            self.note("state", self._state.copy())
+            self.remember("state", self._state.copy())
             # A large state is copied less often, which keeps memory linear in the log's length.
             size = sum(len(it) for it in vars(self._state).values() if type(it) is dict)
             self._next_copy += max(16, size // 16)

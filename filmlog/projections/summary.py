@@ -1,8 +1,9 @@
 """Each event as one readable line. This wording is for display, and never reaches a model."""
 
+from filmlog.errors import is_number
 from filmlog.log import Event, events as ev
 from filmlog.log.payloads import Part
-from filmlog.words import clip, count, title
+from filmlog.words import clip, count, spaced
 
 _CLOSED = {"converged": "converged", "round_cap": "at the round cap", "you": "by you"}
 _TASKS = {"lock": "set the locks", "relock": "revisit the locks", "record": "record the dailies"}
@@ -16,7 +17,7 @@ def step_text(event: Event) -> str:
     """An event's line in a chain of causes. A request is brief there, since its flags follow it."""
     if isinstance(event, ev.RevisionRequested) and event.payload.flags:
         flags = count(len(event.payload.flags), "flag")
-        return clip(f"Requested a revision of the {title(event.target)}, for {flags}")
+        return clip(f"Requested a revision of the {spaced(event.target) or 'locks'}, for {flags}")
     return summary(event, 260)
 
 
@@ -27,18 +28,19 @@ def task(wake: ev.DeptWoke) -> str:
 
 def task_text(task: str, target: str | None) -> str:
     if task in ("propose", "write", "revise", "review", "copy") and target:
-        return f"{task} the {title(target)}"
+        return f"{task} the {spaced(target)}"
     return _TASKS.get(task, task)
 
 
 def part_text(part: Part) -> str:
     """A part's fields on one line, in the order that they were written."""
     values = ((key, value) for key, value in part.plain().items() if key != "id")
-    return " · ".join(f"{v}s" if k == "seconds" else str(v) for k, v in values if v != "")
+    shown = (f"{v}s" if key == "seconds" and is_number(v) else v for key, v in values)
+    return " · ".join(str(value) for value in shown if value not in ("", None))
 
 
 def _say(event: Event) -> str:
-    target = title(event.target)
+    target = spaced(event.target)
     gate = event.gate or "a gate"
     match event:
         case ev.GateOpened(payload=opening):

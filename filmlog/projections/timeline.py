@@ -15,9 +15,9 @@ class Window(NamedTuple):
 
 
 class Timeline:
-    """Subclasses define `apply`, which is given each event once and may `note` values under keys.
+    """Subclasses define `apply`, which is given each event once and may `remember` values by key.
 
-    The timeline remembers when each value was noted. So `at(n, key)` gives the value that a key
+    The timeline keeps when each value was set. So `at(n, key)` gives the value that a key
     had after n events by a binary search, however far the timeline has read since.
     """
 
@@ -51,18 +51,18 @@ class Timeline:
     def apply(self, event: Event) -> None:
         raise NotImplementedError
 
-    def note(self, key: Hashable, value: Any) -> None:
-        """Record that the key has this value from the current event on."""
+    def remember(self, key: Hashable, value: Any) -> None:
+        """Note that the key has this value from the current event on."""
         self._values.setdefault(key, []).append(value)
         self._times.setdefault(key, []).append(self.n)
 
     def at(self, n: int, key: Hashable, default: Any = None) -> Any:
-        """The last value noted under a key in the first n events."""
+        """The value that a key had after n events."""
         count = bisect_right(self._times.get(key, ()), n)
         return self._values[key][count - 1] if count else default
 
     def all_at(self, n: int) -> dict[Any, Any]:
-        """`at` for each key that had a value after n events, in the order of their first notes."""
+        """`at` for each key that had a value after n events, in the order of their first values."""
         return {key: self.at(n, key) for key, times in list(self._times.items()) if times[0] <= n}
 
     def window(self, n: int, key: Hashable, limit: int, skip: int = 0) -> Window:

@@ -22,14 +22,14 @@ class _Totals(Timeline):
 
     def apply(self, event: Event) -> None:
         if ev.is_note(event, "fork"):
-            self.note("new", RunningTotal(event, NOTHING))
+            self.remember("new", RunningTotal(event, NOTHING))
         if (cost := first_cost(event)).calls:
             self._add("new", event, paid_for(event))
             self._add("whole", event, cost)
             self._add((event.actor.department, event.actor.role), event, cost)
 
     def _add(self, key: Hashable, event: Event, spend: Spend) -> None:
-        self.note(key, RunningTotal(event, self.so_far(self.n, key).plus(spend)))
+        self.remember(key, RunningTotal(event, self.so_far(self.n, key).plus(spend)))
 
     def so_far(self, n: int, key: Hashable) -> Spend:
         total: RunningTotal | None = self.at(n, key)

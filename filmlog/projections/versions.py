@@ -25,7 +25,7 @@ class _AllVersions(Timeline):
                 id: last.changed_in[id] if last.parts.get(id) == part else event
                 for id, part in parts.items()
             }
-            self.note(event.target, Version(event, parts, last.parts, changed_in))
+            self.remember(event.target, Version(event, parts, last.parts, changed_in))
 
 
 def versions_of(log: Log, artifact: str | None, limit: int | None = None) -> list[Version]:
@@ -33,10 +33,16 @@ def versions_of(log: Log, artifact: str | None, limit: int | None = None) -> lis
     return _AllVersions.of(log).window(len(log), artifact, limit or len(log)).items
 
 
+def latest_version(log: Log, artifact: str | None) -> Version | None:
+    version: Version | None = _AllVersions.of(log).at(len(log), artifact)
+    return version
+
+
 def current(log: Log, artifact: str) -> Version:
-    if not (found := versions_of(log, artifact, 1)):
+    """The latest version of an artifact that must exist."""
+    if not (version := latest_version(log, artifact)):
         raise unknown("artifact", artifact, _AllVersions.of(log).all_at(len(log)))
-    return found[0]
+    return version
 
 
 def version_made_by(log: Log, commit: ArtifactCommitted) -> Version:

@@ -13,7 +13,7 @@ from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
 from filmlog.council.follow import ActsNotFollowed
 from filmlog.council.interventions import first_wake
-from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
+from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.loading import load
 from filmlog.log import Log, StrPath, events as ev
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
@@ -87,23 +87,28 @@ def attribute(
     calls = _calls(council.log, events)
     home = study_folder(folder)
     for warning in sampling_warnings(council, max(2, repeats)):
-        warnings.warn(warning, FilmlogWarning, stacklevel=2)
-    kept = ScoreLogs(home)
-    origin = digest([council.log[-1].id, council.settings.players])
-    earlier = {it.name: new_spend(load(it)).priced_usd for it in home.glob(f"*-{origin}.jsonl")}
+        warn(warning)
+    score_logs = ScoreLogs(home)
+    study_key = digest([council.log[-1].id, council.settings.players])
+    earlier = {it.name: new_spend(load(it)).priced_usd for it in home.glob(f"*-{study_key}.jsonl")}
     SharedLimits(home / FOLDER).begin(earlier)
-    if (baseline := scored(council.log, "score", score, kept).value) is None:
+    if (baseline := scored(council.log, "score", score, score_logs).value) is None:
         raise FilmlogError("The film itself got no score, so there is nothing to compare with.")
 
     # Every call gets its first repeat before any gets its second, in case the budget runs out.
     turns = list(product(range(1, repeats + 1), calls))
     try:
         for repeat, call in tqdm(turns, "Runs", leave=False, disable=not council.progress):
-            path = home / f"event-{council.log.position(call.wake.id) + 1}-r{repeat}-{origin}.jsonl"
+            path = (
+                home / f"event-{council.log.position(call.wake.id) + 1}-r{repeat}-{study_key}.jsonl"
+            )
             run = _drawn_again(council, call, path, budget_usd)
             call.spend = call.spend.plus(new_spend(run.log))
             has_wrapped = run.status.state == "wrapped"
-            if has_wrapped and (value := scored(run.log, "score", score, kept).value) is not None:
+            if (
+                has_wrapped
+                and (value := scored(run.log, "score", score, score_logs).value) is not None
+            ):
                 call.scores.append(value)
             else:
                 call.unfinished += 1
@@ -112,7 +117,7 @@ def attribute(
         raise
     if unfinished := sum(call.unfinished for call in calls):
         said = f"{unfinished} of {len(turns)} runs didn't finish. fl.runs({str(home)!r}) says why."
-        warnings.warn(said, FilmlogWarning, stacklevel=2)
+        warn(said)
     return _effects(calls, baseline)
 
 

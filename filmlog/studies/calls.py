@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from filmlog.errors import FilmlogError
+from filmlog.loading import load
 from filmlog.log import Log, create, events as ev, snapshot
 from filmlog.log.payloads import BundlePart
 from filmlog.projections.event_table import seconds_taken
@@ -14,7 +15,6 @@ from filmlog.projections.flag_costs import critics_table
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, table
 from filmlog.projections.ledger import PriceAs, Source
 from filmlog.projections.spend import Spend, paid_for, reused
-from filmlog.studies.files import logs_in
 
 
 class _Attempt(NamedTuple):
@@ -79,9 +79,14 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
 
 def _logs_in_scan(scan: pl.LazyFrame | pl.DataFrame) -> Iterator[tuple[str, Log]]:
     """A scan has no payloads, so the logs behind it are opened."""
-    if not {"run", "path"} <= set(scan.lazy().collect_schema()):
+    if not {"run", "path", "id"} <= set(scan.lazy().collect_schema()):
         raise FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
-    return logs_in(scan.lazy().select("run", "path").unique(maintain_order=True).collect())
+    runs = scan.lazy().group_by("run", "path", maintain_order=True).agg(pl.last("id"))
+    for run, path, last_id in runs.collect().rows():
+        log = load(path)
+        if log.find(last_id) is None:
+            raise FilmlogError(f"{path} has been replaced since it was scanned. Scan it again.")
+        yield run, log
 
 
 def _each_attempt(log: Log) -> Iterator[_Attempt]:

@@ -1,14 +1,14 @@
 """Was one arm of a study better than another?"""
 
-import warnings
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from filmlog.errors import FilmlogError, FilmlogWarning, unknown
+from filmlog.errors import FilmlogError, warn
 from filmlog.projections.frames import FLOAT, INT, table
 from filmlog.studies import intervals
+from filmlog.studies.files import checked_rows
 from filmlog.studies.intervals import Estimate
 from filmlog.words import count
 
@@ -38,7 +38,7 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> pl.Da
     >>> fl.contrast(rows, "grade", by="crew").select("crew", "mean", "difference").rows()
     [('none', 2.0, 0.0), ('all', 4.0, 2.0)]
     """
-    rows = with_columns(rows, score, by, paired)
+    rows = checked_rows(rows, score, by, paired)
     rows = rows.select(
         arm=by,
         pair=pl.col(paired) if paired else None,
@@ -49,7 +49,7 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> pl.Da
     arms = [_arm(group, groups[0], bool(paired)) for group in groups]
     if unfinished := sum(arm.unfinished for arm in arms):
         said = f"{count(unfinished, 'run')} didn't finish, and the means leave that many out."
-        warnings.warn(said, FilmlogWarning, stacklevel=2)
+        warn(said)
     results = table(
         arms,
         runs=(INT, lambda arm: len(arm.scores)),
@@ -65,17 +65,6 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> pl.Da
     return results.insert_column(0, rows["arm"].unique(maintain_order=True).alias(name))
 
 
-def with_columns(rows: Any, *names: str | None) -> pl.DataFrame:
-    """Return a study's rows as a polars frame. Raise an error unless they have these columns."""
-    if not hasattr(rows, "columns"):
-        raise FilmlogError("This takes a study's rows. Give what fl.score or fl.sweep returned.")
-    frame = pl.DataFrame(rows)
-    for name in filter(None, names):
-        if name not in frame.columns:
-            raise unknown("column", name, frame.columns)
-    return frame
-
-
 def finished_runs(rows: pl.DataFrame) -> pl.Expr:
     """Whether each run wrapped. An imported run has no outcome, and counts as finished."""
     if "outcome" not in rows:
@@ -89,16 +78,18 @@ def numeric(rows: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(name).cast(FLOAT).fill_nan(None)
 
 
-def _means(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.group_by("pair", maintain_order=True).agg(pl.mean("score"))
+def paired_gaps(own: pl.DataFrame, first: pl.DataFrame) -> pl.DataFrame:
+    """For each `pair` that two arms share, the `gap` between their mean scores."""
+    a, b = (it.group_by("pair", maintain_order=True).agg(pl.mean("score")) for it in (own, first))
+    both = a.join(b, on="pair", suffix="_first", maintain_order="left")
+    return both.select("pair", gap=pl.col("score") - pl.col("score_first"))
 
 
 def _arm(rows: pl.DataFrame, first: pl.DataFrame, is_paired: bool) -> _ArmResult:
     own, baseline = (it.filter("finished").drop_nulls("score") for it in (rows, first))
     pairs = None
     if is_paired:
-        both = _means(own).join(_means(baseline), on="pair", suffix="_first", maintain_order="left")
-        gaps = (both["score"] - both["score_first"]).to_list()
+        gaps = paired_gaps(own, baseline)["gap"].to_list()
         difference = intervals.mean(gaps)
         pairs = len(gaps)
     else:

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, unknown
 from filmlog.loading import load
 from filmlog.log import Log, StrPath
 
@@ -55,10 +55,26 @@ def _expand(path: Path) -> list[Path]:
     raise FilmlogError(f"There are no logs at {path}. Name a folder of .jsonl files, or a glob.")
 
 
+def is_table(value: object) -> bool:
+    """Whether this is a polars or a pandas table."""
+    return isinstance(value, pl.LazyFrame) or hasattr(value, "columns")
+
+
+def checked_rows(rows: Any, *names: str | None) -> pl.DataFrame:
+    """Return a study's rows as a polars frame. Raise an error unless they have these columns."""
+    if not is_table(rows) or isinstance(rows, pl.LazyFrame) or "caused_by" in rows.columns:
+        raise FilmlogError("This takes a row for each run. Give what fl.runs or fl.score returned.")
+    frame = pl.DataFrame(rows)
+    for name in filter(None, names):
+        if name not in frame.columns:
+            raise unknown("column", name, frame.columns)
+    return frame
+
+
 def logs_in(runs: Any) -> Iterator[tuple[str, Log]]:
     """Each run's name and log, from a log, some logs or paths, a folder, or a study's rows."""
-    if hasattr(runs, "columns"):
-        rows = pl.DataFrame(runs)
+    if is_table(runs):
+        rows = checked_rows(runs)
         if not {"run", "path"} <= set(rows.columns) or rows["path"].has_nulls():
             raise FilmlogError("These rows don't say where their logs are. Give the logs instead.")
         yield from ((run, load(path)) for run, path in rows.select("run", "path").rows())

@@ -94,7 +94,7 @@ def _identity(value: Any, first_edition: bool = False) -> Any:
     if not isinstance(value, Crew):
         return label(value)
     plain = value.plain()
-    if first_edition:  # As the first release wrote it, so that the sweeps that it began resume.
+    if first_edition:  # Hash the crew as the first release did, so its sweeps still resume.
         del plain["checks"]
         plain["tasks"] = FIRST.prompts.tasks | value.tasks
         for artifact in plain["artifacts"].values():
@@ -107,11 +107,17 @@ def digest(value: Any) -> str:
 
 
 def file_name(
-    arms: dict[str, Arm], fixed: dict[str, Any], repeat: int, origin: list[Any], first_edition: bool
+    arms: dict[str, Arm],
+    fixed: dict[str, Any],
+    repeat: int,
+    study_key: list[Any],
+    first_edition: bool,
 ) -> tuple[str, str]:
     """A run's file name in two parts: readable words, then an ending that identifies the run."""
     values = fixed | {name: arm.value for name, arm in arms.items()}
     same = {k: _identity(v, first_edition) for k, v in values.items() if k not in _CONNECTION}
     same |= {f"{name} arm": arm.label for name, arm in arms.items() if arm.is_named}
     words = "-".join(f"{name}-{str(arm.label)[:40]}" for name, arm in arms.items()) or "run"
-    return re.sub(r"[^A-Za-z0-9_]+", "-", words)[:80], f"-r{repeat}-{digest([origin, same])}.jsonl"
+    return re.sub(r"[^A-Za-z0-9_]+", "-", words)[
+        :80
+    ], f"-r{repeat}-{digest([study_key, same])}.jsonl"

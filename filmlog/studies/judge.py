@@ -3,7 +3,6 @@
 import json
 import time
 import tomllib
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -13,7 +12,7 @@ from filmlog.council.calls.attempts import attempt, record
 from filmlog.council.config.edition import LATEST, part_line, spaced
 from filmlog.council.schedule import reply_outline
 from filmlog.council.schedule.batch import is_worth_retrying
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, events as ev
 from filmlog.players.keys import blanked
 from filmlog.players.model import Model
@@ -48,12 +47,12 @@ class Judge:
         if not (film := _film_text(log)):
             return Grade(None, "Nothing has been written yet.")
         reply = self._earlier_reply(film, scores.of(log))
-        outcome = reply or self._ask(film, scores.of(log, to_write=True))
+        outcome = reply or self._ask(log, film, scores.of(log, to_write=True))
         if isinstance(outcome, ev.ActivityCompleted):
             said = outcome.payload.reply
             return Grade(float(said["grade"]), said["reason"], outcome.id)
         warning = f"The judge gave no grade, so the score is null. {outcome.payload.error}"
-        warnings.warn(warning, FilmlogWarning, stacklevel=2)
+        warn(warning)
         return Grade(None, outcome.payload.error, outcome.id)
 
     def _earlier_reply(self, film: str, scores: Log) -> ev.ActivityCompleted | None:
@@ -67,13 +66,13 @@ class Judge:
                 return reply
         return None
 
-    def _ask(self, film: str, scores: Log) -> ev.CallEnded:
+    def _ask(self, log: Log, film: str, scores: Log) -> ev.CallEnded:
         """Call the model, trying again after a failure that may pass. Returns the last outcome."""
         actor = {"department": "judge", "role": "judge", "model": self.model.name}
         for failures in range(_ATTEMPTS):
             woke = scores.refresh_and_append("dept.woke", actor=actor, payload=self._wake(film))
             wake = cast(ev.DeptWoke, woke)
-            end = record(scores, wake, self.model.name, attempt(self.model, wake, scores, failures))
+            end = record(scores, wake, self.model.name, attempt(self.model, wake, log, failures))
             if isinstance(end, ev.ActivityCompleted) or not is_worth_retrying(end):
                 break
             if failures + 1 < _ATTEMPTS:

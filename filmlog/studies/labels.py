@@ -1,4 +1,4 @@
-"""People's labels on events. They are kept in the log of scores, beside the runs."""
+"""Labels on events. They are kept in the log of scores, beside the runs."""
 
 from hashlib import sha256
 from typing import Any
@@ -67,10 +67,10 @@ def labels(runs: Runs) -> pl.DataFrame:
     >>> fl.labels([log, fl.fork(log, 20)]).select("n", "label", "rater").rows()
     [(9, 'a good choice', 'Asha')]
     """
-    kept = ScoreLogs()
+    score_logs = ScoreLogs()
     found: dict[tuple[str, str], dict[str, Any]] = {}
     for run, log in logs_in(runs):
-        for note in notes(kept.of(log), "label"):
+        for note in notes(score_logs.of(log), "label"):
             said = _Label(**note.payload.plain())
             position = log.find(said.event)
             if position is not None and _identity(log, position) == said.identity:

@@ -13,7 +13,7 @@ from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.projections.checks import checks
 from filmlog.projections.frames import FLOAT, INT, TEXT, Column, table
-from filmlog.projections.index import inherited, notes
+from filmlog.projections.index import inherited_count, notes
 from filmlog.projections.ledger import WAS_PAID, at_first_cost, call_rows, repriced, spends
 from filmlog.projections.rounds import rounds
 from filmlog.projections.spend import Spend
@@ -67,7 +67,7 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "scripted_calls": (INT, lambda run: run.whole.scripted_calls),
     "events": (INT, lambda run: len(run.log)),
     "parent": (TEXT, lambda run: run.fork and run.fork.payload.parent),
-    "forked_at": (INT, lambda run: run.fork and inherited(run.log)),
+    "forked_at": (INT, lambda run: run.fork and inherited_count(run.log)),
     "reason": (TEXT, lambda run: run.ending.reason),
     "path": (TEXT, lambda run: run.log.path and str(run.log.path)),
     "brief": (TEXT, lambda run: run.swept.settings.get("brief", run.brief)),
@@ -94,7 +94,7 @@ def runs(paths: Runs) -> pl.DataFrame:
     for name, log in logs_in(paths):  # One at a time, so that the logs needn't all be in memory.
         run = _RunFigures(log)
         results.extend(table([run], **_COLUMNS))
-        kept = inherited(log)
+        kept = inherited_count(log)
         names.append(name)
         sweeps.append(run.swept)
         last_inherited.append(log[kept - 1].id if kept else None)
@@ -134,7 +134,7 @@ def swept(log: Log) -> Swept | None:
 
 def _own_settings_notes(log: Log) -> list[ev.NoteRecorded]:
     """Those since the log's last fork, latest first."""
-    start = inherited(log)
+    start = inherited_count(log)
     return [note for note in reversed(notes(log, "settings")) if log.position(note.id) >= start]
 
 

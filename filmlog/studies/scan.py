@@ -78,7 +78,7 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
             rows = None if words else _read_with_polars(batch)
             if rows is None:
                 rows = pl.concat(_load(run, path, words) for run, path in batch.items())
-            rows = rows.with_columns(origin(pl.col("n").filter("forks").max().over("run")))
+            rows = rows.with_columns(origin(pl.col("n").filter("is_fork_note").max().over("run")))
             rows = rows.join(about_runs.lazy(), on="run", how="left", maintain_order="left")
             if limit is not None:
                 rows = rows.head(limit)
@@ -172,7 +172,7 @@ def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
         .with_columns(pl.col("actor").struct.field(*_ACTOR), cost.field(*COST), at="time")
         .with_columns(
             *first_cost_columns(pl.when(type="activity.completed").then(payload["reused"])),
-            forks=(pl.col("type") == "note.recorded") & (payload["kind"] == "fork"),
+            is_fork_note=(pl.col("type") == "note.recorded") & (payload["kind"] == "fork"),
             cached_tokens=pl.when(has_cost).then(pl.col("cached_tokens").fill_null(0)),
             scripted=pl.when(has_cost).then(pl.col("scripted").fill_null(False)),
             seconds=pl.when(has_cost).then("seconds").when(is_call).then(payload["seconds"]),

@@ -1,18 +1,18 @@
 """Scoring runs."""
 
 import math
-import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
 from pydantic import BaseModel
 
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, snapshot
 from filmlog.projections.frames import FLOAT, TEXT
 from filmlog.projections.index import notes
-from filmlog.studies.files import Runs, logs_in
+from filmlog.studies.files import Runs, checked_rows, is_table, logs_in
 from filmlog.studies.judge import Grade, Judge
 from filmlog.studies.runs import runs as runs_of
 from filmlog.studies.score_log import ScoreLogs
@@ -45,51 +45,54 @@ def score(runs: Runs, scorers: Mapping[str, Scorer]) -> pl.DataFrame:
     if not isinstance(scorers, Mapping) or not all(map(callable, scorers.values())):
         raise FilmlogError("Give each scorer a name, as {'length': len}.")
     runs = list(runs) if isinstance(runs, Iterator) else runs
-    rows = pl.DataFrame(runs) if hasattr(runs, "columns") else runs_of(runs)  # type: ignore[arg-type]
+    rows = checked_rows(runs) if is_table(runs) else runs_of(runs)
     if taken := scorers.keys() & {"run", "path", "outcome"}:
         raise FilmlogError(f"A score can't be called {taken.pop()!r}. Give it another name.")
-    kept = ScoreLogs()
-    grades = {}
+    score_logs = ScoreLogs()
+    by_run = defaultdict(list)  # Rows from several studies may repeat a run's name.
     for run, log in logs_in(runs):
-        grades[run] = {name: scored(log, name, it, kept) for name, it in scorers.items()}
+        by_run[run].append(
+            {name: scored(log, name, it, score_logs) for name, it in scorers.items()}
+        )
+    grades = [by_run[run].pop(0) for run in rows["run"]]
     for name, scorer in scorers.items():
-        own = [grades[run][name] for run in rows["run"]]
+        own = [row[name] for row in grades]
         rows = rows.with_columns(pl.Series(name, [it.value for it in own], FLOAT))
         if isinstance(scorer, Judge):
             rows = rows.with_columns(pl.Series(f"{name}_reason", [it.reason for it in own], TEXT))
     return rows
 
 
-def scored(log: Log, name: str, scorer: Scorer, kept: ScoreLogs) -> Grade:
-    """One run's score, which is also recorded unless it already has been."""
+def scored(log: Log, name: str, scorer: Scorer, score_logs: ScoreLogs) -> Grade:
+    """One run's score. It is also recorded, unless it repeats the run's latest by that name."""
     if isinstance(scorer, Judge):
-        grade = scorer.grade(log, kept)
+        grade = scorer.grade(log, score_logs)
     else:
         try:
             grade = Grade(_as_number(scorer(snapshot(log))), "")
         except Exception as error:
             grade = Grade(None, f"{type(error).__name__}: {error}")
             said = f"The scorer {name!r} gave no number for {log.name}. {grade.reason}"
-            warnings.warn(said, FilmlogWarning, stacklevel=2)
-    score = _Score(name=name, head=log[-1].id if log else None, value=grade.value)
-    if score not in _scores_in(kept.of(log)):
-        kept.of(log, to_write=True).refresh_and_append(
+            warn(said)
+    if (name, grade.value) not in recorded_scores(log, score_logs).items():
+        score = {"name": name, "head": _head(log), "value": grade.value}
+        score_logs.of(log, to_write=True).refresh_and_append(
             "note.recorded",
             actor={"department": "scorer", "role": "scorer"},
-            payload={"kind": "score", "text": f"{log.name}: {name} = {grade.value}", **dict(score)},
+            payload={"kind": "score", "text": f"{log.name}: {name} = {grade.value}", **score},
             caused_by=grade.event,
         )
     return grade
 
 
-def recorded_scores(log: Log) -> dict[str, float | None]:
+def recorded_scores(log: Log, score_logs: ScoreLogs) -> dict[str, float | None]:
     """The latest score under each name that was given to this log, as it now stands."""
-    scores = _scores_in(ScoreLogs().of(log))
-    return {score.name: score.value for score in scores if log and score.head == log[-1].id}
+    scores = (_Score(**note.payload.plain()) for note in notes(score_logs.of(log), "score"))
+    return {score.name: score.value for score in scores if score.head == _head(log)}
 
 
-def _scores_in(scores: Log) -> list[_Score]:
-    return [_Score(**note.payload.plain()) for note in notes(scores, "score")]
+def _head(log: Log) -> str | None:
+    return log[-1].id if log else None
 
 
 def _as_number(value: Any) -> float | None:

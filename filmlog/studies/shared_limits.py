@@ -32,7 +32,7 @@ class SharedLimits(OtherRuns):
 
     @contextmanager
     def held(self) -> Iterator[Outlay]:
-        path = self.folder / "loads.json"
+        path = self.folder / "outlays.json"
         with disk_errors("write", path), path.open("a+b", buffering=0) as file:
             lock(file.fileno())
             file.seek(0)

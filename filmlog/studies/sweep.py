@@ -1,7 +1,6 @@
 """Forking one film across many settings."""
 
 import sys
-import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -14,7 +13,7 @@ from tqdm.auto import tqdm
 
 from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
-from filmlog.errors import FilmlogError, FilmlogWarning, checked_count
+from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.loading import load
 from filmlog.log import USER, Log, StrPath, snapshot
 from filmlog.log.fork import fork, fork_point
@@ -93,7 +92,7 @@ def sweep(
     opening = project(log).brief
     is_first_edition = bool(kept and opening and not opening.payload.prompts)
     head = log[-1].id if log else None
-    origin = [head, kept, follow] if reuse else [head, kept, follow, "no reuse"]
+    study_key = [head, kept, follow] if reuse else [head, kept, follow, "no reuse"]
 
     with _executor(workers) as pool:
         home = study_folder(folder)
@@ -102,7 +101,7 @@ def sweep(
             log.save(parent)
         trials = []
         for order, (arms, repeat) in enumerate(product(combinations, range(1, repeats + 1))):
-            words, ending = file_name(arms, fixed, repeat, origin, is_first_edition)
+            words, ending = file_name(arms, fixed, repeat, study_key, is_first_edition)
             if not (path := next(home.glob(f"*{ending}"), None)):
                 path = _fork(log, kept, arms, repeat, order).save(home / f"{words}{ending}")
             limits = SharedLimits(home / FOLDER, path.name, most_calls)
@@ -121,7 +120,7 @@ def _spent_so_far(folder: Path) -> dict[str, float]:
 
 
 def _events_kept(log: Log, at: int | str, has_own_brief: bool) -> int:
-    """How many of the parent's events each run starts with. That is 0, or past its brief."""
+    """How many of the parent's events each run copies: at least its brief, or else none."""
     opening = project(log).brief
     after_opening = log.position(opening.id) + 1 if opening else 0
     if has_own_brief:
@@ -138,8 +137,8 @@ def _settings_of(parent: Log) -> dict[str, Any]:
     if not project(parent).brief:
         return {}
     council = Council(parent)
-    kept = council.settings.model_dump(include={"round_cap", "attempts", "sampling", "price_as"})
-    return kept | {"crew": council.crew}
+    names = {"round_cap", "attempts", "sampling", "price_as"}
+    return council.settings.model_dump(include=names) | {"crew": council.crew}
 
 
 def _look_ahead(log: Log, kept: int, combinations: list[dict[str, Any]], repeats: int) -> int:
@@ -154,7 +153,7 @@ def _look_ahead(log: Log, kept: int, combinations: list[dict[str, Any]], repeats
             found += sampling_warnings(council, repeats)
             usual = min([usual, *(model.concurrency for model in council.cast.models)])
     for warning in dict.fromkeys(found):
-        warnings.warn(warning, FilmlogWarning, stacklevel=3)
+        warn(warning)
     return usual
 
 
@@ -165,7 +164,7 @@ def _those_that_can_run(trials: list[Trial], log: Log, kept: int) -> list[Trial]
     has_ask = project(log[:kept]).asks or any(e.type == "ask.opened" for e in log.since(kept))
     if has_ask or not any(e.type == "ask.answered" for e in log[:kept]):
         return trials
-    warnings.warn(NO_ASK, FilmlogWarning, stacklevel=3)
+    warn(NO_ASK)
     for trial in trials:
         if trial.settings.get("answer") is not None:
             trial.record(FilmlogError(NO_ASK))

@@ -79,7 +79,7 @@ def run_to_the_end(council: Council, parent: Log, limits: SharedLimits) -> None:
 
 
 def sampling_warnings(council: Council, repeats: int) -> list[str]:
-    """A warning if a fixed seed would waste repeats. Each model warns of settings that it drops."""
+    """Return a warning if a seed wastes repeats. Also warns now of settings a model ignores."""
     sampling = council.settings.sampling
     dropped = [model.warn_of_dropped(sampling) for model in council.cast.models]
     is_seeded = sampling.get("seed") is not None and any("seed" not in it for it in dropped)

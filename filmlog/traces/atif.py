@@ -176,7 +176,7 @@ def from_trajectories(trajectories: list[Trajectory]) -> LogBuilder:
             stack.append(_write(start.trajectory, start.cause, by_id, builder))
     if not any(step.is_call() for trajectory in trajectories for step in trajectory.steps):
         for trajectory in trajectories:
-            builder.doubt(f"{NO_CALLS}. Trajectories read", trajectory.agent.name)
+            builder.add_doubt(f"{NO_CALLS}. Trajectories read", trajectory.agent.name)
     return builder
 
 
@@ -212,10 +212,10 @@ def _write(
                     yield Start(subagent, cause)
                 else:
                     name = ref.trajectory_path or key or ref.session_id or "with no name"
-                    builder.doubt(ABSENT, f"the subagent {name}")
+                    builder.add_doubt(ABSENT, f"the subagent {name}")
         builder.events += _results(step, cause, ids)
     if trajectory.continued_trajectory_ref:
-        builder.doubt(ABSENT, f"the continuation {trajectory.continued_trajectory_ref}")
+        builder.add_doubt(ABSENT, f"the continuation {trajectory.continued_trajectory_ref}")
     _check_totals(trajectory, builder)
 
 
@@ -278,18 +278,18 @@ def _results(step: TrajectoryStep, cause: PendingEvent, ids: Fields) -> Iterator
 
 def _check_step(step: TrajectoryStep, place: str, builder: LogBuilder) -> None:
     if step.timestamp is None:
-        builder.report("Steps whose time is missing", place)
+        builder.add_finding("Steps whose time is missing", place)
     if step.is_copied_context:
-        builder.report(
+        builder.add_finding(
             "Steps copied from an earlier trajectory, which count as no work here", place
         )
     if step.is_call() and (step.llm_call_count or 0) > 1:
-        builder.doubt("Steps that sum several model calls, each counted as one call", place)
+        builder.add_doubt("Steps that sum several model calls, each counted as one call", place)
     for content in (step.message, *(result.content for result in step.observation.results)):
         for part in content if isinstance(content, list) else ():
             match part:
                 case {"source": {"path": str(path)}} if not path.startswith("data:"):
-                    builder.report(ABSENT, f"the {part.get('type', 'file')} {path}")
+                    builder.add_finding(ABSENT, f"the {part.get('type', 'file')} {path}")
 
 
 def _check_totals(trajectory: Trajectory, builder: LogBuilder) -> None:
@@ -303,9 +303,9 @@ def _check_totals(trajectory: Trajectory, builder: LogBuilder) -> None:
     if final.total_steps not in (None, len(steps)):
         gaps.append(f"{final.total_steps:,} steps against {len(steps):,}")
     if gaps:
-        builder.doubt(
+        builder.add_doubt(
             "Final metrics that disagree with the steps, where only the steps count",
             f"{name} declares {', '.join(gaps)}",
         )
     if len({step.step_id for step in steps}) < len(steps):
-        builder.report("Trajectories in which steps share an id, all of them counted", name)
+        builder.add_finding("Trajectories in which steps share an id, all of them counted", name)

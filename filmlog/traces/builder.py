@@ -46,19 +46,19 @@ def wake(model: str | None, bundle: list[Message]) -> Fields:
 
 class LogBuilder:
     def __init__(self, format: str, text: str) -> None:
-        # The text holds nothing about this one run, or two runs would differ at their first event.
+        # `text` is the same for every run, so `compare` finds no difference in this note.
         self._note = {"kind": "import", "text": text, "format": format}
         self.events: list[PendingEvent] = []
         self._cases: defaultdict[str, list[str]] = defaultdict(list)
         self._doubtful: set[str] = set()
 
-    def report(self, finding: str, case: object) -> None:
+    def add_finding(self, finding: str, case: object) -> None:
         """Add a case to a finding. Each finding is one sentence, however many cases it has."""
         self._cases[finding].append(str(case))
 
-    def doubt(self, finding: str, case: object) -> None:
-        """Report a finding which means that the totals may be wrong."""
-        self.report(finding, case)
+    def add_doubt(self, finding: str, case: object) -> None:
+        """Add a case to a finding which means that the totals may be wrong."""
+        self.add_finding(finding, case)
         self._doubtful.add(finding)
 
     def doubts(self) -> list[str]:

@@ -135,7 +135,7 @@ class Counts(ForeignRecord):
     # Claude Code's names. Its input leaves the cache out.
     bare_input: Tokens | None = first_of("input_tokens")
     bare_output: Tokens | None = first_of("output_tokens")
-    # So does the input in Anthropic's own response, which is known by its name for the cache.
+    # Anthropic's raw response also leaves the cache out. Its key for the cache identifies it.
     response_input: Tokens | None = first_of("response.usage.input_tokens")
     anthropic_cache: Tokens | None = first_of("response.usage.cache_read_input_tokens")
     # The sums that pydantic-ai puts on an agent's span.
@@ -180,7 +180,7 @@ class Span:
     instrumentor: Instrumentor
     facts: SpanFacts
     usage: Usage
-    summed: Usage  # A sum that the span says is one, and which is therefore never a call.
+    summed: Usage  # Usage that the span declares as a total, so never a call's own.
     unread: str | None  # An attribute that looks like a token count, if none could be read.
     has_several_usages: bool  # Its events give different input counts, as separate calls would.
     bundle: list[Message]

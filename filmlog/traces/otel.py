@@ -41,7 +41,7 @@ def from_spans(spans: list[Span]) -> LogBuilder:
     builder.events = sorted(times, key=times.__getitem__)
     if not any(node.is_call for node in events if node):
         for span in spans:
-            builder.doubt(f"{NO_CALLS}. Spans read", span)
+            builder.add_doubt(f"{NO_CALLS}. Spans read", span)
     return builder
 
 
@@ -51,11 +51,11 @@ def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> 
     bundle = next((record.bundle for record in node.records if record.bundle), [])
     reply = next((record.reply for record in node.records if record.reply), None)
     if not bundle:
-        builder.report("Model calls whose messages weren't recorded", span)
+        builder.add_finding("Model calls whose messages weren't recorded", span)
     if span.kind != "model":
-        builder.report("Spans with usage and no call inside, each counted as one call", span)
+        builder.add_finding("Spans with usage and no call inside, each counted as one call", span)
     if span.has_several_usages:
-        builder.doubt("Spans whose events give several usages, of which the last is read", span)
+        builder.add_doubt("Spans whose events give several usages, of which the last is read", span)
     who = actor(node.agent or span.service, model=model)
     woke = PendingEvent("dept.woke", who, span.start, cause, wake(model, bundle) | _ids(span))
     call = CallToPrice(
@@ -119,9 +119,9 @@ def _activity(span: Span, who: Fields, cause: PendingEvent | None, details: Fiel
 
 def _seconds(span: Span, builder: LogBuilder) -> float | None:
     if span.start is None or span.end is None:
-        builder.report("Spans whose start or end time is missing", span)
+        builder.add_finding("Spans whose start or end time is missing", span)
     elif span.end < span.start:
-        builder.report("Spans that end before they start, and so have no duration", span)
+        builder.add_finding("Spans that end before they start, and so have no duration", span)
     else:
         return (span.end - span.start).total_seconds()
     return None

@@ -13,7 +13,7 @@ from filmlog.traces.builder import LogBuilder
 from filmlog.traces.dialects import Span
 from filmlog.traces.foreign_json import TraceError
 from filmlog.traces.usage import Usage
-from filmlog.traces.wrappers import EPOCH, same_id
+from filmlog.traces.wrappers import EPOCH, canonical_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ def tree(spans: list[Span], builder: LogBuilder) -> list[Node]:
     # A total is right if it matches the calls either before or after their repeats are merged.
     for node in suspects:
         if gaps := _gaps(node):
-            builder.doubt(
+            builder.add_doubt(
                 "Spans whose totals disagree with the calls inside, where only the calls count",
                 f"{node.span} says {', '.join(gaps)}",
             )
@@ -97,20 +97,20 @@ def tree(spans: list[Span], builder: LogBuilder) -> list[Node]:
 def _linked(spans: list[Span], builder: LogBuilder) -> list[Node]:
     nodes: dict[tuple[str, str], Node] = {}
     for span in spans:
-        key = same_id(span.trace), same_id(span.id)
+        key = canonical_id(span.trace), canonical_id(span.id)
         if key in nodes and nodes[key].span == span:
-            builder.report("Spans that the file repeats, read once", span)
+            builder.add_finding("Spans that the file repeats, read once", span)
         elif key in nodes:
-            builder.doubt("Spans that differ but share an id, of which the last is read", span)
+            builder.add_doubt("Spans that differ but share an id, of which the last is read", span)
         nodes[key] = Node(span)
     roots = []
     for (trace, _), node in nodes.items():
-        parent = same_id(node.span.parent)
+        parent = canonical_id(node.span.parent)
         node.parent = nodes.get((trace, parent)) if parent else None
         if node.parent is None:
             roots.append(node)
             if parent:
-                builder.report("Spans whose parent is missing from the file", node.span)
+                builder.add_finding("Spans whose parent is missing from the file", node.span)
         elif not node.span.is_pending:
             node.parent.children.append(node)
     _refuse_cycles(nodes.values())
@@ -174,7 +174,7 @@ def _gaps(node: Node) -> list[str]:
 
 
 def _mark_calls_without_usage(order: list[Node], builder: LogBuilder) -> None:
-    """A model's span with no usage is still a call, unless one around or inside it is that call."""
+    """Mark model spans with no usage as calls, unless an outer or inner span has the call."""
     within: set[Node] = set()
     for node in order:
         if node in within or (node.is_call and node.span.kind == "model"):
@@ -184,7 +184,7 @@ def _mark_calls_without_usage(order: list[Node], builder: LogBuilder) -> None:
         if not (node.usage or node in within or node in around):
             node.is_call = node.span.kind == "model"
             if node.span.unread and not (node.all_calls.calls or node.span.summed):
-                builder.doubt(
+                builder.add_doubt(
                     "Spans with a token count under a name that filmlog doesn't know, left out",
                     f"{node.span} has `{node.span.unread}`",
                 )
@@ -207,7 +207,7 @@ def _merge_repeats(calls: list[Node], builder: LogBuilder) -> None:
         if first is None:
             running.append(call)
             continue
-        builder.report("Spans that repeat another's model call, which counts once", call.span)
+        builder.add_finding("Spans that repeat another's model call, which counts once", call.span)
         if (call.usage.output or 0) > (first.usage.output or 0):
             first.records = call.records + first.records
         else:
@@ -227,7 +227,7 @@ def _same_response(first: Node, later: Node, builder: LogBuilder) -> bool:
     is_snapshot = (has_grown or not later.usage.input) and first.span.trace == later.span.trace
     if is_unique or is_snapshot or _overlap(first, later):
         return True
-    builder.doubt("Model calls that share a response id, but are counted apart", later.span)
+    builder.add_doubt("Model calls that share a response id, but are counted apart", later.span)
     return False
 
 

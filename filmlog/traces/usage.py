@@ -15,7 +15,7 @@ from filmlog.prices import Price, price, spellings
 from filmlog.traces.builder import LogBuilder
 from filmlog.words import count, money
 
-# An undated call gets the list's newest daytime price, so that the clock never changes an import.
+# An undated call is priced at this fixed time: the latest prices, with no off-peak discount.
 UNDATED = datetime(2100, 1, 1, 12, tzinfo=UTC)
 STANDARD_TIERS = ("auto", "default", "standard", "standard_only", "on_demand")
 
@@ -72,8 +72,8 @@ class Usage:
     ) -> "Usage":
         """Make the input include the cache, and the output include the reasoning.
 
-        Producers differ on this. A count lies outside if it is known to, if it is too large to be
-        inside, or if the total only adds up that way.
+        The cache or the reasoning is added if the producer is known to leave it out, if it exceeds
+        the count that should hold it, or if the total only adds up that way.
         """
         input = self.input
         output = self.output
@@ -147,10 +147,10 @@ def cost_of(call: CallToPrice, builder: LogBuilder) -> Cost | None:
     """Take the trace's own dollars, or else the price list's, and report what is in doubt."""
     usage = _with_surplus(call, builder)
     if (usage.input, usage.output, usage.usd) == (None, None, None):
-        builder.doubt(NO_USAGE, call.place)
+        builder.add_doubt(NO_USAGE, call.place)
         return None
     if not usage.input or usage.output is None:
-        builder.doubt(PART_USAGE, call.place)
+        builder.add_doubt(PART_USAGE, call.place)
     found = Price(usage.usd, None)
     if usage.usd is None and usage.input is not None:
         found = _price(call, usage, None)
@@ -158,7 +158,7 @@ def cost_of(call: CallToPrice, builder: LogBuilder) -> Cost | None:
             standard = found
             found = _price(call, usage, call.tier.lower())
             if found == standard:
-                builder.doubt(NO_TIER, f"{call.place}, on {call.tier}")
+                builder.add_doubt(NO_TIER, f"{call.place}, on {call.tier}")
     cost = {
         "input_tokens": usage.input or 0,
         "output_tokens": usage.output or 0,
@@ -186,7 +186,7 @@ def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
             usage += Usage(input=surplus, cached=surplus)
             outcome = "counted as cache reads"
     size = f"{abs(surplus):,} {'more' if surplus > 0 else 'fewer'}"
-    builder.doubt(BAD_TOTAL, f"{call.place} has {size} in its total, {outcome}")
+    builder.add_doubt(BAD_TOTAL, f"{call.place} has {size} in its total, {outcome}")
     return usage
 
 

@@ -85,7 +85,7 @@ def _from_nanoseconds(value: Any) -> Any:
 def _from_any_unit(value: Any) -> Any:
     """Read a time whose unit isn't stated, in the one unit that puts it between 2001 and 2286."""
     if isinstance(value, int | float):
-        # A whole number of this size isn't taken for seconds: a test clock's nanoseconds match it.
+        # Only a float may be seconds. An int that small may be nanoseconds from a fake clock.
         for unit in (10**3, 10**6, 10**9) if isinstance(value, float) else (10**3, 10**6):
             if 10**18 <= value * unit < 10**19:
                 return _from_nanoseconds(round(value * (unit // 1000)) * 1000)
@@ -182,7 +182,7 @@ class RawSpan(ForeignRecord):
             return None
 
 
-def same_id(id: str | None) -> str:
+def canonical_id(id: str | None) -> str:
     """Give an id one spelling, whether it is hex, 0x hex or base64. Empty means that it is none."""
     if id and re.fullmatch(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==", id):
         id = b64decode(id).hex()
@@ -217,7 +217,7 @@ def raw_spans(document: Any) -> Iterator[RawSpan]:
 
 def _is_span(value: Any) -> bool:
     if not isinstance(value, dict) or {"actor", "payload"} <= value.keys():
-        return False  # The second is one of filmlog's own events, which may carry any extra key.
+        return False  # With `actor` and `payload`, it is a filmlog event and not a span.
     context = parse_outer(value.get("context"))
     in_context = isinstance(context, dict) and "span_id" in context
     return in_context or not value.keys().isdisjoint(SPAN_ID.split())

@@ -17,7 +17,7 @@ from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene, round_spans, screens_of
 from filmlog.views.screens.waterfall import SORTS
 
-_PAGE_SCALE = 25  # So the list of events shows 1,000 at each stop.
+_PAGE_SCALE = 25  # A report can't turn pages, so each is 25 times as long: 1,000 events.
 _MOST_PANELS = 2000
 _LINK = re.compile(r'data-event="([^"]*)"(?: data-part="([^"]*)")?')
 
@@ -51,7 +51,9 @@ def report(log: Log, path: StrPath) -> Path:
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
     screens, headers, searched = [], [], dict[str, str]()
     for n in reversed(stops):  # Last first, so that if panels run out, the earliest are missing.
-        scenes = {name: Scene(log[:n], look) for name, look in _looks(log[:n]).items()}
+        scenes = {
+            name: Scene(log[:n], view_state) for name, view_state in _view_states(log[:n]).items()
+        }
         headers.append({name: pages.add(scenes[name].header()) for name in screens_of(log)})
         screens.append({name: pages.add(scene.screen()) for name, scene in scenes.items()})
         searched |= {e.id: searched_text(e) for e in scenes["inspector"].listed().items}
@@ -78,17 +80,17 @@ def report(log: Log, path: StrPath) -> Path:
     return write_whole(path, [page.encode()])
 
 
-def _looks(log: Log) -> dict[str, ViewState]:
+def _view_states(log: Log) -> dict[str, ViewState]:
     """Each screen, and each choice that can be made on one."""
-    looks = {name: ViewState(name) for name in screens_of(log)}
-    if "margins" in looks:
+    states = {name: ViewState(name) for name in screens_of(log)}
+    if "margins" in states:
         names = ["", *(str(e.target) for e in Scene(log, ViewState()).artifacts(16).items)]
-        looks |= {f"margins {name}": ViewState("margins", artifact=name) for name in names}
+        states |= {f"margins {name}": ViewState("margins", artifact=name) for name in names}
     else:
-        looks |= {f"waterfall {sort}": ViewState("waterfall", sort=sort) for sort in SORTS}
-    for look in looks.values():
-        look.page_scale = _PAGE_SCALE
-    return looks
+        states |= {f"waterfall {sort}": ViewState("waterfall", sort=sort) for sort in SORTS}
+    for view_state in states.values():
+        view_state.page_scale = _PAGE_SCALE
+    return states
 
 
 def _panels(log: Log, pages: _Pages) -> dict[str, Any]:
@@ -99,6 +101,6 @@ def _panels(log: Log, pages: _Pages) -> dict[str, Any]:
         id, part = pages.links.popleft()
         key = json.dumps([id, part], ensure_ascii=False, separators=(",", ":"))
         if key not in panels and (position := log.find(id)) is not None:
-            look = ViewState(selected=id, part=part, page_scale=2)
-            panels[key] = position + 1, pages.add(panel(Scene(log, look)))
+            view_state = ViewState(selected=id, part=part, page_scale=2)
+            panels[key] = position + 1, pages.add(panel(Scene(log, view_state)))
     return panels

@@ -10,7 +10,7 @@ from filmlog.projections.summary import summary
 from filmlog.projections.totals import cost_text
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
 from filmlog.views.screens.html import render
-from filmlog.words import clip, count, title
+from filmlog.words import clip, count, spaced
 
 if TYPE_CHECKING:
     from filmlog.council.status import Status
@@ -64,7 +64,7 @@ def log_text(log: Log) -> str:
 def log_html(log: Log) -> str:
     state = project(log)
     lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
-    made = ", ".join(f"{title(name)} v{e.payload.version}" for name, e in state.artifacts.items())
+    made = ", ".join(f"{spaced(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     return render(
         "card", accent=BLUE, heading=log.name, aside=status_line(log), lines=lines, foot=made
     )
@@ -76,7 +76,7 @@ def status_html(status: "Status") -> str:
     return render(
         "card",
         accent=accents.get(status.state, RED),
-        heading=title(status.state),
+        heading=spaced(status.state),
         aside=status.where,
         lines=[status.reason, *options, *status.notes],
         foot="",

@@ -115,3 +115,7 @@ def test_a_rate_limit_holds_the_whole_batch():
 def test_a_concurrency_that_is_none_is_refused(bad):
     with pytest.raises(fl.FilmlogError, match="`concurrency` is a whole number"):
         start(concurrency=bad)
+    council = start()
+    council.concurrency = bad
+    with pytest.raises(fl.FilmlogError, match="`concurrency` is a whole number"):
+        council.run()

@@ -1,11 +1,16 @@
 """Failed calls, the budget, and stopping."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
 import filmlog as fl
+from filmlog.council.calls.budget import OtherRuns, Outlay
+from filmlog.council.calls.run_lock import run_of
 from filmlog.council.schedule.batch import BatchTracker
+from filmlog.council.schedule.steps import Draft
 from filmlog.players.player import Outcome
 from tests.council.support import (
     DOWN,
@@ -151,3 +156,38 @@ def test_another_thread_may_watch_a_run():
             seen.append(council.status.events)
     assert (run.result().state, fl.replay(council.log)) == ("wrapped", None)
     assert seen == sorted(seen)
+
+
+def test_a_disk_error_just_before_a_call_ends_the_run_and_pays_nothing():
+    class FullDisk(OtherRuns):
+        @contextmanager
+        def held(self):
+            yield Outlay()
+            raise fl.FilmlogError("The disk is full.")
+
+    council = start(puppet := Puppet())
+    council.other_runs = FullDisk()
+    giving_up = threading.Timer(30, council.stop, [True])  # So that a hang fails the test.
+    giving_up.start()
+    with pytest.raises(fl.FilmlogError, match="disk is full"):
+        council.run()
+    giving_up.cancel()
+    assert (puppet.calls, run_of(council.log).in_flight) == (0, {})
+    council.other_runs = OtherRuns()
+    assert (council.run().state, puppet.calls) == ("waiting", 1)
+
+
+def test_a_followed_act_survives_an_append_that_fails(monkeypatch):
+    def full_once(draft, log):
+        if draft.type != "asset.rejected":
+            return usual(draft, log)
+        monkeypatch.undo()
+        raise fl.FilmlogError("The disk is full.")
+
+    parent, usual = fl.example(), Draft.append_to
+    council = fl.Council(fl.fork(parent, 1), reuse=parent, follow=parent)
+    monkeypatch.setattr(Draft, "append_to", full_once)
+    with pytest.raises(fl.FilmlogError, match="disk is full"):
+        council.run()
+    assert council.run().state == "wrapped"
+    assert fl.render_sheet(council.log)["takes"].to_list() == [1, 1, 1, 2, 1]

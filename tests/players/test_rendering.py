@@ -111,3 +111,7 @@ def test_a_reused_take_brings_its_bytes_and_a_missing_one_is_rendered_again(tmp_
     counting.__name__ = swatch.__name__
     assert takes(film(Puppet(), renderer=counting, reuse=parent).log) == whole
     assert drawn == ["shot-2"]
+
+
+def test_an_image_model_waits_as_long_as_it_is_told():
+    assert fl.ImageModel("flux", "http://127.0.0.1:1/v1", timeout=1200)._client.timeout == 1200

@@ -85,6 +85,16 @@ def test_a_reference_must_exist_and_odd_values_fail_without_a_crash():
         ("a second chance for someone's seconds", None),
         ("the 3:10 to Yuma", None),
         ("0 seconds", None),
+        ("An 80s-style music video, 30 seconds long", 30),
+        ("An 80s-style music video", None),
+        ("A 90s commercial parody, 20 seconds", 20),
+        ("a 60s film noir, 15 seconds long", 15),
+        ("A 30s ad about her ten-minute walk", 30),
+        ("A 30s ad: she waits for ten minutes.", 30),
+        ("Her ten-minute walk to work (45 seconds)", 45),
+        ("a one hundred and twenty second film", 120),
+        ("a hundred-second film", 100),
+        ("two hundred seconds of rain", 200),
     ],
 )
 def test_the_running_time_is_read_from_the_brief(brief, seconds):

@@ -7,6 +7,8 @@ import pytest
 from pytest import approx
 
 import filmlog as fl
+from filmlog.studies.score_log import ScoreLogs
+from filmlog.studies.scores import recorded_scores
 
 
 @pytest.fixture
@@ -114,3 +116,41 @@ def test_a_contrast_leaves_out_the_runs_that_did_not_finish_and_says_so():
         ("a", 2, 5, 3, 1),
     ]
     assert arms["low"][1] < 3 < arms["high"][1]
+
+
+def test_runs_that_share_a_name_keep_their_own_scores(tmp_path):
+    for name, n in (("a", 12), ("b", 20)):
+        fl.example()[:n].save(tmp_path / name / "film.jsonl")
+    rows = pl.concat([fl.runs(tmp_path / "a"), fl.runs(tmp_path / "b")])
+    assert fl.score(rows, {"length": len})["length"].to_list() == [12, 20]
+
+
+def test_scores_follow_a_sweeps_order_and_not_that_of_its_files(tmp_path):
+    fl.sweep(fl.example(), 8, {"answer": ["C", "A"]}, folder=tmp_path, progress=False)
+    rows = fl.score(tmp_path, {"length": len})
+    assert rows["answer"].to_list() == ["C", "A"]
+    assert rows["length"].to_list() == rows["events"].to_list() != rows["events"].to_list()[::-1]
+
+
+def test_the_latest_score_stands_though_it_repeats_an_earlier_one():
+    log = fl.example()
+    for value in (1, 2, 1):
+        fl.score(log, {"grade": lambda _, value=value: value})
+    assert recorded_scores(log, ScoreLogs()) == {"grade": 1}
+
+
+@pytest.mark.parametrize("collect", [False, True])
+def test_a_table_of_events_is_not_taken_for_one_of_runs(folder, collect):
+    scan = fl.scan(folder).collect() if collect else fl.scan(folder)
+    for ask in (fl.runs, fl.labels, lambda rows: fl.score(rows, {"length": len})):
+        with pytest.raises(fl.FilmlogError, match="a row for each run"):
+            ask(scan)
+
+
+def test_a_scan_whose_file_was_replaced_is_refused(folder):
+    scan = fl.scan(folder).collect()
+    (folder / "the-fitting.jsonl").unlink()
+    fl.example("smollm2").save(folder / "the-fitting.jsonl")
+    for ask in (fl.calls, fl.critics):
+        with pytest.raises(fl.FilmlogError, match="replaced since it was scanned"):
+            ask(scan)

@@ -48,6 +48,7 @@ def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> ev.C
         "item": wake.payload.item,
         "reply": it.reply,
         "dropped": it.dropped or None,
+        # The cost holds the seconds. A failure with no cost keeps them here instead.
         "seconds": None if it.cost or it.error is None else it.seconds,
     }
     if it.error is None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+Verdict = Literal["go", "wait", "refuse"]
+
 
 class Outlay(NamedTuple):
     """What one run, or several, have spent and have under way."""
@@ -14,12 +16,11 @@ class Outlay(NamedTuple):
 
     @classmethod
     def total(cls, outlays: Iterable["Outlay"]) -> "Outlay":
+        """Add field by field. With no outlays, each field keeps its default of 0."""
         return cls(*map(sum, zip(*outlays, strict=True)))
 
 
-def verdict(
-    outlay: Outlay, budget: float | None, most_calls: float
-) -> Literal["go", "wait", "refuse"]:
+def verdict(outlay: Outlay, budget: float | None, most_calls: float) -> Verdict:
     """A call waits if those in flight might use up the budget. So the overrun is about one call."""
     if budget is not None and outlay.spent >= budget:
         return "refuse"

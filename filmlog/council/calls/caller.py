@@ -1,19 +1,18 @@
 """What happens to every call: its reply is reused, or else it is allowed, made and recorded."""
 
 import threading
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from filmlog.council.calls.attempts import attempt, record
-from filmlog.council.calls.budget import OtherRuns, Outlay, verdict
+from filmlog.council.calls.budget import OtherRuns, Outlay, Verdict, verdict
 from filmlog.council.calls.cast import CANT_ENFORCE, Cast
-from filmlog.council.calls.reuse import recorded_reply
+from filmlog.council.calls.reuse import reused_outcome
 from filmlog.council.calls.run_lock import Run, StartedCall
 from filmlog.council.schedule.batch import LONGEST_WAIT, BatchTracker, tracker_of
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, events as ev
 from filmlog.players.event_loop import cancelled_by
 from filmlog.players.player import Outcome, Player
@@ -66,11 +65,14 @@ class Caller:
             self._cancel()
             raise
         except Exception:
-            self._keep_calls_in_flight()
+            self._wait_for_calls_in_flight()
             raise
 
     def _fail_calls_cut_off(self, started: list[str]) -> None:
-        """A call that was started and has no outcome was cut off by a crash."""
+        """Queue a failure for each call that an earlier run started and never recorded.
+
+        They count as in flight, so the marker file stays until the log has their failures.
+        """
         self.log.refresh()
         for id in started:
             if (wake := self.tracker.unanswered.get(id)) and id not in self.run.in_flight:
@@ -78,8 +80,8 @@ class Caller:
                 self.run.in_flight[id] = flight
                 self.run.arrived.append((flight, _interrupted(_CUT_OFF)))
 
-    def _keep_calls_in_flight(self) -> None:
-        """Wait for the calls, which are being paid for. What can't be written is kept in memory."""
+    def _wait_for_calls_in_flight(self) -> None:
+        """After an error, wait for the calls and record them. Failing that, the next run will."""
         while len(self.run.arrived) < len(self.run.in_flight):
             if self.run.cancelling.wait(0.05):
                 break
@@ -103,10 +105,8 @@ class Caller:
             if (wait := self._wait_for(player)) > 0:
                 pause = min(wait, pause or wait)
             elif not self._is_full(player):
-                match self._admit(wake, player):
-                    case StartedCall() as flight:
-                        self.calls += 1
-                        self._launch(flight, player)
+                match self._start_if_allowed(wake, player):
+                    case "go":
                         return 0
                     case "wait":
                         pause = 0.05  # Another run's call may be the one to end, so look again.
@@ -118,25 +118,14 @@ class Caller:
 
     def _answer_without_a_call(self, wake: ev.DeptWoke) -> bool:
         """Record the reply that an intervention gives, or one that can be reused."""
-        work = self.tracker.work_of(wake.id)
+        work = self.tracker.job_of(wake.id)
         note = work.intervention.payload if work and work.intervention else None
         if note and note.reply is not None:
             record(self.log, wake, None, Outcome(note.reply, intervened=True))
             return True
         is_drawn_afresh = note is not None and not note.bundle
-        if is_drawn_afresh or not (found := recorded_reply(wake, self.log, self.reuse)):
+        if is_drawn_afresh or not (outcome := reused_outcome(wake, self.log, self.reuse)):
             return False
-        event, picture = found
-        said = event.payload
-        first_cost = event.cost or said.reused
-        outcome = Outcome(
-            said.reply,
-            picture=picture,
-            text=said.text,
-            mended=tuple(said.mended or ()),
-            dropped=tuple(said.dropped or ()),
-            reused=first_cost.plain() if first_cost else None,
-        )
         record(self.log, wake, wake.actor.model, outcome)
         return True
 
@@ -145,7 +134,8 @@ class Caller:
         if not (end := self.tracker.not_before.get(player.name)):
             return 0
         left = (end - datetime.now(UTC)).total_seconds()
-        if not 0 < left <= LONGEST_WAIT:  # A longer one was timed by another machine's clock.
+        # No wait over LONGEST_WAIT is kept, so more than that means another machine's clock.
+        if not 0 < left <= LONGEST_WAIT:
             return 0
         self.run.waiting_until = end
         return left
@@ -156,14 +146,13 @@ class Caller:
         servers = [self.cast.players[it.model].server for it in self.run.in_flight.values()]
         return servers.count(player.server) >= player.concurrency
 
-    def _admit(self, wake: ev.DeptWoke, player: Player) -> StartedCall | str:
-        """Put a call in flight if the limits allow. Otherwise return "wait" or "refuse"."""
+    def _start_if_allowed(self, wake: ev.DeptWoke, player: Player) -> Verdict:
         budget = self.tracker.state.settings.budget_usd
         ready = self.cast.prepared(wake, player)
         problem = player.why_unpriced()
         if budget is not None and problem and problem not in self.warned:
             self.warned.add(problem)
-            warnings.warn(f"{CANT_ENFORCE} {problem}", FilmlogWarning, stacklevel=2)
+            warn(f"{CANT_ENFORCE} {problem}")
         has_price = not player.is_free and not problem
         estimate = self.tracker.dearest.get(player.name, _UNKNOWN_COST) if has_price else 0
         with self.other_runs.held() as others:
@@ -173,18 +162,20 @@ class Caller:
                 if decision != "go":
                     return decision
                 self.run.mark_started(wake)
-            flight = StartedCall(ready, player.name, estimate, threading.Event())
-            self.run.in_flight[wake.id] = flight
-            self.other_runs.report(self._outlay())
-        return flight
+            this_call = Outlay(in_flight=1, set_aside=estimate)
+            self.other_runs.report(Outlay.total([self._outlay(), this_call]))
+        self._launch(StartedCall(ready, player.name, estimate, threading.Event()), player)
+        return "go"
 
     def _outlay(self) -> Outlay:
         estimates = [flight.estimate for flight in self.run.in_flight.values()]
         return Outlay(new_spend(self.log).priced_usd, len(estimates), sum(estimates))
 
     def _launch(self, flight: StartedCall, player: Player) -> None:
-        work = self.tracker.work_of(flight.wake.id)
-        failures = work.attempts if work else 0
+        work = self.tracker.job_of(flight.wake.id)
+        failures = work.failures if work else 0
+        self.calls += 1
+        self.run.in_flight[flight.wake.id] = flight
 
         def call() -> None:
             with cancelled_by(flight.cancelled):
@@ -226,7 +217,7 @@ class Caller:
                 spent = Outlay.total([others, self._outlay()]).spent
             reason = f"The budget of {money(budget)} is spent ({money(spent)}). Raise it to go on."
             denial = {"tool": "model", "reason": reason, "budget": budget}
-            self.log.append(
+            self.log.refresh_and_append(
                 "tool.denied",
                 actor=wake.actor,
                 payload=denial,

@@ -93,7 +93,7 @@ class Cast:
         return self.add(renderer if isinstance(renderer, Player) else Drawing(renderer))
 
     def player(self, wake: DeptWoke, settings: Settings) -> Player:
-        """The model that the wake names. If the user didn't give that one, the role's usual one."""
+        """The wake's model, if this council has it. If not, the one now set for its role."""
         usual = settings.model_for(wake.actor.department, wake.actor.role)
         names = [wake.actor.model, usual]
         if wake.actor.model == Rehearsal.name and not knows(wake.payload.given("brief")):

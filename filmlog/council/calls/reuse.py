@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from filmlog.log import Event, Log, events as ev
+from filmlog.players.player import Outcome
 from filmlog.projections.causes import first_attempt
 from filmlog.projections.index import latest
 from filmlog.projections.timeline import Timeline
@@ -19,7 +20,7 @@ def _request(wake: ev.DeptWoke) -> Hashable:
 class _WakesByRequest(Timeline):
     def apply(self, event: Event) -> None:
         if isinstance(event, ev.DeptWoke):
-            self.note(_request(event), event)
+            self.remember(_request(event), event)
 
 
 def _calls(log: Log, request: Hashable) -> list[list[ev.DeptWoke]]:
@@ -38,10 +39,8 @@ def _reply_to(attempts: list[ev.DeptWoke], log: Log) -> ev.ActivityCompleted | N
     return None
 
 
-def recorded_reply(
-    wake: ev.DeptWoke, log: Log, sources: Iterable[Log]
-) -> tuple[ev.ActivityCompleted, bytes | None] | None:
-    """The same model's reply to the same request in another log, with its picture if it has one.
+def reused_outcome(wake: ev.DeptWoke, log: Log, sources: Iterable[Log]) -> Outcome | None:
+    """The same model's reply to the same request in another log, if there is one.
 
     If a request is made twice, the first gets the first reply and the second gets the second.
     """
@@ -53,5 +52,17 @@ def recorded_reply(
         if reply and reply.actor.model == wake.actor.model:
             picture = next(iter(source.assets.named_by([reply]).values()), None)
             if picture is not None or reply.payload.kind != "render":
-                return reply, picture
+                return _as_outcome(reply, picture)
     return None
+
+
+def _as_outcome(reply: ev.ActivityCompleted, picture: bytes | None) -> Outcome:
+    first_cost = reply.cost or reply.payload.reused
+    return Outcome(
+        reply.payload.reply,
+        picture=picture,
+        text=reply.payload.text,
+        mended=tuple(reply.payload.mended or ()),
+        dropped=tuple(reply.payload.dropped or ()),
+        reused=first_cost.plain() if first_cost else None,
+    )

@@ -36,7 +36,7 @@ class StartedCall(NamedTuple):
 
 
 class Run:
-    """Shared by every council and console on one log, so that all of them see the same thing.
+    """A log's run lock, stop signals and calls in flight. Its councils and consoles share one.
 
     A log in a file has a hidden marker file beside it while it is run. Its lock keeps other
     processes out. It lists the calls that were started, so after a crash the next run knows which
@@ -46,9 +46,8 @@ class Run:
     def __init__(self, path: Path | None) -> None:
         self.stopping, self.cancelling = threading.Event(), threading.Event()
         self.in_flight: dict[str, StartedCall] = {}  # By wake.
-        self.arrived: deque[tuple[StartedCall, Outcome]] = (
-            deque()
-        )  # Kept until the log has taken them.
+        # The outcomes that have come, until the log has taken them.
+        self.arrived: deque[tuple[StartedCall, Outcome]] = deque()
         self.wake_up = threading.Event()  # Set when a call ends, or the user stops the run.
         self.waiting_until: datetime | None = None  # The end of a wait that a server asked for.
         self._path = path

@@ -50,7 +50,7 @@ class Department(_Table):
     roles: dict[RoleName, Role]
     owns: tuple[str, ...] = ()
     reviews: dict[str, str] = {}  # Each artifact that it reviews, and the lock to judge it by.
-    reads: tuple[str, ...] = ()  # What its director or its critic is shown, besides the job's own.
+    reads: tuple[str, ...] = ()  # Extra artifacts for its critic or director to read.
 
 
 class Artifact(_Table):
@@ -96,10 +96,12 @@ class Crew(_Table):
         `text` is the skill's wording. It can be left out for a skill that ships with filmlog.
         """
         self.check_names([who])
-        (department, _, role) = who.partition("/")
+        department, _, role = who.partition("/")
         data = self.plain()
         table = data["departments"][department]
-        (table["roles"][role] if role else table)["skill"] = skill
+        if role:
+            table = table["roles"][role]
+        table["skill"] = skill
         if text is not None:
             data["skills"][skill] = text
         return validated(data | {"name": f"{self.name}+{skill}"}, "The crew", [SHIPPED])

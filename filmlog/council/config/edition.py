@@ -35,7 +35,7 @@ class Prompts(BaseModel, frozen=True, extra="forbid"):
 
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
-    checks: bool  # Whether a failed check raises a flag.
+    checks: bool  # Whether failed checks raise flags, and prompts and schemas allow for them.
     critics_read: bool  # Whether a critic is shown what its department `reads`.
     batches: bool  # Whether jobs that don't depend on each other wake together.
 

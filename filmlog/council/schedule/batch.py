@@ -37,34 +37,36 @@ class BatchTracker(Timeline):
         self.last_budget: float | None = None  # Since the last fork.
         self.left_unchanged: list[ev.DeptWoke] = []  # The user's revisions that changed nothing.
 
-    def work_of(self, wake: str | None) -> OpenJob | None:
+    def job_of(self, wake: str | None) -> OpenJob | None:
         return next((work for work in self.batch if work.wake.id == wake), None)
 
     def will_retry(self, work: OpenJob) -> bool:
         if not isinstance(work.outcome, ev.ActivityFailed):
             return False
-        has_attempts_left = work.attempts < self.state.settings.attempts
+        has_attempts_left = work.failures < self.state.settings.attempts
         return bool(work.retry) or (has_attempts_left and is_worth_retrying(work.outcome))
 
     @property
     def writing(self) -> OpenJob | None:
         """The job whose reply is being turned into events."""
-        return next((work for work in self.batch if work.unwritten), None)
+        return next((work for work in self.batch if work.drafts), None)
 
     def apply(self, event: Event) -> None:
         self.state.apply(event)
         self._note_limits(event)
+        # The user asks for new work, and no earlier request waits. The inbox may hold this act.
         if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
-            self.left_unchanged.clear()  # The user has moved on to another request.
+            self.left_unchanged.clear()
         if ev.is_note(event, "intervention"):
             self.intervention = event
         elif not ev.is_bookkeeping(event):
             self._follow_batch(event)
+        # Once no call is left to make, draft the events of the first reply. The rest come in turn.
         has_settled = all(work.outcome and not self.will_retry(work) for work in self.batch)
         if has_settled and not self.writing:
             for work in self.batch:
                 if isinstance(work.outcome, ev.ActivityCompleted):
-                    work.unwritten = consequences(self.state, work, work.outcome)
+                    work.drafts = consequences(self.state, work, work.outcome)
                     break
 
     def _follow_batch(self, event: Event) -> None:
@@ -76,20 +78,22 @@ class BatchTracker(Timeline):
                 self._wake(event)
             case ev.ActivityCompleted() | ev.ActivityFailed():
                 self.unanswered.pop(event.caused_by or "", None)
-                if (work := self.work_of(event.caused_by)) and not work.has_reply:
+                if (work := self.job_of(event.caused_by)) and not work.has_reply:
                     work.outcome = event
                     if isinstance(event, ev.ActivityFailed) and not event.payload.interrupted:
-                        work.attempts += 1
-            case _ if answered and answered.unwritten and event.actor.department != YOU:
+                        work.failures += 1
+            case _ if answered and answered.drafts and event.actor.department != YOU:
                 # This is the next of the events that the job's reply leads to.
-                if ev.is_note(event, "idle") and any(map(self.state.is_users, answered.requests)):
+                if ev.is_note(event, "idle") and any(
+                    map(self.state.is_from_the_user, answered.requests)
+                ):
                     self.left_unchanged.append(answered.wake)
-                del answered.unwritten[0]
-                if not answered.unwritten:
+                del answered.drafts[0]
+                if not answered.drafts:
                     self._finish(answered)
             case ev.NoteRecorded(payload=note) if answered and not answered.has_reply:
                 if note.kind == "retry":
-                    answered.retry, answered.attempts = event, 0
+                    answered.retry, answered.failures = event, 0
                 elif note.kind == "skip":
                     self._finish(answered, skip=event)
             case ev.AssetSkipped(payload=skip):
@@ -116,6 +120,7 @@ class BatchTracker(Timeline):
         self.batch.remove(work)
 
     def _note_limits(self, event: Event) -> None:
+        """Keep track of servers' waits, calls' costs, and the budget and its refusals."""
         model = event.actor.model
         if event.cost:
             self.dearest[model] = max(self.dearest.get(model, 0), event.cost.usd or 0)
@@ -136,7 +141,10 @@ class BatchTracker(Timeline):
 
 
 def tracker_of(log: Log) -> BatchTracker:
-    """A log's tracker, up to date. It holds only the latest moment, so a slice may need its own."""
+    """The tracker at the log's last event.
+
+    The cached one can't go backwards. If it has read past the end of a slice, a new one is built.
+    """
     with log.lock:
         cached = BatchTracker.of(log)
         return cached if cached.n == len(log) else BatchTracker().catch_up(log)

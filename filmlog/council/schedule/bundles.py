@@ -148,7 +148,7 @@ def _tasks(state: CouncilState) -> dict[str, str]:
 
 def _task(state: CouncilState, job: Job) -> str:
     crew = state.crew
-    department = state.crew.departments[job.department]
+    department = crew.departments[job.department]
     tasks = _tasks(state)
     tools = department.roles[job.role].tools
     words = {

@@ -21,11 +21,12 @@ def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
     words = 0
     for turn in range(max(map(len, found.values()))):
         for name, lines in found.items():
-            if kept[name] == turn < len(lines):
+            has_stopped = kept[name] < turn  # An earlier line didn't fit.
+            if turn < len(lines) and not has_stopped:
                 length = len(lines[turn]["text"].split())
                 if words + length <= _WORDS:
                     kept[name] = turn + 1
-                    words = words + length
+                    words += length
     for name, lines in found.items():
         if rest := lines[kept[name] :]:
             more = state.prompts.say("more", count=len(rest))

@@ -94,7 +94,7 @@ def _newest(state: CouncilState, of: Inputs, default: Event) -> Event:
 def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterator[Job]:
     crew = state.crew
     film = state.film
-    director = state.crew.who("director")
+    director = crew.who("director")
     needs_locks = bool(crew.locks.keys() - film.locks.keys()) and None not in state.given_up
     if requests := state.requests_for(None):
         yield Job(director, "director", "relock", None, requests[0])

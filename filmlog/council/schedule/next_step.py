@@ -45,7 +45,7 @@ def _in_a_batch(tracker: BatchTracker) -> Iterator[Step]:
     """The steps that are possible while a batch is unfinished. Only the first is taken."""
     state, batch = tracker.state, tracker.batch
     if work := tracker.writing:
-        yield work.unwritten[0]
+        yield work.drafts[0]
     if tracker.is_gathering and (job := next_in_batch(state, [work.wake for work in batch])):
         yield wake(state, job)
     for work in batch:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from filmlog.council.config.crew import Crew
 from filmlog.council.config.edition import part_line, spaced
 from filmlog.council.config.settings import Settings
+from filmlog.council.schedule.check_flags import react_to_checks
 from filmlog.council.schedule.jobs import Job, rulings
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
-from filmlog.council.schedule.supervisor import supervise
 from filmlog.log import USER, Event, events as ev
 
 
@@ -17,7 +17,7 @@ def reactions(state: CouncilState) -> Iterator[Draft]:
     for event in state.inbox.values():
         if reaction := _react(state, event):
             yield reaction
-    yield from supervise(state)
+    yield from react_to_checks(state)
     yield from _revision_requests(state)
     yield from _waivers(state)
 
@@ -111,7 +111,7 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
 
 
 def copied(state: CouncilState, job: Job) -> Draft:
-    """Copy an artifact, as the render sheet does the shots. Its other `reads` become `style`."""
+    """Commit a copy of an artifact's parts. Each gains a `style`, from the other `reads`."""
     spec = state.crew.artifacts[str(job.target)]
     artifacts = state.film.artifacts
     others = (artifacts[name] for name in spec.reads if name != spec.copies and name in artifacts)

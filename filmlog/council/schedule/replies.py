@@ -86,7 +86,10 @@ class _Reply:
 
     def revise(self) -> Iterator[Draft]:
         """A part that the user has edited since the wake stays as they left it."""
-        before, read = _parts(self.state.film.artifacts[self.name]), _parts(self.work.read)
+        before, read = (
+            _parts(self.state.film.artifacts[self.name]),
+            _parts(self.work.target_at_wake),
+        )
         yours = {id for id in before | read if before.get(id) != read.get(id)}
         said = (part for part in self.said["parts"] if part["id"] not in yours)
         changed = {part["id"]: self._part(part["id"], part) for part in said}

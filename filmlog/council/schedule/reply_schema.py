@@ -65,7 +65,7 @@ def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
 def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str]) -> Schema:
     target = str(job.target)
     fields = _slots(state, spec.fields)
-    (least, most) = part_range(state, target)
+    least, most = part_range(state, target)
     if job.kind == "propose":
         option = closed_object(title=_text(48), **fields)
         return {"options": _list(option, spec.options, spec.options)}

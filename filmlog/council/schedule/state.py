@@ -52,12 +52,12 @@ class OpenJob:
     first: ev.DeptWoke
     wake: ev.DeptWoke  # The latest attempt's.
     requests: list[ev.RevisionRequested]  # The requests that it answers.
-    read: ev.ArtifactCommitted | None  # Its target, as it stood at the first wake.
+    target_at_wake: ev.ArtifactCommitted | None
     intervention: ev.NoteRecorded | None = None
-    attempts: int = 0  # Those that have failed.
+    failures: int = 0
     outcome: ev.CallEnded | None = None
     retry: ev.NoteRecorded | None = None  # The user's instruction to try again.
-    unwritten: list[Draft] = field(default_factory=list)  # Its reply's events, until appended.
+    drafts: list[Draft] = field(default_factory=list)  # Its reply's events, until appended.
 
     @property
     def has_reply(self) -> bool:
@@ -99,7 +99,8 @@ class CouncilState:
         self.made_from: dict[str | None, Inputs] = {}  # What each artifact was last written from.
         self.reviewed: dict[tuple[str, str | None], int | None] = {}  # By critic and artifact.
         self.ruled_on: set[str | None] = set()  # Flags, including those whose ruling was skipped.
-        self.given_up: dict[str | None, Event] = {}  # Skipped artifacts. None is the locks.
+        # The skip or waiver for each artifact that won't be written. The key None means the locks.
+        self.given_up: dict[str | None, Event] = {}
         self.flag_numbers: dict[str, int] = {}  # By id. A wake's task names a flag by its number.
         self.questions: Counter[str | None] = Counter()  # The departments' asks, by gate.
         self.takes: Counter[str] = Counter()  # By item.
@@ -169,7 +170,7 @@ class CouncilState:
         ]
 
     def may_take(self, turn: Turn) -> bool:
-        """Each turn comes once a round. A revision that fails a check is allowed a second one."""
+        """Each turn comes once a round. To mend a failed check, a maker may revise twice."""
         flags = (id for request in self.requests_for(turn.target) for id in request.payload.flags)
         is_for_a_check = turn.task == "revise" and any(map(self.is_from_a_check, flags))
         return self.turns_taken[turn] < (2 if is_for_a_check else 1)
@@ -182,10 +183,10 @@ class CouncilState:
 
     def is_from_a_check(self, flag: str) -> bool:
         event = self.by_id[flag]
-        is_producers = event.actor.role == "producer"
-        return is_producers and isinstance(event, ev.FlagRaised) and bool(event.payload.check)
+        is_by_producer = event.actor.role == "producer"
+        return is_by_producer and isinstance(event, ev.FlagRaised) and bool(event.payload.check)
 
-    def is_users(self, request: ev.RevisionRequested) -> bool:
+    def is_from_the_user(self, request: ev.RevisionRequested) -> bool:
         """Whether the user is behind a request. One with no flags came from a guess or an offer."""
         return not request.payload.flags or any(map(self._is_by_user, request.payload.flags))
 
@@ -207,7 +208,8 @@ class CouncilState:
         if event.actor.department == YOU:
             if self._calls_for_work(event):
                 self.reopening_act = event
-        elif not isinstance(event, ev.GateOpened):  # An act that reopens a gate is still to be met.
+        elif not isinstance(event, ev.GateOpened):
+            # The council has reacted to this event's cause. Reopening a gate doesn't count.
             self.inbox.pop(event.caused_by or "", None)
         self._apply_by_type(event)
 
@@ -281,7 +283,7 @@ class CouncilState:
                 for id in request.flags:
                     self.upheld.pop(id, None)
                 # A critic's request waits for the next round. The user's and a check's don't.
-                if self.is_users(event) or any(map(self.is_from_a_check, request.flags)):
+                if self.is_from_the_user(event) or any(map(self.is_from_a_check, request.flags)):
                     self.due.append(event)
                 else:
                     self.next_round.append(event)
@@ -296,7 +298,8 @@ class CouncilState:
             case ev.AssetRendered(payload=take):
                 self.takes[take.item] += 1
             case ev.ArtifactCommitted() if self._crew and event.target in self._crew.artifacts:
-                # A commit with no wake, such as the user's, is up to date with all that it reads.
+                # A first version, or a copy, is up to date with all that it reads. For a
+                # model's work, `finish` then puts in the versions that its wake was given.
                 spec = self._crew.artifacts[event.target]
                 if event.target not in self.made_from or spec.copies:
                     self.made_from[event.target] = self.versions(spec.reads, spec.locks)
@@ -304,7 +307,7 @@ class CouncilState:
     def _close_gate(self, event: ev.GateClosed) -> None:
         """The critics' arguments end with their gate. What the user asked for carries over."""
         self.dailies_are_due, self.asked, self.next_round = True, [], []
-        self.due = [request for request in self.due if self.is_users(request)]
+        self.due = [request for request in self.due if self.is_from_the_user(request)]
         self.contested = {
             id: flag
             for id, flag in self.contested.items()

@@ -113,7 +113,7 @@ def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
     return said
 
 
-def about(log: Log) -> list[str]:
+def log_notes(log: Log) -> list[str]:
     """Notes for a chart of this log, if it was scripted or has an intervention."""
     said = ["Scripted: the replies were prepared."] if whole_cost(log).scripted else []
     if latest(log, ("note", "intervention"), 0).total:
@@ -125,7 +125,7 @@ def showing(shown: int, total: int, noun: str) -> list[str]:
     return [f"Showing {shown:,} of {count(total, noun)}."] if shown < total else []
 
 
-def window(rows: pl.DataFrame, most: int, noun: str) -> tuple[pl.DataFrame, list[str]]:
+def first_rows(rows: pl.DataFrame, most: int, noun: str) -> tuple[pl.DataFrame, list[str]]:
     """The first rows, and a note if any are left out."""
     return rows.head(most), showing(most, rows.height, noun)
 
@@ -137,7 +137,7 @@ def money_axis(field: str, is_priced: bool) -> alt.X:
     return alt.X(f"{field}:Q", title="Tokens (no call has a price)", axis=alt.Axis(tickCount=6))
 
 
-def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | None = None) -> Chart:
+def styled(chart: Any, title: str, notes: Sequence[str] = (), empty: str | None = None) -> Chart:
     """Give a chart its title and look. `empty` is said in place of a chart with nothing in it."""
     if empty:
         chart = plot(pl.DataFrame({"text": [empty]})).mark_text(color=QUIET, size=13)
@@ -146,7 +146,7 @@ def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | Non
         safe_text(title), subtitle=wrap(safe_text(" ".join(notes)), 110) or alt.Undefined
     )
     # Every colour is given, or JupyterLab's dark theme would put white labels on this white.
-    styled: Chart = (
+    result: Chart = (
         chart.properties(title=heading)
         .configure(font="sans-serif", background="white", padding=14)
         .configure_title(anchor="start", fontSize=15, color=INK, subtitleColor=QUIET, offset=12)
@@ -164,4 +164,4 @@ def finished(chart: Any, title: str, notes: Sequence[str] = (), empty: str | Non
             titleFontWeight="normal",
         )
     )
-    return styled
+    return result

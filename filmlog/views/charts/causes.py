@@ -16,7 +16,7 @@ from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.index import import_note
 from filmlog.projections.summary import step_text
 from filmlog.views.charts import base
-from filmlog.views.charts.base import WIDTH, Chart, finished, plot, tips
+from filmlog.views.charts.base import WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
 from filmlog.words import clip, count
 
@@ -71,8 +71,8 @@ def timeline(log: Log) -> Chart:
     rows = everything.gather_every(max(1, math.ceil(everything.height / 2000)))
     chart = alt.layer(*base.gate_lines(log), _marks(rows))
     chart = chart.properties(width=WIDTH + 140, height=alt.Step(30))
-    notes = base.about(log) + base.showing(rows.height, len(log), "event")
-    return finished(chart, "Who did what, when", notes, None if log else "No events yet.")
+    notes = base.log_notes(log) + base.showing(rows.height, len(log), "event")
+    return styled(chart, "Who did what, when", notes, None if log else "No events yet.")
 
 
 def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
@@ -122,7 +122,7 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
         )
     if len(steps) > 30:
         notes.append("Showing the last 30 steps.")
-    return finished(layers, f"{title}, for {part}" if part else title, notes + base.about(log))
+    return styled(layers, f"{title}, for {part}" if part else title, notes + base.log_notes(log))
 
 
 def causal_tree(log: Log, id: str) -> Chart:
@@ -133,7 +133,7 @@ def causal_tree(log: Log, id: str) -> Chart:
     'What came of event 9: 1 event'
     """
     family = pl.concat([why(log, id, 1), effects(log, id)])
-    rows, cut = base.window(family, 1000, "event")
+    rows, left_out = base.first_rows(family, 1000, "event")
     causes = rows.select(caused_by="id", from_n="n", from_department="department")
     edges = rows.join(causes, on="caused_by").select("n", "department", "from_n", "from_department")
     links = plot(edges).mark_rule(color=GREY, opacity=0.45)
@@ -141,8 +141,12 @@ def causal_tree(log: Log, id: str) -> Chart:
         links.encode(_lane(rows), x="n:Q", x2="from_n:Q", y2="from_department:N"), _marks(rows)
     )
     title = f"What came of event {rows['n'][0]}: {count(family.height - 1, 'event')}"
-    notes = [f"{rows['department'][0]}: {clip(rows['summary'][0], 80)}", *base.about(log), *cut]
-    return finished(chart.properties(width=WIDTH + 140, height=alt.Step(38)), title, notes)
+    notes = [
+        f"{rows['department'][0]}: {clip(rows['summary'][0], 80)}",
+        *base.log_notes(log),
+        *left_out,
+    ]
+    return styled(chart.properties(width=WIDTH + 140, height=alt.Step(38)), title, notes)
 
 
 def convergence(log: Log) -> Chart:
@@ -165,6 +169,6 @@ def convergence(log: Log) -> Chart:
     offset = alt.XOffset("kind:N", sort=list(colours))
     tooltip = tips("kind", "flags", *shown)
     chart = bars.encode(x, y, base.series("kind", colours), offset, tooltip=tooltip)
-    notes = base.about(log) + base.showing(rows.height, rounds.height, "round")
+    notes = base.log_notes(log) + base.showing(rows.height, rounds.height, "round")
     empty = None if rows.height else "No gate has opened."
-    return finished(chart, "Did the council converge?", notes, empty)
+    return styled(chart, "Did the council converge?", notes, empty)

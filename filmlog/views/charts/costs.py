@@ -20,7 +20,7 @@ from filmlog.projections.summary import summary
 from filmlog.projections.totals import cost_over_time, whole_cost
 from filmlog.studies.calls import critics as critics_table
 from filmlog.views.charts import base
-from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, finished, plot, tips
+from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, ORANGE
 from filmlog.words import clip, count, money, spend
 
@@ -81,15 +81,15 @@ def ledger(
         tokens=pl.col("input_tokens") + pl.col("output_tokens"),
     )
     value = "usd" if rows["usd"].sum() else "tokens"
-    shown, cut = base.window(rows.sort(value, descending=True, nulls_last=True), 30, "row")
+    shown, left_out = base.first_rows(rows.sort(value, descending=True, nulls_last=True), 30, "row")
     colour = base.by_department(shown["department"]) if "department" in keys else None
     bars = _bars(shown.with_columns(said=_spends(shown)), value, colour, "calls", *TOKENS)
     grouped = f"by {' and '.join(keys)}" if keys else "in all"
     title = f"{'Spend' if value == 'usd' else 'Tokens'} {grouped}"
-    notes = base.priced_as(price_as) + base.caveats(rows) + cut
+    notes = base.priced_as(price_as) + base.caveats(rows) + left_out
     if reused := int(rows["reused_calls"].sum()):
         notes.append(f"This is what was paid: it leaves out {count(reused, 'reused call')}.")
-    return finished(bars, title, notes, None if rows.height else _NO_CALLS)
+    return styled(bars, title, notes, None if rows.height else _NO_CALLS)
 
 
 def price_as(log: Log, models: str | Sequence[str]) -> Chart:
@@ -106,7 +106,7 @@ def price_as(log: Log, models: str | Sequence[str]) -> Chart:
     notes = ["The same tokens at list prices; another model would write other replies."]
     notes += base.caveats(rows.head(1), say_unpriced=False)
     empty = None if rows["calls"][0] else _NO_CALLS
-    return finished(bars, "The film on another model", notes, empty)
+    return styled(bars, "The film on another model", notes, empty)
 
 
 def cumulative_spend(log: Log) -> Chart:
@@ -142,7 +142,7 @@ def cumulative_spend(log: Log) -> Chart:
     if total.reused_calls:
         notes.append("This is the whole film: reused replies count at their first cost.")
     title = f"{'Spend' if is_priced else 'Tokens'} so far, event by event"
-    return finished(chart, title, notes, None if total.calls else _NO_CALLS)
+    return styled(chart, title, notes, None if total.calls else _NO_CALLS)
 
 
 def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
@@ -152,7 +152,7 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
     'What a cap of 2 rounds would have saved, and missed'
     """
     gates = costs.cap_cost(log, cap, price_as)
-    rows, cut = base.window(gates, 30, "gate")
+    rows, left_out = base.first_rows(gates, 30, "gate")
     unit = "usd" if gates["usd"].sum() else "tokens"
     said = [
         f"{count(closed, 'flag')} closed past the cap, {left} left open"
@@ -163,8 +163,8 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
     parts = {"within": f"up to round {cap}, and the dailies", f"{unit}_past_cap": "later rounds"}
     chart = _stacked(rows, "gate", parts, unit, "rounds", "round_cap", "hit_cap", "unpriced")
     title = f"What a cap of {count(cap, 'round')} would have saved, and missed"
-    notes = base.priced_as(price_as) + base.caveats(gates) + cut
-    return finished(chart, title, notes, None if rows.height else "No gate has opened.")
+    notes = base.priced_as(price_as) + base.caveats(gates) + left_out
+    return styled(chart, title, notes, None if rows.height else "No gate has opened.")
 
 
 def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
@@ -174,7 +174,7 @@ def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
     'What the critics cost, and what they caught'
     """
     everyone = critics_table(log, price_as)
-    rows, cut = base.window(everyone, 30, "critic")
+    rows, left_out = base.first_rows(everyone, 30, "critic")
     unit = "usd" if rows["review_usd"].sum() or rows["follow_up_usd"].sum() else "tokens"
     said = [
         f"{fixed} of {count(flags, 'flag')} fixed" + (f", {money(each)} a fix" if each else "")
@@ -187,9 +187,9 @@ def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT))
     shown = ("flags", "upheld", "overruled", "fixed", "unpriced")
     chart = _stacked(rows, "department", parts, unit, *shown)
-    notes = base.priced_as(price_as) + base.caveats(everyone) + cut
+    notes = base.priced_as(price_as) + base.caveats(everyone) + left_out
     empty = None if rows.height else "No critic has reviewed anything."
-    return finished(chart, "What the critics cost, and what they caught", notes, empty)
+    return styled(chart, "What the critics cost, and what they caught", notes, empty)
 
 
 def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None) -> Chart:
@@ -200,7 +200,9 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     """
     flags = flag_costs.flag_cost(log, flag, price_as)
     value = "follow_up_usd" if flags["follow_up_usd"].sum() else "follow_up_tokens"
-    rows, cut = base.window(flags.sort(value, descending=True, nulls_last=True), 20, "flag")
+    rows, left_out = base.first_rows(
+        flags.sort(value, descending=True, nulls_last=True), 20, "flag"
+    )
     labels = [
         f"{i}. {row['department']} on {row['part'] or row['target']}: {clip(row['reason'], 44)}"
         for i, row in enumerate(rows.to_dicts(), 1)
@@ -213,6 +215,6 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     bars = _bars(rows, value, base.by_department(rows["department"]), "reason", "ruling")
     bars.layer[0] = bars.layer[0].add_params(base.clickable())
     notes = ["Its ruling, and its share of the revision.", *base.priced_as(price_as)]
-    notes += base.caveats(flags, say_unpriced=False) + cut
+    notes += base.caveats(flags, say_unpriced=False) + left_out
     empty = None if rows.height else "No flag has been raised."
-    return finished(bars.properties(width=WIDTH - 240), "What each flag cost", notes, empty)
+    return styled(bars.properties(width=WIDTH - 240), "What each flag cost", notes, empty)

@@ -15,7 +15,7 @@ from filmlog.projections.spend import Spend
 from filmlog.studies.files import Runs
 from filmlog.studies.runs import runs
 from filmlog.views.charts import base
-from filmlog.views.charts.base import QUIET, WIDTH, Chart, finished, plot, tips
+from filmlog.views.charts.base import QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
 from filmlog.words import clip, spend
 
@@ -37,16 +37,16 @@ def compare(
     'What each film cost'
     """
     if isinstance(a, Comparison):
-        both = a
+        comparison = a
     elif b is None:
         raise FilmlogError("Give two logs, or what fl.compare returned.")
     else:
-        both = Comparison(a, b, *others)
-    costs = [department_costs(log, price_as) for log in both.logs]
+        comparison = Comparison(a, b, *others)
+    costs = [department_costs(log, price_as) for log in comparison.logs]
     whole = Spend.total(row.whole for own in costs for row in own)
     unit = "usd" if whole.priced_usd else "tokens"
     bars = []
-    for i, (log, own) in enumerate(zip(both.logs, costs, strict=True)):
+    for i, (log, own) in enumerate(zip(comparison.logs, costs, strict=True)):
         total, new = Spend.total(it.whole for it in own), Spend.total(it.new for it in own)
         run = (  # The facet's heading. Each `|` starts a new line.
             f"{i + 1}. {clip(log.name, 36).replace('|', ' ')}"
@@ -68,7 +68,7 @@ def compare(
     )
     notes = base.caveats(pl.DataFrame([whole])) + base.priced_as(price_as)
     empty = None if rows.height else "No run has a call with a cost."
-    return finished(facets, "What each film cost", notes, empty)
+    return styled(facets, "What each film cost", notes, empty)
 
 
 def fork_tree(paths: Runs) -> Chart:
@@ -78,7 +78,7 @@ def fork_tree(paths: Runs) -> Chart:
     'Where the runs part'
     """
     found = runs(paths)
-    rows, cut = base.window(found[list(_depth_first(found))], 60, "run")
+    rows, left_out = base.first_rows(found[list(_depth_first(found))], 60, "run")
     said = [
         f"{outcome or 'ended'}, {spend(usd, unpriced)}"
         for outcome, usd, unpriced in rows.select("outcome", "new_usd", "new_unpriced").rows()
@@ -103,8 +103,8 @@ def fork_tree(paths: Runs) -> Chart:
         lines.mark_text(align="left", dx=9, color=QUIET).encode(x="events:Q", text="said:N"),
     ).properties(width=WIDTH - 80, height=alt.Step(26))
     notes = ["At each run's end is what it paid itself."]
-    notes += base.caveats(found, say_unpriced=False) + cut
-    return finished(chart, "Where the runs part", notes)
+    notes += base.caveats(found, say_unpriced=False) + left_out
+    return styled(chart, "Where the runs part", notes)
 
 
 def _depth_first(runs: pl.DataFrame) -> Iterator[int]:

@@ -9,14 +9,10 @@ import polars as pl
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies import intervals
 from filmlog.studies.attribution import HAS_EFFECT
-from filmlog.studies.contrast import (
-    contrast as contrast_table,
-    finished_runs,
-    numeric,
-    with_columns,
-)
+from filmlog.studies.contrast import contrast as contrast_table, finished_runs, numeric, paired_gaps
+from filmlog.studies.files import checked_rows
 from filmlog.views.charts import base
-from filmlog.views.charts.base import DOLLARS, INK, WIDTH, Chart, finished, plot, tips
+from filmlog.views.charts.base import DOLLARS, INK, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
 from filmlog.words import count
 
@@ -57,7 +53,7 @@ def _finished(rows: pl.DataFrame, **columns: pl.Expr) -> pl.DataFrame:
     return rows.filter(finished_runs(rows)).select(**columns).drop_nulls()
 
 
-def _left_out(rows: pl.DataFrame, used: pl.DataFrame) -> list[str]:
+def _missing_runs(rows: pl.DataFrame, used: pl.DataFrame) -> list[str]:
     missing = rows.height - used.height
     return [f"{count(missing, 'run')} left out, unfinished or with no figure."] if missing else []
 
@@ -73,7 +69,7 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     >>> fl.charts.sweep(fl.runs("data/round-cap"), y="calls").title.text
     'Calls, by round cap'
     """
-    rows = with_columns(rows, x, y, None if x else "repeat")
+    rows = checked_rows(rows, x, y, None if x else "repeat")
     keys = [x] if x else rows.columns[1 : rows.columns.index("repeat")] or ["outcome"]
     done = _finished(rows, label=_name(*keys), value=numeric(rows, y))
     values = dict(done.group_by("label", maintain_order=True).agg("value").rows())
@@ -98,7 +94,7 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     notes = ["Mean and 95% interval; a grey dot is one run.", *base.caveats(rows, "usd" in y)]
     empty = None if done.height else f"No run has wrapped with a figure for {y}."
     chart = chart.properties(width=WIDTH, height=alt.Step(48))
-    return finished(chart, f"{_unit(y)}, by {by}", notes + _left_out(rows, done), empty)
+    return styled(chart, f"{_unit(y)}, by {by}", notes + _missing_runs(rows, done), empty)
 
 
 def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart:
@@ -117,19 +113,21 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     layers = [*_intervals(others, x, lane), _zero()]
     notes = ["The mean difference, and its 95% interval."]
     done = rows.filter(finished_runs(rows), numeric(rows, score).is_not_null())
-    if paired:
-        pairs = done.group_by(label=_name(by), pair=_name(paired))
-        means = pairs.agg(value=numeric(rows, score).mean())
-        baseline = means.filter(label=first).select("pair", baseline="value")
-        gaps = means.filter(pl.col("label") != first).join(baseline, on="pair")
-        each = plot(gaps.sort("label", "pair").with_columns(pl.col("value") - pl.col("baseline")))
+    if paired and others.height:
+        scores = done.select(label=_name(by), pair=paired, score=numeric(rows, score))
+        baseline = scores.filter(label=first)
+        gaps = [
+            paired_gaps(scores.filter(label=arm), baseline).with_columns(label=pl.lit(arm))
+            for arm in others["label"]
+        ]
+        each = plot(pl.concat(gaps).select("label", pair=_name("pair"), value="gap"))
         each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
         layers.append(each.encode(lane, x="value:Q", tooltip=tips("pair", "value")))
         notes.append(f"A grey dot is the difference within one {paired}.")
     chart = alt.layer(*layers).properties(width=WIDTH, height=alt.Step(60))
     title = f"{_unit(score)}: the difference from {by.replace('_', ' ')} {first}"
-    notes += base.caveats(rows, "usd" in score) + _left_out(rows, done)
-    return finished(chart, title, notes, None if others.height else "There is only one arm.")
+    notes += base.caveats(rows, "usd" in score) + _missing_runs(rows, done)
+    return styled(chart, title, notes, None if others.height else "There is only one arm.")
 
 
 def attribution(rows: Any) -> Chart:
@@ -140,7 +138,7 @@ def attribution(rows: Any) -> Chart:
     >>> fl.charts.attribution(rows).title.text
     'Which call mattered?'
     """
-    rows = with_columns(rows, "event", "effect", "decisive", "department", "task")
+    rows = checked_rows(rows, "event", "effect", "decisive", "department", "task")
     colours = {"the decisive call": RED, "shares its effect": ORANGE, "no clear effect": GREY}
     decisive, shares, unclear = map(pl.lit, colours)
     calls = rows.with_columns(
@@ -149,18 +147,18 @@ def attribution(rows: Any) -> Chart:
         label=pl.format("{}. {}: {}", pl.int_range(1, pl.len() + 1), "department", "task"),
         kind=pl.when("decisive").then(decisive).when(HAS_EFFECT).then(shares).otherwise(unclear),
     )
-    calls, cut = base.window(calls, 200, "call")
+    calls, left_out = base.first_rows(calls, 200, "call")
     title = "Change in the score when the call is drawn again"
     x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8))
     lane = alt.Y("label:N", sort=[base.safe_text(it) for it in calls["label"]], title=None)
     dots, lines = _intervals(calls, x, lane, base.series("kind", colours))
     chart = alt.layer(dots.add_params(base.clickable()), lines, _zero())
-    notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *cut]
+    notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *left_out]
     if not rows["decisive"].any():
         notes.append("No call was decisive.")
     chart = chart.properties(width=WIDTH - 100, height=alt.Step(24))
     empty = None if rows.height else "No call was tried."
-    return finished(chart, "Which call mattered?", notes, empty)
+    return styled(chart, "Which call mattered?", notes, empty)
 
 
 def quality(rows: Any, score: str, by: str | None = None) -> Chart:
@@ -174,7 +172,7 @@ def quality(rows: Any, score: str, by: str | None = None) -> Chart:
     >>> fl.charts.quality(fl.runs("data/the-*.jsonl"), "checks").title.text
     'Checks against cost'
     """
-    rows = with_columns(rows, score, by, "run", "usd", "input_tokens", "output_tokens")
+    rows = checked_rows(rows, score, by, "run", "usd", "input_tokens", "output_tokens")
     is_priced = bool(rows["usd"].sum())
     done = _finished(
         rows,
@@ -196,4 +194,4 @@ def quality(rows: Any, score: str, by: str | None = None) -> Chart:
     notes = ["A dot is one whole film, and a diamond is an arm's mean."]
     notes += base.caveats(rows, is_priced)
     empty = None if done.height else f"No run has wrapped with a figure for {score}."
-    return finished(chart, f"{_unit(score)} against cost", notes + _left_out(rows, done), empty)
+    return styled(chart, f"{_unit(score)} against cost", notes + _missing_runs(rows, done), empty)

@@ -15,9 +15,9 @@ from filmlog.views.screens.scene import Scene
 SIDES = [*ascii_lowercase, *(a + b for a in ascii_lowercase for b in ascii_lowercase)]
 
 
-def comparison_html(both: Comparison, scene: Scene) -> str:
+def comparison_html(comparison: Comparison, scene: Scene) -> str:
     """`scene` says which page of each long list is shown."""
-    logs = both.logs
+    logs = comparison.logs
     sections = {
         "Settings": differences.in_settings(logs),
         "Your answers": differences.in_answers(logs),
@@ -27,12 +27,12 @@ def comparison_html(both: Comparison, scene: Scene) -> str:
     sections.pop(RENDER_SHEET, None)  # It only repeats the shot list.
     return render(
         "compare",
-        c=both,
+        c=comparison,
         s=scene,
         sides={side: Scene(log, ViewState()) for side, log in zip(SIDES, logs, strict=False)},
         sections=sections,
         checks=[checks(log) for log in logs],
-        scores=_scores(both),
+        scores=_scores(comparison),
         costs=[_with_total(department_costs(log)) for log in logs],
     )
 
@@ -47,9 +47,10 @@ def _with_total(rows: list[DepartmentCost]) -> list[DepartmentCost]:
     return [*rows, total]
 
 
-def _scores(both: Comparison) -> dict[str, list[float | None]]:
+def _scores(comparison: Comparison) -> dict[str, list[float | None]]:
     """What `fl.score` has recorded for these logs, as they stand."""
+    from filmlog.studies.score_log import ScoreLogs
     from filmlog.studies.scores import recorded_scores
 
-    found = [recorded_scores(log) for log in both.logs]
+    found = [recorded_scores(log, ScoreLogs()) for log in comparison.logs]
     return {name: [own.get(name) for own in found] for own in found for name in own}

@@ -101,7 +101,7 @@ def _templates() -> Environment:
         "recoveries": recoveries,
         "seconds": _seconds,
         "shortened": _shortened,
-        "spaced": words.title,
+        "spaced": words.spaced,
         "split_part": split_part,
         "summary": summary.summary,
         "task": summary.task,

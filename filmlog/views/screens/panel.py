@@ -16,8 +16,8 @@ from filmlog.views.screens.scene import Scene
 
 def panel(scene: Scene, crew: Any = None) -> str:
     """The markup for the selected event, if it has happened. With a `crew`, it has controls."""
-    log, look = scene.log, scene.look
-    if (position := log.find(look.selected)) is None:
+    log, view_state = scene.log, scene.view_state
+    if (position := log.find(view_state.selected)) is None:
         return ""
     event = log[position]
     wake = wake_of(log, event.id)
@@ -44,8 +44,8 @@ def panel(scene: Scene, crew: Any = None) -> str:
 
 def _links(scene: Scene, event: Event) -> Page:
     """The nearest steps. A chain may be as long as the log, so it isn't followed to its end."""
-    size = 60 * scene.look.page_scale
-    links = list(islice(chain(scene.log, event.id, scene.look.part), size + 1))
+    size = 60 * scene.view_state.page_scale
+    links = list(islice(chain(scene.log, event.id, scene.view_state.part), size + 1))
     return Page("chain", range(size), links[:size], len(links))
 
 

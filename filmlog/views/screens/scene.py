@@ -74,11 +74,11 @@ class DepartmentTotal(NamedTuple):
 
 
 class Scene:
-    """The templates call it `s`. For a film, none of its methods gets slower as the log grows."""
+    """What a template reads, as `s`. Long lists are read a page at a time."""
 
-    def __init__(self, log: Log, look: ViewState) -> None:
+    def __init__(self, log: Log, view_state: ViewState) -> None:
         self.log = log[:]
-        self.look = look
+        self.view_state = view_state
         self.n = len(log)
         self.now = log[-1] if log else None
         self.imported = index.import_note(log)
@@ -94,7 +94,7 @@ class Scene:
         return render("header", s=self, screens=screens_of(self.log), changed=changed)
 
     def screen(self) -> str:
-        return render(self.look.screen, s=self)
+        return render(self.view_state.screen, s=self)
 
     @cached_property
     def state(self) -> State:
@@ -121,30 +121,30 @@ class Scene:
     # Long lists.
 
     def page(self, key: str, things: Collection[Any], size: int, wanted: int | None = None) -> Page:
-        shown = self.look.page_of(key, len(things), size, wanted)
+        shown = self.view_state.page_of(key, len(things), size, wanted)
         items = list(islice(things, shown.start, shown.stop))
         return Page(key, shown, items, len(things))
 
     def newest(self, key: str, things: Any, size: int) -> Page:
         """A page of a list or of a dict's values, starting from the end. It keeps their order."""
-        shown = self.look.page_of(key, len(things), size)
+        shown = self.view_state.page_of(key, len(things), size)
         backwards: Reversible[Any] = things.values() if isinstance(things, dict) else things
         items = list(islice(reversed(backwards), shown.start, shown.stop))[::-1]
         return Page(key, shown, items, len(things), newest_first=True)
 
     def newest_events(self, key: str, under: Hashable, size: int) -> Page:
         """As `newest`, for the events under a key of the index."""
-        shown = self.look.page_of(key, self.latest(under, 0).total, size)
+        shown = self.view_state.page_of(key, self.latest(under, 0).total, size)
         items, total = index.latest(self.log, under, len(shown), shown.start)
         return Page(key, shown, items, total, newest_first=True)
 
     def listed(self) -> Page:
         """A page of the events that pass the filters, newest first."""
-        matches = self.look.matches(self.log)
-        selected = self.log.find(self.look.selected)
+        matches = self.view_state.matches(self.log)
+        selected = self.log.find(self.view_state.selected)
         total = bisect_left(matches, self.n)
         wanted = None if selected is None else max(0, total - 1 - bisect_left(matches, selected))
-        shown = self.look.page_of("events", total, 40, wanted)
+        shown = self.view_state.page_of("events", total, 40, wanted)
         items = [self.log[matches[total - 1 - i]] for i in shown if i < total]
         return Page("events", shown, items, total, newest_first=True)
 
@@ -155,7 +155,7 @@ class Scene:
 
     def artifacts(self, size: int) -> Page:
         made = [e for name, e in self.state.artifacts.items() if name != RENDER_SHEET]
-        selected = self.log.find(self.look.selected)
+        selected = self.log.find(self.view_state.selected)
         target = None if selected is None else self.log[selected].target
         names = [e.target for e in made]
         page = self.page("artifacts", made, size, names.index(target) if target in names else None)
@@ -172,8 +172,10 @@ class Scene:
 
     def page_of_lines(self, commit: ev.ArtifactCommitted, size: int) -> Page:
         ids = [part.id for part in commit.payload.parts]
-        wanted = ids.index(self.look.part) if self.look.part in ids else None
-        return self.page(f"{self.look.screen} {commit.target}", self.lines(commit), size, wanted)
+        wanted = ids.index(self.view_state.part) if self.view_state.part in ids else None
+        return self.page(
+            f"{self.view_state.screen} {commit.target}", self.lines(commit), size, wanted
+        )
 
     def versions(self, of: ev.ArtifactCommitted, limit: int) -> list[ev.ArtifactCommitted]:
         return [version.commit for version in versions_of(self.log, of.target, limit)]
@@ -189,7 +191,7 @@ class Scene:
     def margin_of(self) -> str | None:
         """The artifact whose margins are shown, or None for remarks on the whole film."""
         in_hand = (e.target for e in (self.now, *self.latest("remarks", 1).items) if e)
-        for name in (self.look.artifact, *in_hand):
+        for name in (self.view_state.artifact, *in_hand):
             if name == "" or (name in self.state.artifacts and name != RENDER_SHEET):
                 return name or None
         return next(iter(self.state.artifacts), None)
@@ -206,7 +208,7 @@ class Scene:
         from filmlog.council.call_sheet import jobs_owed
 
         jobs = defaultdict(list)
-        for job in jobs_owed(self.log) or ():
+        for job in jobs_owed(self.log):
             jobs[job.department].append(job)
         return dict(jobs)
 
@@ -257,15 +259,15 @@ class Scene:
     # An imported run.
 
     def bars(self) -> list[waterfall.Bar]:
-        return waterfall.bars(self.log, self.look.sort)
+        return waterfall.bars(self.log, self.view_state.sort)
 
     @cached_property
-    def clock(self) -> tuple[Any, float] | None:
-        return waterfall.clock(self.log)
+    def start_and_seconds(self) -> tuple[Any, float] | None:
+        return waterfall.start_and_seconds(self.log)
 
 
 class RoundSpan(NamedTuple):
-    """The events of one round: after the first `start`, up to `stop`."""
+    """One round, whose events are those between the counts `start` and `stop`."""
 
     gate: str | None
     round: int

@@ -73,7 +73,7 @@ def _between(start: datetime | None, end: datetime | None) -> float | None:
     return (end - start).total_seconds() if start and end and start <= end else None
 
 
-def clock(log: Log) -> tuple[datetime, float] | None:
+def start_and_seconds(log: Log) -> tuple[datetime, float] | None:
     """When a run began, and for how many seconds it has gone on. None if it records no times."""
     times = [event.at for event in log if event.at]
     return (min(times), (max(times) - min(times)).total_seconds()) if times else None

@@ -21,7 +21,7 @@ from filmlog.projections.summary import step_text
 from filmlog.projections.totals import cost_text
 from filmlog.views.reprs import findings, status_line
 from filmlog.views.screens.scene import screen_named
-from filmlog.words import clip, count, money, printable, title
+from filmlog.words import clip, count, money, printable, spaced
 
 _STEPS = 200
 _REMARKS = r"^(flag|ruling|guess|offer|ask|tool)\."
@@ -54,7 +54,7 @@ def in_brief(sums: pl.DataFrame) -> pl.DataFrame:
 def _sections(width: int = 72, /, **sections: pl.DataFrame) -> Iterator[str]:
     for heading, rows in sections.items():
         if rows.height:
-            yield f"\n{title(heading).upper()}"
+            yield f"\n{spaced(heading).upper()}"
             yield from table(rows, width)
 
 
@@ -62,7 +62,7 @@ def _board(log: Log) -> Iterator[str]:
     yield from _sections(gates=tables.gates(log))
     yield from _sections(120, locks=tables.locks(log).drop("event"))
     for name, e in project(log).artifacts.items():
-        yield "\n" + clip(f"{title(name).upper()} v{e.payload.version} · {e.payload.summary}")
+        yield "\n" + clip(f"{spaced(name).upper()} v{e.payload.version} · {e.payload.summary}")
         if name != RENDER_SHEET:  # It only repeats the shot list.
             parts = tables.blame(log, name).select("part", "version", "text")
             for id, version, text in parts.rows():
@@ -114,7 +114,9 @@ def screen(log: Log, name: str) -> Iterator[str]:
     key = screen_named(name, log)
     yield f"{clip(log.name, 60)}: {status_line(log)}"
     yield from (f"- {clip(finding, 600)}" for finding in findings(log))
-    yield from list(_screen(log, key)) or [f"\nThe {title(key)} has nothing to show at this point."]
+    yield from list(_screen(log, key)) or [
+        f"\nThe {spaced(key)} has nothing to show at this point."
+    ]
 
 
 def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Iterator[str]:

@@ -23,9 +23,9 @@ class Screens(anywidget.AnyWidget):
     view = traitlets.Dict().tag(sync=True)
 
 
-def slider(log: Log, label: str, at: int | None = None, **look: Any) -> ipywidgets.IntSlider:
+def slider(log: Log, label: str, at: int | None = None, **options: Any) -> ipywidgets.IntSlider:
     value = len(log) if at is None else at
-    return ipywidgets.IntSlider(value=value, max=len(log), description=label, **look)
+    return ipywidgets.IntSlider(value=value, max=len(log), description=label, **options)
 
 
 class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]

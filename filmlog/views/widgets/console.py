@@ -68,7 +68,7 @@ class Console(Inspector):
             case {"act": "stop"}:
                 self.council.stop(now=run_of(self.film).stopping.is_set())
             case {"act": act} if act in _DRIVES:
-                self._check_is_present()
+                self._refuse_if_in_the_past()
                 self._start(act)
             case {"act": act}:
                 last, when = self._last_act
@@ -89,13 +89,13 @@ class Console(Inspector):
             self._show(self.council.intervene(message["id"], reply, path=self._fork_path()))
             self._start("round")
         else:
-            self._check_is_present()
+            self._refuse_if_in_the_past()
             was_held_up = self.council.status.state in ("waiting", "failed", "over_budget")
             act_on(self.council, act, message)
             if act in _UNBLOCKS and was_held_up and self._mode == "run":
                 self._start("run")
 
-    def _check_is_present(self) -> None:
+    def _refuse_if_in_the_past(self) -> None:
         if self.position < self.slider.max:
             raise FilmlogError("The past can't be changed. Fork from here instead.")
 
@@ -130,19 +130,19 @@ class Console(Inspector):
             if council not in self.councils:
                 self.councils.append(council)
                 stop_on_interrupt(council)
-            self._open(None)
+            self._set_selection(None)
             self.council, self.film, self._is_comparing = council, council.log, False
             self.screens.strip = self._strip()
             self.slider.max = self.position = len(self.film)
 
-    def _news(self) -> Hashable:
+    def _redraw_key(self) -> Hashable:
         run = run_of(self.film)
         seconds = int(time.monotonic()) if run.waiting_until else None  # A wait counts down.
         return len(self.film), self.busy, run.stopping.is_set(), tuple(run.in_flight), seconds
 
     def _slots(self, scene: Scene) -> dict[str, str]:
         is_past = self.position < self.slider.max
-        self._look.controls = "off" if is_past else "on"
+        self._view_state.controls = "off" if is_past else "on"
         if self._is_comparing:
             screen = comparison_html(Comparison(*(it.log for it in self.councils)), scene)
         else:

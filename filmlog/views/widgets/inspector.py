@@ -1,14 +1,13 @@
 """The inspector: a slider, the screens, and "why?" for every line on them."""
 
 import threading
-import warnings
 from collections.abc import Hashable
 from itertools import islice
 from typing import Any
 
 import traitlets
 
-from filmlog.errors import FilmlogError, FilmlogWarning
+from filmlog.errors import FilmlogError, warn
 from filmlog.log import Event, Log, snapshot
 from filmlog.projections.index import import_note
 from filmlog.views.screens.html import render
@@ -39,7 +38,7 @@ class Inspector(SliderWidget):
         whole = snapshot(log)
         n = whole.position(at) + 1 if isinstance(at, str) else len(whole[:at])
         self.film = log
-        self._look = ViewState(screen_named(screen, log))
+        self._view_state = ViewState(screen_named(screen, log))
         self._message = ""
         self._drawing = threading.RLock()
         self._closed = threading.Event()
@@ -50,7 +49,7 @@ class Inspector(SliderWidget):
         self.slider.observe(self._slider_moved, "value")
         if follow and import_note(log) and not log.path:
             self._message = _CANT_FOLLOW
-            warnings.warn(_CANT_FOLLOW, FilmlogWarning, stacklevel=3)
+            warn(_CANT_FOLLOW)
         self._draw()
         if follow:
             threading.Thread(target=self._follow, name="filmlog-follow", daemon=True).start()
@@ -69,24 +68,24 @@ class Inspector(SliderWidget):
 
     @property
     def screen(self) -> str:
-        return self._look.screen
+        return self._view_state.screen
 
     @screen.setter
     def screen(self, name: str) -> None:
-        self._look.screen = screen_named(name, self.film)
+        self._view_state.screen = screen_named(name, self.film)
         self._draw()
 
     def select(self, event: Event | str | None, part: str | None = None) -> None:
         """Open an `event`'s panel, and scroll to its line. With a `part`, that part's chain."""
         found = self._event(event)
         with self._drawing:
-            self._open(found, part)
+            self._set_selection(found, part)
             if found:
                 self.position = max(self.position, self.film.position(found.id) + 1)
-                self._look.artifact = found.target or self._look.artifact
-            self._look.reveal = True
+                self._view_state.artifact = found.target or self._view_state.artifact
+            self._view_state.reveal = True
             self._draw()
-            self._look.reveal = False
+            self._view_state.reveal = False
 
     @traitlets.validate("selection")
     def _as_event(self, proposal: Any) -> Event | None:
@@ -94,7 +93,7 @@ class Inspector(SliderWidget):
 
     @traitlets.observe("selection")
     def _selection_was_set(self, change: Any) -> None:
-        if (change.new and change.new.id) != self._look.selected:
+        if (change.new and change.new.id) != self._view_state.selected:
             self.select(change.new)
 
     def link(self, chart: Any) -> Any:
@@ -117,7 +116,8 @@ class Inspector(SliderWidget):
             if (n := len(self.film)) != self.slider.max:
                 was_at_end = self.position == self.slider.max
                 self.screens.strip = self._strip()
-                self.slider.max = n  # Sent alone: with a value, the browser echoes the old one.
+                # Set `max` first. If it is sent with `value`, the browser sends the old value back.
+                self.slider.max = n
                 if was_at_end:
                     self.position = n
             self._draw()
@@ -144,18 +144,20 @@ class Inspector(SliderWidget):
     def _event(self, event: Event | str | None) -> Event | None:
         return event if isinstance(event, Event | None) else self.film[self.film.position(event)]
 
-    def _open(self, event: Event | None, part: str | None = None) -> None:
-        self._look.selected = event.id if event else None
-        self._look.part = part
-        self._look.pages = {k: v for k, v in self._look.pages.items() if not k.startswith("panel")}
+    def _set_selection(self, event: Event | None, part: str | None = None) -> None:
+        self._view_state.selected = event.id if event else None
+        self._view_state.part = part
+        self._view_state.pages = {
+            k: v for k, v in self._view_state.pages.items() if not k.startswith("panel")
+        }
         self.selection = event
 
     def _handle(self, message: BrowserMessage) -> None:
-        look, n = self._look, self.position
+        view_state, n = self._view_state, self.position
         moves = {"first": 0, "back": n - 1, "forward": n + 1, "last": self.slider.max}
         match message:
             case {"do": "close"}:
-                self._open(None)
+                self._set_selection(None)
             case {"do": move} if move in moves:
                 self.position = moves[move]
             case {"go": to}:
@@ -163,19 +165,19 @@ class Inspector(SliderWidget):
             case {"screen": name}:
                 self.screen = name
             case {"event": id}:
-                self._open(self.moment[id], message.get("part"))
+                self._set_selection(self.moment[id], message.get("part"))
             case {"artifact": name}:
-                look.artifact = name
+                view_state.artifact = name
             case {"sort": sort}:
-                look.sort, look.pages["bars"] = sort, 0
+                view_state.sort, view_state.pages["bars"] = sort, 0
             case {"page": page}:
-                look.pages[message.get("list", "events")] = max(0, int(page))
+                view_state.pages[message.get("list", "events")] = max(0, int(page))
             case {"filter": "search" | "department" | "type" as name, "value": value}:
-                setattr(look, name, value)
-                look.pages["events"] = 0
+                setattr(view_state, name, value)
+                view_state.pages["events"] = 0
 
     def _slider_moved(self, _: object) -> None:
-        self._look.pages.pop("events", None)  # The list goes back to the event at the slider.
+        self._view_state.pages.pop("events", None)  # The list goes back to the event at the slider.
         self._draw()
 
     def _strip(self) -> str:
@@ -192,17 +194,21 @@ class Inspector(SliderWidget):
 
     def _draw(self) -> None:
         with self._drawing:
-            look = self._look
-            if look.screen == "call_sheet" and len(self.film) > _LONG and not self.schedule_reader:
-                look.owed_is_pending = True
+            view_state = self._view_state
+            if (
+                view_state.screen == "call_sheet"
+                and len(self.film) > _LONG
+                and not self.schedule_reader
+            ):
+                view_state.owed_is_pending = True
                 self.schedule_reader = threading.Thread(target=self._read_schedule, daemon=True)
                 self.schedule_reader.start()
-            scene = Scene(self.moment, look)
+            scene = Scene(self.moment, view_state)
             self.screens.view = self._slots(scene) | {
                 "n": scene.n,
                 "end": self.slider.max,
-                "page": look.screen,
-                "selected": look.selected and f"{look.selected} {look.part}",
+                "page": view_state.screen,
+                "selected": view_state.selected and f"{view_state.selected} {view_state.part}",
             }
 
     def _read_schedule(self) -> None:
@@ -212,11 +218,11 @@ class Inspector(SliderWidget):
         for n in range(1, len(film), 20):  # In short steps, since each holds the log's lock.
             if self._closed.wait(0) or Scene(film[:n], ViewState()).owed() is None:
                 break
-        self._look.owed_is_pending = False
+        self._view_state.owed_is_pending = False
         if not self._closed.is_set():
             self._draw()
 
-    def _news(self) -> Hashable:
+    def _redraw_key(self) -> Hashable:
         """Something that changes whenever the screens need drawing again."""
         return len(self.film)
 
@@ -225,7 +231,7 @@ class Inspector(SliderWidget):
         try:
             while not self._closed.wait(0.3):
                 self.film.refresh()
-                if (news := self._news()) != seen:
+                if (news := self._redraw_key()) != seen:
                     seen = news
                     self.refresh()
         except FilmlogError as error:

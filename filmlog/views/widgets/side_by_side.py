@@ -22,7 +22,7 @@ class SideBySide(SliderWidget):
         self.sliders = {side: slider(log, side) for side, log in self._films.items()}
         self.together = ipywidgets.Checkbox(True, description="Move together", indent=False)
         self._side = "a"
-        self._look = ViewState()
+        self._view_state = ViewState()
         self._is_moving = False
         super().__init__([*self.sliders.values(), self.together], Screens(shell=render("pair")))
         for each in self.sliders.values():
@@ -32,20 +32,24 @@ class SideBySide(SliderWidget):
 
     @property
     def selection(self) -> Event | None:
-        return self._films[self._side][self._look.selected] if self._look.selected else None
+        return (
+            self._films[self._side][self._view_state.selected]
+            if self._view_state.selected
+            else None
+        )
 
     def receive(self, message: BrowserMessage) -> None:
         match message:
             case {"event": id}:
                 self._side = message.get("side", self._side)
-                self._look.selected = id
-                self._look.part = message.get("part")
+                self._view_state.selected = id
+                self._view_state.part = message.get("part")
             case {"go": to}:
                 self.sliders[self._side].value = int(to)
             case {"page": page, "list": key}:
-                self._look.pages[key] = max(0, int(page))
+                self._view_state.pages[key] = max(0, int(page))
             case {"do": "close"}:
-                self._look.selected = None
+                self._view_state.selected = None
         self._draw()
 
     def still_text(self) -> list[str]:
@@ -70,10 +74,10 @@ class SideBySide(SliderWidget):
 
     def _draw(self) -> None:
         now: dict[str, Log] = {s: log[: self.sliders[s].value] for s, log in self._films.items()}
-        scene = Scene(now[self._side], self._look)
+        scene = Scene(now[self._side], self._view_state)
         self.screens.view = {
             "screen": comparison_html(Comparison(*now.values()), scene),
             "panel": panel(scene),
-            "selected": self._look.selected,
+            "selected": self._view_state.selected,
             "n": len(now["a"]),
         }

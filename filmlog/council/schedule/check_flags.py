@@ -1,4 +1,4 @@
-"""The script supervisor: it turns failed checks into flags, and mends what arithmetic can.
+"""Turning failed checks into flags, and mending a wrong running time by arithmetic.
 
 All of this is the producer's bookkeeping. It calls no model, and its flags need no ruling.
 """
@@ -14,7 +14,7 @@ from filmlog.projections.checks import Result, results
 from filmlog.projections.running_time import seconds_of
 
 
-def supervise(state: CouncilState) -> Iterator[Draft]:
+def react_to_checks(state: CouncilState) -> Iterator[Draft]:
     """What the checks call for now, most pressing first."""
     if not state.edition.schedule.checks:
         return
@@ -37,7 +37,8 @@ def supervise(state: CouncilState) -> Iterator[Draft]:
     for key, result in failing.items():
         if key not in flags and key not in state.excused:
             commit = state.film.artifacts[result.artifact]
-            part = None if result.check == "coverage" else result.part  # Another artifact's.
+            # A coverage result names a part of another artifact, such as the beat with no shot.
+            part = None if result.check == "coverage" else result.part
             raised = {"severity": "revise", "reason": _reason(state, result), "part": part}
             raised |= {"check": result.check, "checked": result.part}
             yield Draft("flag.raised", producer, commit.id, raised, result.artifact)
