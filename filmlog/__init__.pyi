@@ -1,5 +1,5 @@
-from .council.council import Council as Council
 from .council.config.crew import crew as crew
+from .council.council import Council as Council
 from .council.replay import replay as replay
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
 from .handover.hand_over import hand_over as hand_over
@@ -14,8 +14,8 @@ from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
 from .projections.comparison import compare as compare
 from .projections.costs import cap_cost as cap_cost
-from .projections.flag_costs import flag_cost as flag_cost
 from .projections.event_table import events as events
+from .projections.flag_costs import flag_cost as flag_cost
 from .projections.ledger import ledger as ledger
 from .projections.state import project as project
 from .projections.tables import (
@@ -39,14 +39,14 @@ from .studies.attribution import attribute as attribute
 from .studies.calls import calls as calls, critics as critics
 from .studies.contrast import contrast as contrast
 from .studies.judge import judge as judge
+from .studies.labels import label as label, labels as labels
 from .studies.runs import runs as runs
 from .studies.scan import scan as scan
-from .studies.labels import label as label, labels as labels
 from .studies.scores import score as score
 from .studies.sweep import sweep as sweep
 from .views import charts as charts
+from .views.report import report as report
 from .views.widgets.console import console as console
 from .views.widgets.inspector import inspector as inspector
-from .views.report import report as report
 
 __version__: str
