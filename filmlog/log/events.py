@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from filmlog.log import payloads
 from filmlog.log.payloads import Cost
-from filmlog.log.record import Count, Record
+from filmlog.log.record import Count, Record, Shared
 
 YOU = "you"
 USER = {"department": YOU, "role": "user", "model": None, "skill": None}
@@ -50,7 +50,7 @@ class Event(Record):
     at: Annotated[datetime, BeforeValidator(_time)] | None = None
     gate: str | None = None
     round: Count
-    actor: Actor
+    actor: Shared[Actor]
     caused_by: str | None = None
     type: str
     target: str | None = None

@@ -1,11 +1,10 @@
 """What each type of event says. `docs/format.md` explains every key."""
 
 from typing import Annotated, Any, Literal
-from weakref import WeakValueDictionary
 
 from pydantic import AfterValidator
 
-from filmlog.log.record import Amount, Count, FrozenDict, Json, OptionalKey, Record
+from filmlog.log.record import Amount, Count, FrozenDict, Json, OptionalKey, Record, Shared
 
 Versions = Annotated[dict[str, Count], AfterValidator(FrozenDict)]
 ActivityKind = Literal["model", "tool", "render"]
@@ -45,17 +44,9 @@ class BundlePart(Record):
     text: str
 
 
-_PARTS_IN_MEMORY: WeakValueDictionary[tuple[str, str], BundlePart] = WeakValueDictionary()
-
-
-def _shared(part: BundlePart) -> BundlePart:
-    """Calls send the same texts again and again, so equal parts are kept as one object."""
-    return part if part.model_extra else _PARTS_IN_MEMORY.setdefault((part.name, part.text), part)
-
-
 class Wake(Record):
     task: str
-    bundle: tuple[Annotated[BundlePart, AfterValidator(_shared)], ...]
+    bundle: tuple[Shared[BundlePart], ...]
     locks: Versions
     inputs: Versions | None = None
     item = OptionalKey(str)

@@ -2,6 +2,7 @@
 
 import math
 from typing import Annotated, Any, Generic, NoReturn, TypeVar
+from weakref import WeakValueDictionary
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -87,3 +88,17 @@ class Record(BaseModel):
     def plain(self) -> dict[str, Any]:
         """A copy in plain dicts and lists, with the keys that the log holds."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+
+_IN_MEMORY: WeakValueDictionary[tuple[Any, ...], Record] = WeakValueDictionary()
+
+
+def _first_copy(record: Record) -> Record:
+    if record.model_extra:
+        return record
+    key = (type(record), frozenset(record.model_fields_set), *vars(record).values())
+    return _IN_MEMORY.setdefault(key, record)
+
+
+# For a record of texts that a log repeats again and again. Equal ones are kept as one object.
+Shared = Annotated[T, AfterValidator(_first_copy)]

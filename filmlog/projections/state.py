@@ -9,6 +9,7 @@ from filmlog.log.payloads import Lock, Part
 from filmlog.projections.timeline import Timeline
 
 RENDER_SHEET = "render_sheet"
+_COPY_EVERY = 32  # The fewest events between two cached copies of the state.
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +201,7 @@ class _States(Timeline):
     def __init__(self) -> None:
         super().__init__()
         self._state = State()
-        self._next_copy = 16
+        self._next_copy = _COPY_EVERY
 
     def apply(self, event: Event) -> None:
         self._state.apply(event)
@@ -208,7 +209,7 @@ class _States(Timeline):
             self.remember("state", self._state.copy())
             # A large state is copied less often, which keeps memory linear in the log's length.
             size = sum(len(it) for it in vars(self._state).values() if type(it) is dict)
-            self._next_copy += max(16, size // 16)
+            self._next_copy += max(_COPY_EVERY, size // 16)
 
 
 def project(log: Log) -> State:

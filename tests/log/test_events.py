@@ -23,6 +23,14 @@ def test_a_changed_copy_of_one_record_leaves_its_like_as_it_was(log):
     assert "mood" not in reply(log, 3).payload
 
 
+def test_equal_actors_are_one_object_and_each_keeps_the_keys_it_was_given():
+    plain = {"department": "story", "role": "maker"}
+    actors = [plain, plain | {"model": None}, plain | {"seat": 1}, plain | {"seat": True}, plain]
+    log = fl.loads("\n".join(line(id=f"e{i}", actor=actor) for i, actor in enumerate(actors)))
+    assert [repr(event.actor.plain()) for event in log] == [repr(actor) for actor in actors]
+    assert log[0].actor is log[-1].actor
+
+
 @pytest.mark.parametrize("odd", ["soon", [1], {"a": None}])
 def test_a_key_that_filmlog_reads_may_hold_anything_and_is_kept_whole(log, path, odd):
     payload = {"kind": "model", "error": "", "retryable": True, "retry_after": odd}
