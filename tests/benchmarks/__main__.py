@@ -42,7 +42,7 @@ def arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     option = parser.add_argument
     option("-n", type=int, default=100_000, help="events (default: 100,000)")
-    option("--growth", type=int, default=10, help="how much longer the long log is; 0 for none")
+    option("--growth", type=int, default=0, help="also measure a log this many times as long")
     option("--peers", nargs="*", choices=PEERS, help="only these, each at full length")
     option("--all-peers", action="store_true", help="every peer at full length")
     option("--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine")
