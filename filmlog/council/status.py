@@ -110,5 +110,5 @@ def _unchanged_notes(tracker: BatchTracker) -> Iterator[str]:
 
 
 def missed_note(acts: list[Event]) -> str:
-    said = "; ".join(summary(act, 80) for act in acts)
+    said = "; ".join(summary(act, 80).removesuffix(".") for act in acts)
     return f"{count(len(acts), 'act')} of yours couldn't be followed in this film: {said}."

@@ -155,7 +155,8 @@ def test_what_you_did_after_the_fork_does_not_come_along_unasked(fitting):
 
 def test_following_under_a_lower_cap_keeps_your_answer_and_your_cap(fitting):
     council = fl.Council(fl.fork(fitting, 1), follow=fitting, round_cap=1, renderer=swatch)
-    reaction(council)
+    with pytest.warns(fl.FilmlogWarning, match=r"Rejected a take: .* room to swing\.$"):
+        reaction(council)
     assert fl.artifacts(council.log)["summary"][0] == "The fitting"
     assert closings(council.log)[0] == ("ideation", 1, "round_cap")
 
