@@ -180,10 +180,13 @@ class Log(Sequence[Event]):
             current_gate, current_round = self.gate_and_round()
             if at is ...:
                 at = datetime.now(UTC)
+            elif isinstance(at, datetime):
+                with suppress(ValueError):  # Parsing refuses it below, and names the field.
+                    at = in_utc(at)
             if isinstance(caused_by, str) and self.find(caused_by) is None:
                 caused_by = self._in_full(caused_by)
             fields = {
-                "at": in_utc(at) if isinstance(at, datetime) else at,
+                "at": at,
                 "gate": current_gate if gate is ... else gate,
                 "round": current_round if round is ... else round,
                 "actor": actor,

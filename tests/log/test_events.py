@@ -120,6 +120,14 @@ def test_a_time_is_written_in_utc(log, path):
     assert '"at":"2026-03-02T00:00:00Z"' in path.read_text()
 
 
+@pytest.mark.parametrize(("time", "hours"), [(datetime.min, 5), (datetime.max, -5)])
+def test_a_time_that_utc_cannot_hold_is_refused_by_name(time, hours):
+    log = fl.create()
+    with pytest.raises(fl.FilmlogError, match=r"field `at`: .* years 1 to 9999"):
+        note(log, at=time.replace(tzinfo=timezone(timedelta(hours=hours))))
+    assert not log
+
+
 def test_a_first_cost_at_event_5000_is_in_the_tables():
     cost = {"input_tokens": 7, "output_tokens": 3, "usd": 0.25}
     log = fl.loads("".join(line(str(i)) for i in range(4999)) + line("paid", cost=cost))
