@@ -28,9 +28,8 @@ class FlagHistory:
 def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
     """Each flag's history, by id. Flags that share a revision split its cost equally."""
     flags: dict[str, FlagHistory] = {}
-    flags_to_charge: dict[
-        str | None, tuple[str, ...]
-    ] = {}  # For what each event causes, by its id.
+    # By an event's id: the flags that pay for the calls which that event causes.
+    flags_to_charge: dict[str | None, tuple[str, ...]] = {}
     for event in log:
         charged = flags_to_charge.get(event.caused_by, ())
         if event.id in costs and event.actor.role != "critic":
