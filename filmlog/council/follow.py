@@ -10,6 +10,7 @@ from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft, Step, Stop
 from filmlog.errors import FilmlogWarning
 from filmlog.log import YOU, Event, Log, events as ev
+from filmlog.log.notes import InterventionNote, SettingsNote
 from filmlog.projections.causes import first_attempt
 from filmlog.projections.fingerprints import content
 from filmlog.projections.timeline import Timeline
@@ -153,10 +154,10 @@ class Follower:
 
 
 def _should_be_repeated(event: Event, keep: frozenset[str]) -> bool:
-    if ev.is_note(event, "settings"):
+    if isinstance(event.payload, SettingsNote):
         sets = {"round_cap": event.payload.round_cap, "crew": event.payload.crew}
         return any(value and name not in keep for name, value in sets.items())
-    if ev.is_note(event, "intervention"):  # A call that was only drawn afresh is reused instead.
+    if isinstance(event.payload, InterventionNote):  # A fresh draw is reused instead.
         return event.payload.reply is not None or bool(event.payload.bundle)
     return event.actor.department == YOU and not ev.is_bookkeeping(event)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, TypeGuard, get_args
 from pydantic import BeforeValidator
 
 from filmlog.log import payloads
+from filmlog.log.notes import AnyNote
 from filmlog.log.payloads import Cost
 from filmlog.log.record import Count, Record, Shared
 
@@ -216,7 +217,7 @@ class ToolDenied(Event):
 
 class NoteRecorded(Event):
     type: Literal["note.recorded"]
-    payload: payloads.Note
+    payload: AnyNote
 
 
 class DailiesRecorded(Event):

@@ -216,28 +216,6 @@ class Denial(Remark):
     budget = OptionalKey[float](int, float)
 
 
-class Note(Remark):
-    text: str
-    kind: str | None = None
-    round_cap: Count | None = None
-    # In a `settings` note.
-    settings = OptionalKey[dict[str, Any]](dict)
-    crew = OptionalKey[dict[str, Any]](dict)
-    sweep = OptionalKey[dict[str, Any]](dict)
-    stopped = OptionalKey(bool)  # Old logs set this in place of a `crash` note.
-    # In an `intervention` note.
-    call = OptionalKey(str)
-    reply = OptionalKey[dict[str, Any]](dict)
-    bundle = OptionalKey[dict[str, Any]](dict)
-    # In a `span` note.
-    name = OptionalKey(str)
-    span_id = OptionalKey(str)
-
-    model = OptionalKey(str)  # In a `retry` note.
-    parent = OptionalKey(str)  # In a `fork` note.
-    findings = OptionalKey[list[Any]](list)  # In an `import` note.
-
-
 class Line(Record):
     text: str
     event: str | None = None

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from filmlog.log import Log, snapshot
 from filmlog.log.payloads import Part
 from filmlog.projections.frames import BOOL, TEXT, table
-from filmlog.projections.index import notes
+from filmlog.projections.index import settings_notes
 from filmlog.projections.running_time import checked_seconds, running_time, seconds_of
 from filmlog.projections.state import State, project
 
@@ -136,8 +136,9 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
 def rules_of(log: Log) -> Rules:
     """The rules of the crew that the log last recorded, or the default ones."""
     opening = project(log).brief
-    for event in [*reversed(notes(log, "settings")), opening]:
-        if event and (crew := event.payload.crew):
+    crews = [note.crew for _, note in reversed(settings_notes(log))]
+    for crew in [*crews, opening.payload.crew if opening else None]:
+        if crew:
             try:
                 return Rules.model_validate(crew.get("checks", {}))
             except ValidationError:

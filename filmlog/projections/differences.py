@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from filmlog.log import Log, events as ev
 from filmlog.log.payloads import Part
-from filmlog.projections.index import latest, notes
+from filmlog.projections.index import latest
 from filmlog.projections.running_time import running_time
 from filmlog.projections.state import project
 from filmlog.projections.summary import part_text
@@ -65,7 +65,7 @@ def _settings(log: Log) -> dict[str, Fact]:
     """The latest value of each setting."""
     found: dict[str, Fact] = {}
     openings = latest(log, ("type", "gate.opened")).items[:1]
-    for event in [*openings, *notes(log, "settings")]:
+    for event in [*openings, *latest(log, ("note", "settings")).items]:
         values = dict(event.payload.settings or {}) | _crew_settings(event.payload.crew or {})
         if event.payload.round_cap:
             values["round_cap"] = event.payload.round_cap

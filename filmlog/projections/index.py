@@ -1,8 +1,10 @@
 """Finding events by what they are, without searching the log."""
 
 from collections.abc import Hashable
+from typing import cast
 
 from filmlog.log import Event, Log, events as ev
+from filmlog.log.notes import SettingsNote
 from filmlog.projections.timeline import Timeline, Window
 
 _REMARKS = ("flag.raised", "guess.taken", "offer.made", "ask.opened", "tool.denied")
@@ -45,6 +47,11 @@ def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> 
 
 def notes(log: Log, kind: str) -> list[ev.NoteRecorded]:
     return latest(log, ("note", kind)).items
+
+
+def settings_notes(log: Log) -> list[tuple[Event, SettingsNote]]:
+    """Each `settings` note, with its payload."""
+    return [(it, cast(SettingsNote, it.payload)) for it in notes(log, "settings")]
 
 
 def inherited_count(log: Log) -> int:

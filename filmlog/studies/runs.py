@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import polars as pl
 
@@ -11,9 +11,10 @@ from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.status import where_it_stops
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
+from filmlog.log.notes import ForkNote, SettingsNote
 from filmlog.projections.checks import checks
 from filmlog.projections.frames import FLOAT, INT, TEXT, Column, table
-from filmlog.projections.index import inherited_count, notes
+from filmlog.projections.index import inherited_count, notes, settings_notes
 from filmlog.projections.ledger import WAS_PAID, at_first_cost, call_rows, repriced, spends
 from filmlog.projections.rounds import rounds
 from filmlog.projections.spend import Spend
@@ -47,7 +48,8 @@ class _RunFigures:
         self.ending = _ending(log)
         self.whole = _whole_cost(log)
         self.new = new_spend(log)
-        self.fork = next(reversed(notes(log, "fork")), None)
+        forks = notes(log, "fork")
+        self.fork = cast(ForkNote, forks[-1].payload) if forks else None
         self.passed = checks(log)["passed"].to_list()
         self.brief = self.film.brief.payload.brief if self.film.brief else None
 
@@ -66,7 +68,7 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "unpriced": (INT, lambda run: run.whole.unpriced),
     "scripted_calls": (INT, lambda run: run.whole.scripted_calls),
     "events": (INT, lambda run: len(run.log)),
-    "parent": (TEXT, lambda run: run.fork and run.fork.payload.parent),
+    "parent": (TEXT, lambda run: run.fork and run.fork.parent),
     "forked_at": (INT, lambda run: run.fork and inherited_count(run.log)),
     "reason": (TEXT, lambda run: run.ending.reason),
     "path": (TEXT, lambda run: run.log.path and str(run.log.path)),
@@ -119,7 +121,7 @@ def settings_table(settings: list[dict[str, Any]], taken: Iterable[str]) -> list
 
 
 def swept_in(note: Event) -> Swept | None:
-    match note.payload.sweep if ev.is_note(note, "settings") else None:
+    match note.payload.sweep if isinstance(note.payload, SettingsNote) else None:
         case {"settings": dict(settings), "repeat": int(repeat), "order": int(order)}:
             return Swept(settings, repeat, order)
         case {"settings": dict(settings), "repeat": int(repeat)}:
@@ -129,18 +131,19 @@ def swept_in(note: Event) -> Swept | None:
 
 def swept(log: Log) -> Swept | None:
     """The settings and the repeat, if a sweep made this log."""
-    return next(filter(None, map(swept_in, _own_settings_notes(log))), None)
+    events = (event for event, _ in _own_settings_notes(log))
+    return next(filter(None, map(swept_in, events)), None)
 
 
-def _own_settings_notes(log: Log) -> list[ev.NoteRecorded]:
+def _own_settings_notes(log: Log) -> list[tuple[Event, SettingsNote]]:
     """Those since the log's last fork, latest first."""
     start = inherited_count(log)
-    return [note for note in reversed(notes(log, "settings")) if log.position(note.id) >= start]
+    return [it for it in reversed(settings_notes(log)) if log.position(it[0].id) >= start]
 
 
 def _whole_cost(log: Log) -> Spend:
     """If the run set its own `price_as`, what it inherited and reused is priced that way too."""
-    changes = (note.payload.settings or {} for note in _own_settings_notes(log))
+    changes = (note.settings or {} for _, note in _own_settings_notes(log))
     price_as = next((it["price_as"] for it in changes if "price_as" in it), None)
     if not price_as:
         return whole_cost(log)
@@ -152,7 +155,7 @@ def _whole_cost(log: Log) -> Spend:
 
 def _ending(log: Log) -> _Ending:
     last = log[-1] if log else None
-    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.stopped):
+    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
         return _Ending("failed", last.payload.text)
     if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
         return _Ending("over_budget", "The budget is spent.")

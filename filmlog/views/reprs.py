@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from filmlog.log import Event, Log
-from filmlog.projections.index import import_note, latest
+from filmlog.log.notes import ImportNote
+from filmlog.projections.index import latest
 from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
@@ -36,8 +37,8 @@ def event_html(e: Event) -> str:
 
 def findings(log: Log) -> list[str]:
     """What the import of a trace found wrong or missing."""
-    note = import_note(log)
-    return list(map(str, note.payload.findings or ())) if note and log else []
+    note = log[0].payload if log else None
+    return list(map(str, note.findings or ())) if isinstance(note, ImportNote) else []
 
 
 def status_line(log: Log) -> str:

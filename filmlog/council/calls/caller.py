@@ -119,7 +119,7 @@ class Caller:
     def _answer_without_a_call(self, wake: ev.DeptWoke) -> bool:
         """Record the reply that an intervention gives, or one that can be reused."""
         work = self.tracker.job_of(wake.id)
-        note = work.intervention.payload if work and work.intervention else None
+        note = work.intervention if work else None
         if note and note.reply is not None:
             record(self.log, wake, None, Outcome(note.reply, intervened=True))
             return True

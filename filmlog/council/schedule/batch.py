@@ -6,6 +6,8 @@ from filmlog.council.config.crew import Crew
 from filmlog.council.schedule.replies import consequences
 from filmlog.council.schedule.state import CouncilState, OpenJob
 from filmlog.log import YOU, Event, Log, events as ev
+from filmlog.log.notes import InterventionNote, SettingsNote
+from filmlog.log.payloads import Opening
 from filmlog.projections.timeline import Timeline
 
 LONGEST_WAIT = 120  # Seconds. If a server asks for more, its failure is put to the user.
@@ -27,7 +29,7 @@ class BatchTracker(Timeline):
         self.state = CouncilState(crew)
         self.batch: list[OpenJob] = []
         self.is_gathering = False  # Whether more wakes may still join the batch.
-        self.intervention: ev.NoteRecorded | None = None  # It applies to the next job to wake.
+        self.intervention: InterventionNote | None = None  # It applies to the next job to wake.
         self.unanswered: dict[str, ev.DeptWoke] = {}  # All wakes that have no outcome, by id.
 
         # The schedule never reads these. They say when a call may start, and what to tell the user.
@@ -57,8 +59,8 @@ class BatchTracker(Timeline):
         # The user asks for new work, and no earlier request waits. The inbox may hold this act.
         if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
             self.left_unchanged.clear()
-        if ev.is_note(event, "intervention"):
-            self.intervention = event
+        if isinstance(event.payload, InterventionNote):
+            self.intervention = event.payload
         elif not ev.is_bookkeeping(event):
             self._follow_batch(event)
         # Once no call is left to make, draft the events of the first reply. The rest come in turn.
@@ -135,7 +137,7 @@ class BatchTracker(Timeline):
         elif ev.is_note(event, "fork"):  # A fork's spending starts from nothing.
             self.denials.clear()
             self.last_budget = None
-        elif isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
+        elif isinstance(event.payload, Opening | SettingsNote):
             budget = (event.payload.settings or {}).get("budget_usd")
             self.last_budget = self.last_budget if budget is None else budget
 

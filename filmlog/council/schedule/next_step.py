@@ -12,6 +12,7 @@ from filmlog.council.schedule.reactions import copied, reactions
 from filmlog.council.schedule.state import CouncilState, OpenJob
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.log import Event, events as ev
+from filmlog.log.notes import InterventionNote, RetryNote
 from filmlog.projections.state import Gate
 
 
@@ -33,8 +34,8 @@ def next_step(tracker: BatchTracker) -> Step:
     return state.numbered(step)
 
 
-def _intervened(draft: Draft, note: ev.NoteRecorded) -> Draft:
-    texts = note.payload.bundle or {}
+def _intervened(draft: Draft, note: InterventionNote) -> Draft:
+    texts = note.bundle or {}
     bundle = [
         part | {"text": texts.get(part["name"], part["text"])} for part in draft.payload["bundle"]
     ]
@@ -64,7 +65,7 @@ def _in_a_batch(tracker: BatchTracker) -> Iterator[Step]:
 
 def _another_attempt(state: CouncilState, work: OpenJob, cause: Event) -> Draft:
     actor = work.wake.actor.plain()
-    if work.retry:
+    if work.retry and isinstance(work.retry.payload, RetryNote):
         usual = state.settings.model_for(actor["department"], actor["role"])
         actor["model"] = work.retry.payload.model or usual
     return Draft("dept.woke", actor, cause.id, work.wake.payload.plain(), work.wake.target)

@@ -11,6 +11,8 @@ from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.steps import Draft
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, events as ev
+from filmlog.log.notes import InterventionNote, SettingsNote
+from filmlog.log.payloads import Opening
 from filmlog.projections.fingerprints import WakeOrder
 from filmlog.projections.running_time import running_time, seconds_of
 from filmlog.projections.state import State
@@ -53,7 +55,7 @@ class OpenJob:
     wake: ev.DeptWoke  # The latest attempt's.
     requests: list[ev.RevisionRequested]  # The requests that it answers.
     target_at_wake: ev.ArtifactCommitted | None
-    intervention: ev.NoteRecorded | None = None
+    intervention: InterventionNote | None = None
     failures: int = 0
     outcome: ev.CallEnded | None = None
     retry: ev.NoteRecorded | None = None  # The user's instruction to try again.
@@ -200,8 +202,8 @@ class CouncilState:
         if event is self.film.brief:
             self.edition = edition_of(event)
             self.seconds = running_time(self.film)
-        if isinstance(event, ev.GateOpened) or ev.is_note(event, "settings"):
-            self._read_settings(event)
+        if isinstance(event.payload, Opening | SettingsNote):
+            self._read_settings(event.payload, event.id)
         if ev.is_bookkeeping(event):
             return
         self.events.append(event)
@@ -240,12 +242,12 @@ class CouncilState:
             self.given_up[wake.target] = skip
         self.due = [request for request in self.due if request not in work.requests]
 
-    def _read_settings(self, event: ev.GateOpened | ev.NoteRecorded) -> None:
-        if event.payload.crew and not self._keeps_crew:
-            self._crew = validated(event.payload.crew, f"The crew in {event.id}")
-        changes = dict(event.payload.settings or {})
-        if event.payload.round_cap:
-            changes["round_cap"] = event.payload.round_cap
+    def _read_settings(self, said: Opening | SettingsNote, event: str) -> None:
+        if said.crew and not self._keeps_crew:
+            self._crew = validated(said.crew, f"The crew in {event}")
+        changes = dict(said.settings or {})
+        if said.round_cap:
+            changes["round_cap"] = said.round_cap
         self.settings = self.settings.changed(changes)
 
     def _note_overrides(self, act: Event) -> None:

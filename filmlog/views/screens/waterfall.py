@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from filmlog.log import Event, Log, events as ev
+from filmlog.log.notes import SpanNote
 from filmlog.projections.event_table import seconds_taken
 from filmlog.projections.spend import NOTHING, Spend, paid_for
 
@@ -43,7 +44,7 @@ def _bars(log: Log) -> list[Bar]:
     for event in log:
         outer = by_id.get(event.caused_by)
         depth = outer.depth + 1 if outer and outer.kind == "span" else 0
-        if ev.is_note(event, "span"):
+        if isinstance(event.payload, SpanNote):
             name = event.payload.name or event.payload.text
             by_id[event.id] = Bar(event, name, "span", depth, event.at, event.payload.span_id)
         elif isinstance(event, ev.DeptWoke):

@@ -1,0 +1,66 @@
+"""The kinds of note that have keys of their own. A note's payload is read as its kind's type."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from filmlog.log.payloads import Remark
+from filmlog.log.record import Count, OptionalKey
+
+
+class Note(Remark):
+    text: str
+    kind: str | None = None
+    round_cap: Count | None = None
+
+
+class SettingsNote(Note):
+    """A change of settings from here on, or which run of a study this is."""
+
+    settings = OptionalKey[dict[str, Any]](dict)
+    crew = OptionalKey[dict[str, Any]](dict)
+    sweep = OptionalKey[dict[str, Any]](dict)
+    stopped = OptionalKey(bool)  # Old logs set this in place of a `crash` note.
+
+
+class InterventionNote(Note):
+    """A call is to go another way. With neither `reply` nor `bundle`, it is drawn afresh."""
+
+    call = OptionalKey(str)
+    reply = OptionalKey[dict[str, Any]](dict)
+    bundle = OptionalKey[dict[str, Any]](dict)
+
+
+class RetryNote(Note):
+    model = OptionalKey(str)
+
+
+class ForkNote(Note):
+    parent = OptionalKey(str)
+
+
+class ImportNote(Note):
+    findings = OptionalKey[list[Any]](list)
+
+
+class SpanNote(Note):
+    name = OptionalKey(str)
+    span_id = OptionalKey(str)
+
+
+_KINDS: dict[str | None, type[Note]] = {
+    "settings": SettingsNote,
+    "intervention": InterventionNote,
+    "retry": RetryNote,
+    "fork": ForkNote,
+    "import": ImportNote,
+    "span": SpanNote,
+}
+
+
+def _as_its_kind(note: Note) -> Note:
+    kind = _KINDS.get(note.kind)
+    return kind.model_validate(note.plain()) if kind else note
+
+
+AnyNote = Annotated[Note, AfterValidator(_as_its_kind)]
