@@ -14,11 +14,10 @@ import polars as pl
 from filmlog.errors import FilmlogError, unknown
 from filmlog.loading import load
 from filmlog.log import Log, StrPath
+from filmlog.log.score_file import SCORES
 
 Paths = StrPath | Iterable[StrPath]
 Runs = Log | Paths | Iterable[Log] | pl.DataFrame
-
-SCORES = "scores.filmlog"  # The log of scores and labels. Its suffix keeps it apart from the runs.
 
 
 def study_folder(folder: StrPath | None) -> Path:

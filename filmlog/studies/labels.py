@@ -1,59 +1,121 @@
 """Labels on events. They are kept in the log of scores, beside the runs."""
 
+import math
+from collections.abc import Iterable
+from datetime import datetime
 from hashlib import sha256
-from typing import Any
+from typing import NamedTuple, overload
 
 import polars as pl
 from pydantic import BaseModel
 
 from filmlog.errors import FilmlogError
-from filmlog.log import USER, Event, Log, snapshot
-from filmlog.projections.frames import INT, TEXT
-from filmlog.projections.index import notes
+from filmlog.log import USER, Event, Log, score_file, snapshot
+from filmlog.log.seals import SEALED
+from filmlog.projections.frames import INT, TEXT, table
+from filmlog.projections.summary import summary
 from filmlog.studies.files import Runs, logs_in
-from filmlog.studies.score_log import ScoreLogs
+from filmlog.studies.score_log import notes_on
+
+Value = str | bool | int | float
 
 
-class _Label(BaseModel):
-    """The keys of a `label` note."""
+class Label(BaseModel):
+    """The keys of a `label` note, and its time."""
 
     event: str
     identity: str
-    label: str | bool | int | float
+    label: Value | None  # None removes the rater's earlier label.
     rater: str
+    reason: str | None = None
+    at: datetime | None = None
 
 
-def _identity(log: Log, position: int) -> str:
-    """A hash of an event. Its id won't do, since unrelated logs may both have an `evt_1`."""
-    return sha256(log[position].model_dump_json().encode()).hexdigest()[:24]
+class _Row(NamedTuple):
+    run: str
+    n: int
+    event: Event
+    said: Label
 
 
-def label(log: Log, event: str, label: str | float | bool, rater: str = "you") -> Event:
+def _identity(event: Event) -> str:
+    """A hash of an event. An unsealed id won't do, since unrelated logs may both have `evt_1`."""
+    return sha256(event.model_dump_json().encode()).hexdigest()[:24]
+
+
+@overload
+def label(  # type: ignore[overload-overlap]
+    log: Log, event: str, label: Value | None, rater: str = ..., reason: str | None = ...
+) -> Event: ...
+@overload
+def label(
+    log: Log, event: Iterable[str], label: Value | None, rater: str = ..., reason: str | None = ...
+) -> list[Event]: ...
+def label(
+    log: Log,
+    event: str | Iterable[str],
+    label: Value | None,
+    rater: str = "you",
+    reason: str | None = None,
+) -> Event | list[Event]:
     """Record someone's label on an event. A later label by the same rater replaces it.
 
-    It goes in the log of scores beside the run, and the film is not altered.
+    It goes in the log of scores beside the run, and the film is not altered. Returns the note that
+    records it, or a list of notes for a list of events.
 
     Args:
         log: The run.
-        event: The event's id, or the start of it.
-        label: Text, a number, or true or false.
+        event: The event's id, or the start of it; or a list of them.
+        label: Text, a number, or true or false. None removes this rater's label.
         rater: Who says so. If it is a model, name the model.
+        reason: Why they say so.
 
     >>> log = fl.example()
     >>> fl.label(log, log[8].id, "a good choice", rater="Asha").payload.text
     'Asha labelled event 9 of the-fitting: a good choice'
     """
-    position = snapshot(log).position(event)
-    if not isinstance(label, str | int | float) or not str(label).strip():
+    log = snapshot(log)
+    is_list = isinstance(event, Iterable) and not isinstance(event, str | Event)
+    ids = list(event) if is_list else [event]
+    positions = [log.position(id) for id in ids]  # type: ignore[arg-type]
+    _check(label, rater, reason)
+    path = score_file.path_beside(log.assets)
+    scores = score_file.to_write(path) if path else score_file.in_memory(log)
+    notes = []
+    for position in positions:
+        it, place = log[position], f"event {position + 1} of {log.name}"
+        said = Label(event=it.id, identity=_identity(it), label=label, rater=rater, reason=reason)
+        text = f"{rater} labelled {place}: {label}"
+        if label is None:
+            text = f"{rater} took the label off {place}."
+        note = {"kind": "label", "text": text, **said.model_dump(exclude_defaults=True)}
+        notes.append(scores.refresh_and_append("note.recorded", actor=USER, payload=note))
+    return notes if is_list else notes[0]
+
+
+def _check(label: object, rater: object, reason: object) -> None:
+    is_blank = not str(label).strip() or (isinstance(label, float) and not math.isfinite(label))
+    if is_blank or not isinstance(label, Value | None):
         raise FilmlogError(f"A label is text, a number, or true or false. It can't be {label!r}.")
     if not isinstance(rater, str) or not rater.strip():
         raise FilmlogError("A label needs a rater. Give their name.")
-    identity = _identity(log, position)
-    said = _Label(event=log[position].id, identity=identity, label=label, rater=rater)
-    text = f"{rater} labelled event {position + 1} of {log.name}: {label}"
-    note = {"kind": "label", "text": text, **said.model_dump()}
-    scores = ScoreLogs().of(log, to_write=True)
-    return scores.refresh_and_append("note.recorded", actor=USER, payload=note)
+    if not isinstance(reason, str | None):
+        raise FilmlogError(f"A label's reason is text. It can't be {reason!r}.")
+
+
+def labels_on(log: Log, event: str) -> list[Label]:
+    """The labels that stand on one event: at most one for each rater."""
+    latest = {said.rater: said for said in _history(log, [log[event].id])}
+    return [said for said in latest.values() if said.label is not None]
+
+
+def _history(log: Log, ids: list[str | None]) -> list[Label]:
+    """Every label that these events were ever given, and every removal, oldest first."""
+    notes = notes_on(score_file.all_kept(log), "label", ids)
+    found = (Label.model_validate(note.payload.plain() | {"at": note.at}) for note, _ in notes)
+    return [
+        it for it in found if SEALED.fullmatch(it.event) or it.identity == _identity(log[it.event])
+    ]
 
 
 def labels(runs: Runs) -> pl.DataFrame:
@@ -64,23 +126,27 @@ def labels(runs: Runs) -> pl.DataFrame:
 
     >>> log = fl.example()
     >>> _ = fl.label(log, log[8].id, "a good choice", rater="Asha")
-    >>> fl.labels([log, fl.fork(log, 20)]).select("n", "label", "rater").rows()
-    [(9, 'a good choice', 'Asha')]
+    >>> fl.labels([log, fl.fork(log, 20)]).select("n", "label", "rater", "summary").rows()
+    [(9, 'a good choice', 'Asha', 'Answered B: The fitting')]
     """
-    score_logs = ScoreLogs()
-    found: dict[tuple[str, str], dict[str, Any]] = {}
+    found: dict[tuple[str, str], _Row] = {}
     for run, log in logs_in(runs):
-        for note in notes(score_logs.of(log), "label"):
-            said = _Label(**note.payload.plain())
-            position = log.find(said.event)
-            if position is not None and _identity(log, position) == said.identity:
-                place = {"run": run, "n": position + 1, "type": log[position].type, "at": note.at}
-                row = found.setdefault((said.identity, said.rater), said.model_dump() | place)
-                if note.at > row["at"]:
-                    row |= {"label": said.label, "at": note.at}
-    rows = list(found.values())
-    values = pl.Series(
-        "label", [row["label"] for row in rows], None if rows else TEXT, strict=False
-    )
-    schema = {"run": TEXT, "event": TEXT, "n": INT, "type": TEXT, "rater": TEXT}
-    return pl.DataFrame(rows, schema | {"at": pl.Datetime("us", "UTC")}).insert_column(4, values)
+        for said in _history(log, [event.id for event in log]):
+            position = log.position(said.event)
+            key = _identity(log[position]), said.rater
+            row = found.setdefault(key, _Row(run, position + 1, log[position], said))
+            if not (said.at and row.said.at) or said.at >= row.said.at:
+                found[key] = row._replace(said=said)
+    rows = [row for row in found.values() if row.said.label is not None]
+    values = pl.Series("label", [row.said.label for row in rows], strict=False)
+    return table(
+        rows,
+        run=(TEXT, lambda row: row.run),
+        event=(TEXT, lambda row: row.event.id),
+        n=(INT, lambda row: row.n),
+        type=(TEXT, lambda row: row.event.type),
+        rater=(TEXT, lambda row: row.said.rater),
+        at=(pl.Datetime("us", "UTC"), lambda row: row.said.at),
+        reason=(TEXT, lambda row: row.said.reason),
+        summary=(TEXT, lambda row: summary(row.event)),
+    ).insert_column(4, values if rows else values.cast(TEXT))

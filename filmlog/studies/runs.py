@@ -22,6 +22,8 @@ from filmlog.projections.state import project
 from filmlog.projections.totals import new_spend, whole_cost
 from filmlog.studies.files import Runs, logs_in
 
+FINISHED = ("wrapped", "finished", "raised")  # A film's outcome, and an agent's two.
+
 
 class Swept(NamedTuple):
     """What a sweep records in each of its runs."""
@@ -31,11 +33,15 @@ class Swept(NamedTuple):
     order: int | None = None  # The run's place in its sweep.
 
 
-class _Ending(NamedTuple):
+class Ending(NamedTuple):
     """The council's state at the end of a log, and why. Both are None if no council made it."""
 
     outcome: str | None = None
     reason: str | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.outcome is None or self.outcome in FINISHED
 
 
 class _RunFigures:
@@ -45,7 +51,7 @@ class _RunFigures:
         self.log = log
         self.film = project(log)
         self.swept = swept(log) or Swept({})
-        self.ending = _ending(log)
+        self.ending = ending(log)
         self.whole = _whole_cost(log)
         self.new = new_spend(log)
         forks = notes(log, "fork")
@@ -153,15 +159,15 @@ def _whole_cost(log: Log) -> Spend:
     return Spend.total([*spends(rows.filter(is_own)), *spends(others)])
 
 
-def _ending(log: Log) -> _Ending:
+def ending(log: Log) -> Ending:
     last = log[-1] if log else None
     if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
-        return _Ending("failed", last.payload.text)
+        return Ending("failed", last.payload.text)
     if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
-        return _Ending("over_budget", "The budget is spent.")
+        return Ending("over_budget", "The budget is spent.")
     try:
         tracker = tracker_of(log)
         stop = where_it_stops(tracker, tracker.state.settings.budget_usd)
     except FilmlogError:
-        return _Ending()
-    return _Ending(stop.state, stop.reason) if tracker.state.has_crew else _Ending()
+        return Ending()
+    return Ending(stop.state, stop.reason) if tracker.state.has_crew else Ending()

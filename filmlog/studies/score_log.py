@@ -1,36 +1,62 @@
-"""The log of scores and labels. It lies beside the runs, so that scoring never alters a film."""
+"""Finding what the log of scores says of a run."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
-from filmlog.errors import disk_errors
-from filmlog.log import Log, create
-from filmlog.log.assets import Assets
-from filmlog.log.log import open_file
-from filmlog.studies.files import SCORES
+from filmlog.errors import FilmlogError, warn
+from filmlog.log import Event, Log, events as ev, score_file
+from filmlog.projections.timeline import Timeline
 
-# A log in memory shares its scores with its forks, as it does its assets.
-_IN_MEMORY: WeakKeyDictionary[Assets, Log] = WeakKeyDictionary()
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class ScoreLogs:
-    """Opens each log of scores once. Its file is made only when there is something to write."""
+    """Says which log a run's scores are written to, and which they are read from."""
 
     def __init__(self, folder: Path | None = None) -> None:
         """With a `folder`, the scores of every run go there."""
-        self._folder, self._open = folder, dict[Path, Log]()
+        self._path = folder and folder.absolute() / score_file.SCORES
+        self._read_only = set[Path]()
 
     def of(self, run: Log, to_write: bool = False) -> Log:
-        """The log of scores that lies beside this run."""
-        folder = self._folder or (run.assets.folder and run.assets.folder.parent)
-        if not folder:
-            return _IN_MEMORY.setdefault(run.assets.root, create())
-        if (path := folder / SCORES) not in self._open:
-            if to_write and not path.exists():
-                with disk_errors("write", path):
-                    path.touch()  # An empty file is an empty log.
-            if not path.exists():
-                return create()
-            self._open[path] = open_file(path, append=True)
-        self._open[path].refresh()
-        return self._open[path]
+        """The log that this run's scores go to. If its folder is read-only, that is in memory."""
+        path = self._path or score_file.path_beside(run.assets)
+        if path and not to_write:
+            return score_file.to_read(path)
+        if path and path not in self._read_only:
+            score_file.to_read(path)  # A damaged log of scores is an error, not a warning.
+            try:
+                return score_file.to_write(path)
+            except FilmlogError as error:
+                self._read_only.add(path)
+                warn(f"The scores are in the rows, but they won't be recorded. {error}")
+        return score_file.in_memory(run)
+
+    def all_of(self, run: Log) -> list[Log]:
+        """Every log that may hold something about this run."""
+        kept = score_file.all_kept(run)
+        return [*kept, score_file.to_read(self._path)] if self._path else kept
+
+
+class _Notes(Timeline):
+    """The labels and the scores in a log of scores, by the id of the event that each is about."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_subject = defaultdict[tuple[str | None, str], list[Event]](list)
+
+    def apply(self, event: Event) -> None:
+        if ev.is_note(event, "label", "score"):
+            subject = event.payload.get("event") or event.payload.get("head")
+            self.by_subject[event.payload.kind, str(subject)].append(event)
+
+
+def notes_on(logs: Iterable[Log], kind: str, ids: list[str | None]) -> list[tuple[Event, Log]]:
+    """The notes of one kind on any of these events, oldest first, each with the log it is in."""
+    found = []
+    for scores in logs:
+        index = _Notes.of(scores).by_subject
+        found += [(note, scores) for id in ids for note in index.get((kind, str(id)), ())]
+    return sorted(found, key=lambda it: it[0].at or _NEVER)

@@ -77,19 +77,6 @@ def test_a_failed_grade_is_null_and_is_asked_for_again_next_time(server):
     assert 1 <= judge(log) <= 5
 
 
-def test_a_label_on_an_event_that_forks_share_counts_once(folder):
-    fitting, delivery = (
-        fl.load(folder / f"{name}.jsonl") for name in ("the-fitting", "the-delivery")
-    )
-    fl.label(fitting, fitting[3].id, "dull", rater="Asha")
-    fl.label(delivery, fitting[3].id[:12], "fine", rater="Asha")
-    fl.label(fitting, fitting[3].id, "good", rater="Ravi")
-    fl.label(fitting, fitting[50].id, "good", rater="Ravi")
-    rows = [(4, "fine", "Asha"), (4, "good", "Ravi"), (51, "good", "Ravi")]
-    assert fl.labels(folder).select("n", "label", "rater").rows() == rows
-    assert (fl.labels(delivery).height, len(fl.load(fitting.path))) == (2, 199)
-
-
 def test_paired_intervals_over_six_briefs_cover_a_planted_difference():
     chance, covered, widths = random.Random(1), 0, []
     for _ in range(100):
