@@ -105,6 +105,22 @@ def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
                 return wake
 
 
+def outcome_of(log: Log, id: str) -> ev.CallEnded | None:
+    """How the call behind an event ended: its reply, after any retries, or its last failure."""
+    if not (wake := wake_of(log, id)):
+        return None
+    first = first_attempt(log, wake)
+    last = None
+    for event in log.since(log.position(wake.id)):
+        if isinstance(event, ev.CallEnded) and event.payload.kind != "tool":
+            attempt = wake_of(log, event.id)
+            if attempt and first_attempt(log, attempt) is first:
+                last = event
+                if isinstance(event, ev.ActivityCompleted):
+                    break
+    return last
+
+
 def bundle(log: Log, id: str) -> pl.DataFrame:
     """All that the model was given when it decided an event, with a row for each part.
 

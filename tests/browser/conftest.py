@@ -1,6 +1,6 @@
 import pytest
 
-from tests.browser.lab import CHROMIUM, chromium, command, jupyter
+from tests.browser.lab import CHROMIUM, chromium, command, jupyter, run_all
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +30,24 @@ def run(lab):
         command(page, "kernelmenu:shutdown")
         page.close()
         assert page.strays == []
+
+
+@pytest.fixture(scope="module")
+def shared_page(lab):
+    page = lab.run(lab.write("import filmlog as fl"))
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def cell(shared_page):
+    """Runs code in the one cell of a notebook that a module's tests share, which is quick."""
+
+    def cell(code):
+        first = "jupyterapp.shell.currentWidget.content.widgets[0].model.sharedModel"
+        shared_page.evaluate(f"code => {first}.setSource(code)", code)
+        run_all(shared_page)
+        return shared_page.locator(".fl-shell").first
+
+    yield cell
+    assert shared_page.strays == []

@@ -63,11 +63,13 @@ class Lab:
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         page.wait_for_function(f"{kernel}?.status == 'idle'")
         page.evaluate("jupyterapp.shell.collapseLeft()")
-        command(page, "notebook:run-all-cells")
-        expect(page.locator("[data-mime-type='application/vnd.jupyter.error']")).to_have_count(
-            0, timeout=1
-        )
+        run_all(page)
         return page
+
+
+def run_all(page):
+    command(page, "notebook:run-all-cells")
+    assert page.locator("[data-mime-type='application/vnd.jupyter.error']").all_inner_texts() == []
 
 
 def command(page, name, **arguments):

@@ -44,10 +44,13 @@ def refresh(lab, path):
         for output in cell.get("outputs", ()):
             if "fl-still" in (html := output.get("data", {}).get("text/html", "")):
                 # The picture stands in for the still view's text.
-                output.data["text/html"] = re.sub("<pre.*</pre>", "", html, flags=re.S)
+                output.data["text/html"] = re.sub(
+                    "<pre.*</pre>|<table>.*</table>", "", html, flags=re.S
+                )
             elif output.get("data", {}).pop(WIDGET, None):
-                shell = page.locator(".jp-Cell").nth(i).locator(".fl-shell")
-                shell.locator(".screen [data-event]").first.wait_for()
+                shell = page.locator(".jp-Cell").nth(i).locator(".fl-shell").first
+                for screen in shell.locator(".screen").all():
+                    screen.locator("[data-event], [data-row]").first.wait_for()
                 output.data["image/png"] = b64encode(small(shell.screenshot())).decode()
             elif png := output.get("data", {}).get("image/png"):
                 output.data["image/png"] = b64encode(small(b64decode(png))).decode()

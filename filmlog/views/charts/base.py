@@ -22,6 +22,7 @@ WIDTH, INK, QUIET = 560, "#24292f", "#59636e"
 DOLLARS = alt.Axis(format="$,.3~r", tickCount=6)
 USD = "Estimated spend (USD)"
 EVENT_NUMBER = alt.X("n:Q", title="Event", axis=alt.Axis(grid=False, tickMinStep=1))
+_MOST_DOTS = 2000
 _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 
@@ -105,7 +106,9 @@ def priced_as(price_as: object) -> list[str]:
 
 def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
     """Notes for a chart of these rows, if any of their calls were unpriced or scripted."""
-    said = []
+    said = (
+        ["A dry run: nothing ran, and every figure is an estimate."] if "estimated" in rows else []
+    )
     if say_unpriced and "unpriced" in rows and (unpriced := int(rows["unpriced"].sum())):
         said.append(f"{count(unpriced, 'call')} unpriced, and in no dollar figure.")
     if "scripted_calls" in rows and rows["scripted_calls"].sum():
@@ -128,6 +131,22 @@ def showing(shown: int, total: int, noun: str) -> list[str]:
 def first_rows(rows: pl.DataFrame, most: int, noun: str) -> tuple[pl.DataFrame, list[str]]:
     """The first rows, and a note if any are left out."""
     return rows.head(most), showing(most, rows.height, noun)
+
+
+def sampled(rows: pl.DataFrame, arm: str, noun: str) -> tuple[pl.DataFrame, list[str]]:
+    """As many rows as a chart can hold, evenly spread in each `arm`, and a note if that isn't all.
+
+    Each arm keeps its first row, and a small arm keeps them all.
+    """
+    if rows.height <= _MOST_DOTS:
+        return rows, []
+    each = max(1, _MOST_DOTS // rows[arm].n_unique())
+    step = (pl.len() / each).ceil().cast(INT)
+    shown = rows.filter((pl.int_range(pl.len()) % step == 0).over(arm))
+    sample = (
+        f"The dots are an even sample of each arm: {shown.height:,} of {count(rows.height, noun)}."
+    )
+    return shown, [f"{sample} The means use them all."]
 
 
 def money_axis(field: str, is_priced: bool) -> alt.X:

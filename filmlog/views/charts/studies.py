@@ -1,5 +1,6 @@
 """Charts of a study: means, differences and effects, each with its interval."""
 
+from collections import Counter
 from itertools import cycle
 from typing import Any
 
@@ -8,15 +9,15 @@ import polars as pl
 
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies import intervals
-from filmlog.studies.attribution import HAS_EFFECT
 from filmlog.studies.contrast import contrast as contrast_table, finished_runs, numeric, paired_gaps
 from filmlog.studies.files import checked_rows
 from filmlog.views.charts import base
-from filmlog.views.charts.base import DOLLARS, INK, WIDTH, Chart, plot, styled, tips
+from filmlog.views.charts.base import DOLLARS, INK, QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
-from filmlog.words import count
+from filmlog.words import clip, count
 
 _ARM_COLOURS = (BLUE, ORANGE, GREEN, RED, GREY)
+_MOST_ARMS = 200
 _UNITS = {
     "usd": "The whole film's cost (USD)",
     "new_usd": "Paid by the run (USD)",
@@ -48,14 +49,33 @@ def _zero() -> Any:
     return rule.encode(x="zero:Q")
 
 
-def _finished(rows: pl.DataFrame, **columns: pl.Expr) -> pl.DataFrame:
-    """These columns, for the runs that wrapped and have a value in each."""
-    return rows.filter(finished_runs(rows)).select(**columns).drop_nulls()
+def _missing_runs(rows: pl.DataFrame, arm: pl.Expr, *figures: pl.Expr) -> list[str]:
+    """A note of how many runs each arm lost, because they are unfinished or lack a figure."""
+    is_used = pl.all_horizontal(finished_runs(rows), *(it.is_not_null() for it in figures))
+    lost = rows.with_columns(_arm=arm).filter(~is_used)["_arm"]
+    if lost.is_empty():
+        return []
+    losses = Counter(lost).most_common()
+    arms = [f"{n:,} from {clip(name, 40)}" for name, n in losses[:8]]
+    if len(losses) > 8:
+        arms.append(f"and the rest from {count(len(losses) - 8, 'other arm')}")
+    return [f"{count(len(lost), 'run')} left out, unfinished or with no figure: {', '.join(arms)}."]
 
 
-def _missing_runs(rows: pl.DataFrame, used: pl.DataFrame) -> list[str]:
-    missing = rows.height - used.height
-    return [f"{count(missing, 'run')} left out, unfinished or with no figure."] if missing else []
+def _row_label(*said: str | pl.Expr) -> pl.Expr:
+    """What a mark is called. A study's inspector reads the row's number from it."""
+    return pl.concat_str(
+        pl.format("Row {}", pl.int_range(1, pl.len() + 1)),
+        *said,
+        separator=" · ",
+        ignore_nulls=True,
+    )
+
+
+def _first_arms(rows: pl.DataFrame, arm: str) -> tuple[pl.DataFrame, list[str]]:
+    arms = rows[arm].unique(maintain_order=True)
+    kept = rows.filter(pl.col(arm).is_in(arms.head(_MOST_ARMS).to_list()))
+    return kept, base.showing(_MOST_ARMS, len(arms), "arm")
 
 
 def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
@@ -71,7 +91,12 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     """
     rows = checked_rows(rows, x, y, None if x else "repeat")
     keys = [x] if x else rows.columns[1 : rows.columns.index("repeat")] or ["outcome"]
-    done = _finished(rows, label=_name(*keys), value=numeric(rows, y))
+    named = _row_label("run") if "run" in rows else _row_label()
+    each_run = rows.select(
+        label=_name(*keys), value=numeric(rows, y), row=named, wrapped=finished_runs(rows)
+    )
+    each_run, arms_left_out = _first_arms(each_run, "label")
+    done = each_run.filter("wrapped").drop_nulls("value")
     values = dict(done.group_by("label", maintain_order=True).agg("value").rows())
     estimates = {label: intervals.mean(own) for label, own in values.items()}
     means = table(
@@ -83,18 +108,23 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
         high=(FLOAT, lambda label: estimates[label].high),
     )
     by = " and ".join(keys).replace("_", " ")
-    lane = alt.Y(
-        "label:N", sort=[base.safe_text(it) for it in means["label"]], title=base.safe_text(by)
-    )
+    arms = [base.safe_text(it) for it in each_run["label"].unique(maintain_order=True)]
+    lane = alt.Y("label:N", scale=alt.Scale(domain=arms), title=base.safe_text(by))
     axis = alt.X("value:Q", title=_unit(y), axis=DOLLARS if "usd" in y else alt.Axis(tickCount=6))
-    each = plot(done.head(4000)).mark_circle(color=GREY, size=35, opacity=0.55, yOffset=12)
-    chart = alt.layer(
-        *_intervals(means, axis, lane), each.encode(lane, x="value:Q", tooltip=tips("value"))
+    dots, sample_note = base.sampled(done, "label", "run")
+    # Runs with one value would hide each other, so they are stacked.
+    dots = dots.with_columns(nth=pl.int_range(pl.len()).over("label", "value") % 4)
+    each = plot(dots).mark_circle(
+        color=GREY, size=60, opacity=0.6, yOffset=alt.expr("12 + 8 * datum.nth")
     )
+    each = each.encode(lane, x="value:Q", description="row:N", tooltip=tips("row", "value"))
+    chart = alt.layer(*_intervals(means, axis, lane), each)
     notes = ["Mean and 95% interval; a grey dot is one run.", *base.caveats(rows, "usd" in y)]
+    notes += _missing_runs(rows, _name(*keys), numeric(rows, y)) + sample_note + arms_left_out
     empty = None if done.height else f"No run has wrapped with a figure for {y}."
-    chart = chart.properties(width=WIDTH, height=alt.Step(48))
-    return styled(chart, f"{_unit(y)}, by {by}", notes + _missing_runs(rows, done), empty)
+    tallest = max(dots["nth"], default=0)
+    chart = chart.properties(width=WIDTH, height=alt.Step(48 + 12 * tallest))
+    return styled(chart, f"{_unit(y)}, by {by}", notes, empty)
 
 
 def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart:
@@ -107,7 +137,7 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     rows = pl.DataFrame(rows)
     arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
     first = arms["label"][0] if arms.height else ""
-    others = arms.slice(1)
+    others, left_out = base.first_rows(arms.slice(1), _MOST_ARMS, "arm")
     lane = alt.Y("label:N", sort=[base.safe_text(it) for it in others["label"]], title=None)
     x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
     layers = [*_intervals(others, x, lane), _zero()]
@@ -120,13 +150,15 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
             paired_gaps(scores.filter(label=arm), baseline).with_columns(label=pl.lit(arm))
             for arm in others["label"]
         ]
-        each = plot(pl.concat(gaps).select("label", pair=_name("pair"), value="gap"))
+        dots, sample_note = base.sampled(pl.concat(gaps), "label", "pair")
+        each = plot(dots.select("label", pair=_name("pair"), value="gap"))
         each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
         layers.append(each.encode(lane, x="value:Q", tooltip=tips("pair", "value")))
-        notes.append(f"A grey dot is the difference within one {paired}.")
+        notes += [f"A grey dot is the difference within one {paired}.", *sample_note]
     chart = alt.layer(*layers).properties(width=WIDTH, height=alt.Step(60))
     title = f"{_unit(score)}: the difference from {by.replace('_', ' ')} {first}"
-    notes += base.caveats(rows, "usd" in score) + _missing_runs(rows, done)
+    notes += base.caveats(rows, "usd" in score) + left_out
+    notes += _missing_runs(rows, _name(by), numeric(rows, score))
     return styled(chart, title, notes, None if others.height else "There is only one arm.")
 
 
@@ -139,22 +171,36 @@ def attribution(rows: Any) -> Chart:
     'Which call mattered?'
     """
     rows = checked_rows(rows, "event", "effect", "decisive", "department", "task")
+    effect_is_clear = (pl.col("low") > 1e-12) | (pl.col("high") < -1e-12)
     colours = {"the decisive call": RED, "shares its effect": ORANGE, "no clear effect": GREY}
     decisive, shares, unclear = map(pl.lit, colours)
-    calls = rows.with_columns(
+    has_effect = pl.col("has_effect") if "has_effect" in rows else effect_is_clear
+    was_tried = pl.col("tried") if "tried" in rows else pl.lit(True)
+    calls = rows.select(
+        "runs",
+        "low",
+        "high",
         id="event",
         value="effect",
         label=pl.format("{}. {}: {}", pl.int_range(1, pl.len() + 1), "department", "task"),
-        kind=pl.when("decisive").then(decisive).when(HAS_EFFECT).then(shares).otherwise(unclear),
+        row=_row_label("department", "task"),
+        kind=pl.when("decisive").then(decisive).when(has_effect).then(shares).otherwise(unclear),
+        why_blank=pl.when(was_tried).then(pl.lit("no run was scored")).otherwise(pl.lit("untried")),
     )
-    calls, left_out = base.first_rows(calls, 200, "call")
+    calls, left_out = base.first_rows(calls, _MOST_ARMS, "call")
     title = "Change in the score when the call is drawn again"
     x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8))
-    lane = alt.Y("label:N", sort=[base.safe_text(it) for it in calls["label"]], title=None)
-    dots, lines = _intervals(calls, x, lane, base.series("kind", colours))
-    chart = alt.layer(dots.add_params(base.clickable()), lines, _zero())
+    labels = alt.Scale(domain=[base.safe_text(it) for it in calls["label"]])
+    lane = alt.Y("label:N", scale=labels, title=None)
+    dots, lines = _intervals(calls.drop_nulls("value"), x, lane, base.series("kind", colours))
+    dots = dots.encode(description="row:N").add_params(base.clickable())
+    blanks = plot(calls.filter(pl.col("value").is_null()))
+    blanks = blanks.mark_text(x=6, align="left", color=QUIET, fontStyle="italic")
+    chart = alt.layer(_zero(), lines, dots, blanks.encode(lane, text="why_blank:N"))
     notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *left_out]
-    if not rows["decisive"].any():
+    if "conclusion" in rows:
+        notes += rows["conclusion"].drop_nulls().head(1)
+    elif not rows["decisive"].any():
         notes.append("No call was decisive.")
     chart = chart.properties(width=WIDTH - 100, height=alt.Step(24))
     empty = None if rows.height else "No call was tried."
@@ -174,24 +220,24 @@ def quality(rows: Any, score: str, by: str | None = None) -> Chart:
     """
     rows = checked_rows(rows, score, by, "run", "usd", "input_tokens", "output_tokens")
     is_priced = bool(rows["usd"].sum())
-    done = _finished(
-        rows,
-        run=pl.col("run"),
-        arm=_name(by) if by else pl.lit("runs"),
-        score=numeric(rows, score),
-        cost=pl.col("usd") if is_priced else pl.col("input_tokens") + pl.col("output_tokens"),
-    )
+    arm = _name(by) if by else pl.lit("runs")
+    cost = pl.col("usd") if is_priced else pl.col("input_tokens") + pl.col("output_tokens")
+    done = rows.filter(finished_runs(rows))
+    done = done.select("run", arm=arm, score=numeric(rows, score), cost=cost).drop_nulls()
+    done, arms_left_out = _first_arms(done, "arm")
+    shown, sample_note = base.sampled(done, "arm", "run")
     means = done.group_by("arm", maintain_order=True).agg(pl.mean("score", "cost"))
     colours = base.series("arm", dict(zip(means["arm"], cycle(_ARM_COLOURS), strict=False)))
     x = base.money_axis("cost", is_priced)
     y = alt.Y("score:Q", title=_unit(score), axis=alt.Axis(tickCount=6))
-    dots = plot(done.head(4000)).mark_circle(size=55, opacity=0.55)
+    dots = plot(shown).mark_circle(size=55, opacity=0.55)
     diamonds = plot(means).mark_point(size=220, shape="diamond", filled=True, opacity=1)
     chart = alt.layer(
         dots.encode(x, y, colours, tooltip=tips("run", "score")),
         diamonds.encode(x, y, colours, tooltip=tips("arm", "score")),
     ).properties(width=WIDTH, height=260)
     notes = ["A dot is one whole film, and a diamond is an arm's mean."]
-    notes += base.caveats(rows, is_priced)
+    notes += base.caveats(rows, is_priced) + sample_note + arms_left_out
+    notes += _missing_runs(rows, arm, numeric(rows, score), cost)
     empty = None if done.height else f"No run has wrapped with a figure for {score}."
-    return styled(chart, f"{_unit(score)} against cost", notes + _missing_runs(rows, done), empty)
+    return styled(chart, f"{_unit(score)} against cost", notes, empty)

@@ -2,6 +2,8 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -72,6 +74,25 @@ def _seconds(seconds: float | None) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
+def _reply_text(reply: Any) -> str:
+    """A reply to read: a line for each value in its JSON. Other text stays as it is."""
+    if isinstance(reply, str) and reply.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return "\n".join(_value_lines(json.loads(reply)))
+    return reply if isinstance(reply, str) else "\n".join(_value_lines(reply))
+
+
+def _value_lines(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _value_lines(item, key)
+    elif isinstance(value, list | tuple) and value:
+        for item in value:
+            yield from _value_lines(item, name)
+    elif value is not None:
+        yield f"{name}: {value}" if name else str(value)
+
+
 def _pretty(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
@@ -99,6 +120,7 @@ def _templates() -> Environment:
         "part_text": summary.part_text,
         "pretty": _pretty,
         "recoveries": recoveries,
+        "reply_text": _reply_text,
         "seconds": _seconds,
         "shortened": _shortened,
         "spaced": words.spaced,

@@ -44,15 +44,21 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
         """Answer a click or a key."""
         raise NotImplementedError
 
-    def still_text(self) -> list[str]:
+    def still(self) -> str:
+        """The markup that stands in for the widget in a saved notebook."""
         raise NotImplementedError
 
     def update_stills(self) -> None:
         for handle in self._stills:
             handle.update(self._still(), raw=True)
 
+    def close(self) -> None:
+        for child in self.children:
+            child.close()
+        super().close()
+
     def _still(self) -> dict[str, str]:
-        html = render("still", lines=self.still_text())
+        html = render("still", body=self.still())
         return {"text/html": html, "text/plain": "Run this cell again to make it live."}
 
     def _ipython_display_(self) -> None:

@@ -19,8 +19,8 @@ from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene
 from filmlog.views.widgets.base import BrowserMessage
 from filmlog.views.widgets.console_acts import act_on
-from filmlog.views.widgets.inspector import Inspector
 from filmlog.views.widgets.interrupts import stop_on_interrupt
+from filmlog.views.widgets.replay import Inspector
 
 _DRIVES = ("step", "round", "run")
 _UNBLOCKS = ("answer", "retry", "skip", "budget")  # After these, a run that they held up goes on.

@@ -52,8 +52,8 @@ class SideBySide(SliderWidget):
                 self._view_state.selected = None
         self._draw()
 
-    def still_text(self) -> list[str]:
-        return list(text.comparison(Comparison(*self._films.values())))[:60]
+    def still(self) -> str:
+        return render("lines", lines=list(text.comparison(Comparison(*self._films.values()))))
 
     def __repr__(self) -> str:
         return repr(Comparison(*self._films.values()))

@@ -26,6 +26,7 @@ function mount(root, send) {
       el.classList.toggle("here", +el.dataset.start < view.n && view.n <= +el.dataset.stop);
       el.classList.toggle("past", +el.dataset.stop < view.n);
     }
+    for (const el of all("[data-row]")) el.classList.toggle("picked", view.chosen.includes(+el.dataset.row));
     Object.assign(drawn, { n: view.n, page: view.page, selected: view.selected, end: view.end });
     root.dataset.n = view.n;
     if (playing) play(view.n < view.end);
@@ -73,12 +74,13 @@ function mount(root, send) {
   }
 
   root.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
+    const button = event.target.closest("button, [data-row]");
     if (!button) return;
     // The second click of a double click may land on whatever button has taken the first one's place.
     if (event.detail > 1 && (button.form || button.dataset.act)) return event.preventDefault();
     if (button.form) return;
     const { picture, ...data } = button.dataset;
+    if (data.row && event.shiftKey) data.also = "yes";
     if (data.event && !button.closest(".panel")) {
       clicked = keyOf(button); // Opening the panel reflows the screen, and mustn't lose this line.
       entering = event.detail === 0; // It was pressed by a key.
