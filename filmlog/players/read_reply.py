@@ -1,22 +1,23 @@
 """From a model's text to a reply that fits the schema in its wake."""
 
 import json
-from collections.abc import Iterator
+import re
 from typing import Any
 
-import json5
 from jsonschema import Draft202012Validator
-from pydantic_core import from_json
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from filmlog.log.events import DeptWoke
+from filmlog.players.find_json import Found, parse, values_in, without_thoughts
 from filmlog.players.mend_reply import mended
 from filmlog.players.player import Outcome
 from filmlog.words import clip
 
 LONGEST_REPLY = 1_000_000  # Characters.
-_LONGEST_SEARCH = 200_000  # Characters. The lenient parser is slow, and no real reply is this long.
+_LONGEST_SEARCH = 200_000  # Characters. No real reply is this long.
+# Words that make an object an aside, which may not replace the one before it.
+_SUPPOSING = re.compile(r"\b(if|would|could|otherwise|example|alternative\w*|or)\b|['’]d\b", re.I)
 
 
 def fault_in(reply: Any, wake: DeptWoke) -> str | None:
@@ -51,63 +52,58 @@ def read_reply(
     if len(text) > LONGEST_REPLY:
         error = f"The reply has {len(text):,} characters, and may have {LONGEST_REPLY:,} at most."
         return Outcome(reply=text[:2000], error=error, cost=cost)
-    candidates: list[tuple[Any, list[str]]]
+    schema = wake.payload.given("reply_schema")
     try:
-        candidates = [(_storable(json.loads(text)), [])]
+        value, notes = parse(text), []
     except (ValueError, RecursionError) as error:
         if cut:
             return failure(
                 "The reply was cut short at the token limit. "
                 "If that goes on, raise it with sampling={'max_tokens': …}."
             )
-        candidates = [(value, [how]) for value, how in _values_in(text)]
-        if not candidates:
-            return failure(f"The reply isn't JSON: {error}.")
-
-    faults = []
-    for value, notes in candidates:
-        reply, changes = mended(value, wake.payload.given("reply_schema"))
-        if fault := fault_in(reply, wake):
-            faults.append(fault)
-        elif notes or changes:
-            return Outcome(reply, cost=cost, text=text, mended=(*notes, *changes))
-        else:
-            return Outcome(reply, cost=cost)
-    return failure(f"The reply doesn't fit its schema: {faults[0]}")
-
-
-def _storable(value: Any) -> Any:
-    """The value as a log can hold it: a lone surrogate is replaced, and NaN is refused."""
-    line = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-    return from_json(line, allow_inf_nan=False)
-
-
-def _values_in(text: str) -> Iterator[tuple[Any, str]]:
-    """The whole JSON objects in a text, longest first, each with a note of how it was found.
-
-    Nothing is completed: a text that ends inside an object, or inside a thought, has none.
-    """
-    answer = text.rpartition("</think>")[2]
-    if "<think>" in answer or len(answer) > _LONGEST_SEARCH:
-        return
-    found, position = [], 0
-    while (start := answer.find("{", position)) >= 0:
         try:
-            # JSON5 allows what models write by mistake: trailing commas, single quotes, comments.
-            value, error, end = json5.parse(
-                answer, start=start, consume_trailing=False, strict=False
-            )
-            if error is None:
-                found.append((answer[start:end], _storable(value)))
-            elif end >= len(answer):
-                return
-        except (ValueError, RecursionError):
-            return
-        position = max(end, start + 1)
-    for source, value in sorted(found, key=lambda pair: -len(pair[0])):
-        # An empty object would pass for "no flags", so it counts only if it is all there is.
-        if value or (len(found) == 1 and answer.count("{") == 1):
-            if source == text.strip():
-                yield value, "Read as lenient JSON."
-            else:
-                yield value, "Took the JSON from the text around it."
+            value, notes = _answer_in(text, schema, error)
+        except (ValueError, RecursionError) as doubt:
+            return failure(f"The reply isn't JSON: {doubt}.")
+
+    reply, changes = mended(value, schema)
+    if fault := fault_in(reply, wake):
+        return failure(f"The reply doesn't fit its schema: {fault}")
+    if notes or changes:
+        return Outcome(reply, cost=cost, text=text, mended=(*notes, *changes))
+    return Outcome(reply, cost=cost)
+
+
+def _answer_in(text: str, schema: str, error: Exception) -> tuple[Any, list[str]]:
+    """The answer in a text that isn't plain JSON, and how it was found."""
+    said = without_thoughts(text).strip()
+    if len(said) > _LONGEST_SEARCH:
+        raise error
+    if re.fullmatch(r"\d+ ?(/|out of) ?\d+", said):
+        return said, []
+    found = list(values_in(said))
+    if not found:
+        raise error
+    answer = _final(found, list(json.loads(schema).get("properties", ())))
+    notes = []
+    if answer.source != text.strip():
+        which = "JSON" if len(found) == 1 else "final JSON"
+        notes.append(f"Took the {which} from the text around it.")
+    if answer.is_repaired:
+        notes.append("Repaired the JSON's punctuation.")
+    return answer.value, notes
+
+
+def _final(found: list[Found], keys: list[str]) -> Found:
+    """The last answer, if it plainly replaces those before it. A draft is never fallen back on."""
+    *earlier, last = found
+    if all(it.value == last.value for it in earlier):
+        return last
+
+    def work_in(it: Found) -> set[str]:
+        return {key for key in keys if key != "requests" and key in it.source.lower()}
+
+    is_whole = work_in(last) and all(work_in(it) <= work_in(last) for it in earlier)
+    if not is_whole or _SUPPOSING.search(last.sentence):
+        raise ValueError("it has several objects, and which is the answer isn't plain")
+    return last

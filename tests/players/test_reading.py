@@ -1,16 +1,22 @@
 """A reply is taken as the model meant it, and what was mended is recorded."""
 
 import json
+import random
+import re
 
 import pytest
 
 import filmlog as fl
+from filmlog.players.mend_reply import mended
 from filmlog.players.read_reply import read_reply
 from tests.council.support import film, of_type, start
+from tests.servers import reply_to
 
 FLAG = {"part": "beat-1", "reason": "It {drags}.", "suggested": "Trim it.", "severity": "revise"}
 REVIEW = {"flags": [FLAG], "requests": []}
 TEXT = json.dumps(REVIEW)
+DRAFT = json.dumps({"flags": [FLAG | {"reason": "A first and much longer thought."}] * 2})
+GRADE = {"reason": {"type": "string"}, "grade": {"type": "number", "enum": [1, 2, 3, 4, 5]}}
 
 
 @pytest.fixture(scope="module", params=["new", "stored"])
@@ -34,7 +40,26 @@ def test_a_reply_that_fits_is_not_touched(wakes):
     "said",
     [
         f"```json\n{TEXT}\n```",
-        f'Here is my {{review}}: {TEXT} With no fault I\'d say {{"flags": []}}.',
+        f"Here is my {{review}}: {TEXT} Tell me if you want more.",
+        f"Draft: {DRAFT}\nOn reflection, the final one:\n{TEXT}\nAsk if you want more.",
+        f"<thinking>{DRAFT}</thinking>{TEXT}",
+        f"[THINK]{DRAFT}[/THINK]{TEXT}",
+        f"{TEXT}<thinking>{DRAFT}</thinking>",
+        repr(REVIEW | {"sure": True, "requests": None}),
+        re.sub('"(.*?)"', r"“\1”", TEXT),
+        f"{{{TEXT}}}",
+        TEXT.replace("{", "{{").replace("}", "}}").replace("{{drags}}", "{drags}"),
+        TEXT + "}",
+        TEXT.replace(', "requests"', ', // That is all.\n"requests"'),
+        {"response": TEXT},
+        [REVIEW],
+        f"```\n[{TEXT}]\n```",
+        f'<tool_call>{{"name": "reply", "arguments": {TEXT}}}</tool_call>',
+        {"type": "function", "function": {"name": "reply", "arguments": TEXT}},
+        FLAG,
+        FLAG | {"requests": []},
+        FLAG | {"flags": [], "requests": []},
+        {"flags": [{"fix" if key == "suggested" else key: said for key, said in FLAG.items()}]},
         f'I could say {{"flags": [], "requests": []}}.</think>\n{TEXT}',
         f"<think>Hm.</think>{TEXT}",
         TEXT.replace('"revise"}]', '"revise",},]'),
@@ -63,6 +88,67 @@ def test_flags_past_the_limit_are_left_out(wakes):
     assert outcome.mended == ("reply.flags: kept the first 2 of 3.",)
 
 
+def test_the_most_severe_flags_are_kept(wakes):
+    flags = [FLAG | {"severity": it} for it in ("note", "note", "Block")]
+    kept = review(wakes, {"flags": flags}).reply["flags"]
+    assert [flag["severity"] for flag in kept] == ["note", "block"]
+
+
+def test_a_list_of_parts_never_loses_its_end(wakes):
+    wake = wakes["write", "script"]
+    schema = json.loads(wake.payload.given("reply_schema"))
+    reply = reply_to(schema, random.Random(0))
+    assert read_reply(json.dumps(reply), wake, {}).error is None
+    assert read_reply(json.dumps(reply | {"parts": reply["parts"] * 20}), wake, {}).error
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ({"tool": "ask", "question": "Who?"}, ("Who?", "")),
+        ({"tool": "ask", "text": "", "question": "Who?", "detail": "Ann"}, ("Who?", "Ann")),
+        ({"tool": "guess", "text": "Any music?", "detail": "None."}, ("Any music?", "None.")),
+        ({"tool": "guess", "question": "Who?", "answer": "Ann"}, ("Who?", "Ann")),
+    ],
+)
+def test_a_request_that_says_something_is_kept(wakes, said, meant):
+    (request,) = review(wakes, {"flags": [], "requests": [said]}).reply["requests"]
+    assert (request["text"], request["detail"]) == meant
+
+
+@pytest.mark.parametrize(
+    ("said", "choice"),
+    [("8.5mm", "85mm"), (".5mm", "5mm"), ("3-5mm", "35mm"), ("<35mm", "35mm"), ("B+", "B")],
+)
+def test_a_choice_is_not_matched_by_dropping_a_mark_that_means_something(said, choice):
+    assert mended(said, json.dumps({"enum": [choice]})) == (said, [])
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ({"grade": 4}, {"grade": 4, "reason": ""}),
+        ({"reasoning": "Good.", "score": 4}, {"grade": 4, "reason": "Good."}),
+        ({"reason": "Good.", "grade": "4/5"}, {"grade": 4, "reason": "Good."}),
+        ("4/5", {"grade": 4, "reason": ""}),
+        ({"reason": "Poor.", "grade": "4/10"}, {"grade": "4/10", "reason": "Poor."}),
+    ],
+)
+def test_a_grade_is_taken_if_it_is_on_the_judges_scale(said, meant):
+    assert mended(said, json.dumps({"type": "object", "properties": GRADE}))[0] == meant
+
+
+def test_quotes_that_are_not_escaped_are_repaired_exactly_or_else_the_call_fails(wakes):
+    chance, repaired = random.Random(0), 0
+    words = ("she", "says", '"go"', '"not yet,"', '"no",', "it's", '6"', "and:", "[beat]", "é.")
+    for _ in range(300):
+        reason = " ".join(chance.choices(words, k=chance.randint(1, 6)))
+        outcome = review(wakes, TEXT.replace("It {drags}.", reason))
+        repaired += not outcome.error
+        assert outcome.error or outcome.reply["flags"] == [FLAG | {"reason": reason}]
+    assert repaired > 150
+
+
 def test_a_choice_may_come_in_another_case_and_a_number_as_text(wakes):
     shot = {"beat": "beat-1", "size": "wide", "movement": "push_in", "lens": "35 mm"}
     shots = [
@@ -87,6 +173,19 @@ def test_a_choice_may_come_in_another_case_and_a_number_as_text(wakes):
         {"flags": [{"part": "beat-1", "severity": "note"}]},
         '{"flags": [], "confidence": NaN}',
         "[" * 5000,
+        f'{TEXT} With no fault I\'d say {{"flags": []}}.',
+        f"{DRAFT} Final: {TEXT.replace('revise', 'fatal')}",
+        f"{DRAFT} Final: {TEXT[:-9]}",
+        f'{json.dumps({"flags": [FLAG]})} {{"requests": []}}',
+        f"{json.dumps(FLAG)} {json.dumps(FLAG | {'part': 'beat-2'})}",
+        f"[THINK]{TEXT}",
+        TEXT[:-1] + ', "flags": []}',
+        '{"flags": []}, "requests": [{"tool": "ask", "text": "Who?"}]}',
+        '{"flags": [...], "requests": []}',
+        {"flags": [], "issues": [FLAG], "requests": []},
+        {"verdict": "The first beat drags.", "requests": []},
+        {"flags": [], "requests": [{"tool": "ask", "query": "Who?"}]},
+        {"flags": [FLAG | {"reason": "", "suggested": "", "problem": "It drags."}]},
     ],
     ids=lambda said: str(said)[:40],
 )
