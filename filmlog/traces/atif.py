@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from filmlog.prices import Route, special_tier
 from filmlog.traces.builder import ABSENT, LogBuilder, Message, PendingEvent, actor, wake
 from filmlog.traces.foreign_json import (
     Fields,
@@ -22,6 +23,8 @@ from filmlog.traces.foreign_json import (
 from filmlog.traces.messages import text_of
 from filmlog.traces.usage import NO_CALLS, CallToPrice, Dollars, Tokens, Usage, cost_of
 
+_PARTIAL = "ATIF records only what was said since the call before"
+
 
 class Metrics(ForeignRecord):
     """A step's metrics, or a trajectory's final ones."""
@@ -35,11 +38,15 @@ class Metrics(ForeignRecord):
     reasoning: Tokens | None = first_of(
         "reasoning_tokens reasoning_output_tokens thoughts_tokens", under="extra/"
     )
+    searches: Tokens | None = first_of("extra/server_tool_use/web_search_requests")
+    audio_input: Tokens | None = first_of("extra/prompt_tokens_details/audio_tokens")
+    audio_output: Tokens | None = first_of("extra/completion_tokens_details/audio_tokens")
     tier: Text | None = first_of("extra/service_tier")
+    speed: Text | None = first_of("extra/speed")
     total_steps: int | None = None
 
     def usage(self) -> Usage:
-        return Usage(**self.model_dump(exclude={"reasoning", "tier", "total_steps"}))
+        return Usage(**self.model_dump(exclude={"reasoning", "tier", "speed", "total_steps"}))
 
 
 class Reference(ForeignRecord):
@@ -163,8 +170,10 @@ def from_trajectories(trajectories: list[Trajectory]) -> LogBuilder:
         "links to. ATIF doesn't record prompts, so a bundle holds only what was said since the "
         "call before.",
     )
+    embedded = {id(inner) for outer in trajectories for inner in outer.subagent_trajectories}
     by_id = {t.trajectory_id: t for t in trajectories if t.trajectory_id}
     written: set[int] = set()
+    answers: list[PendingEvent] = []
     # Writing a trajectory pauses at each subagent that it starts. A stack is used, because
     # subagents can nest more deeply than Python's calls. A subagent that nothing starts comes last.
     stack: list[Iterator[Start]] = [map(Start, trajectories)]
@@ -173,7 +182,11 @@ def from_trajectories(trajectories: list[Trajectory]) -> LogBuilder:
             stack.pop()
         elif id(start.trajectory) not in written:
             written.add(id(start.trajectory))
-            stack.append(_write(start.trajectory, start.cause, by_id, builder))
+            is_main = start.cause is None and id(start.trajectory) not in embedded
+            said = answers if is_main else []
+            stack.append(_write(start.trajectory, start.cause, by_id, said, builder))
+    if answers:
+        answers[-1].payload["final"] = True
     if not any(step.is_call() for trajectory in trajectories for step in trajectory.steps):
         for trajectory in trajectories:
             builder.add_doubt(f"{NO_CALLS}. Trajectories read", trajectory.agent.name)
@@ -184,9 +197,13 @@ def _write(
     trajectory: Trajectory,
     cause: PendingEvent | None,
     by_id: dict[str, Trajectory],
+    answers: list[PendingEvent],
     builder: LogBuilder,
 ) -> Iterator[Start]:
-    """Add a trajectory's events to the builder, and yield each subagent where it starts."""
+    """Add a trajectory's events to the builder, and yield each subagent where it starts.
+
+    Each of its replies that has some text is added to `answers`.
+    """
     agent = trajectory.agent
     embedded = {t.trajectory_id: t for t in trajectory.subagent_trajectories}
     heard = [Message("tools", agent.tool_definitions)] if agent.tool_definitions else []
@@ -200,6 +217,8 @@ def _write(
         if step.is_call():
             cause = _call(step, agent, heard, cause, ids, builder)
             heard = []
+            if cause.payload["reply"]:
+                answers.append(cause)
         else:
             cause = _note(step, agent, cause, ids, builder)
         heard += step.said()
@@ -230,11 +249,12 @@ def _call(
     model = step.model_name or agent.model_name
     who = actor(agent.name, model=model)
     at = step.timestamp
-    woke = PendingEvent("dept.woke", who, at, cause, wake(model, heard) | ids)
+    woke = PendingEvent("dept.woke", who, at, cause, wake(model, heard, _PARTIAL) | ids)
     reply = {"kind": "model", "reply": text_of(step.message), "reasoning": step.reasoning_content}
     payload = reply | ids | {"name": model, "llm_call_count": step.llm_call_count}
     place = f"step {step.step_id} of {agent.name}"
-    cost = cost_of(CallToPrice(place, step.usage(), at, model, tier=step.metrics.tier), builder)
+    tier = special_tier(step.metrics.speed, step.metrics.tier)
+    cost = cost_of(CallToPrice(place, step.usage(), at, Route(answered=model), tier), builder)
     done = PendingEvent("activity.completed", who, at, woke, payload, cost)
     builder.events += [woke, done]
     return done

@@ -21,6 +21,7 @@ class Message(NamedTuple):
 
     name: str
     text: str
+    lost: str | None = None  # What the text doesn't hold of the message as it was sent.
 
 
 @dataclass(eq=False, slots=True)
@@ -40,8 +41,9 @@ def actor(agent: str, role: str = "agent", model: str | None = None) -> Fields:
     return {"department": department, "role": role, "model": model}
 
 
-def wake(model: str | None, bundle: list[Message]) -> Fields:
-    return {"task": f"call {model or 'a model'}", "bundle": bundle, "locks": {}}
+def wake(model: str | None, bundle: list[Message], partial: str | None) -> Fields:
+    """`partial` says why the bundle isn't the whole request as roles and plain text."""
+    return {"task": f"call {model or 'a model'}", "bundle": bundle, "locks": {}, "partial": partial}
 
 
 class LogBuilder:
@@ -75,7 +77,7 @@ class LogBuilder:
         for pending in self.events:
             payload = {key: value for key, value in pending.payload.items() if value is not None}
             if bundle := payload.get("bundle"):
-                payload["bundle"] = [message._asdict() for message in bundle]
+                payload["bundle"] = [{"name": it.name, "text": it.text} for it in bundle]
             event = log.append(
                 pending.type,
                 actor=pending.actor,

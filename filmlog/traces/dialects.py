@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from filmlog.traces.builder import Message
+from filmlog.traces.counts import Counts, from_langfuse, unread_count
 from filmlog.traces.foreign_json import (
     Fields,
     ForeignRecord,
@@ -16,52 +17,55 @@ from filmlog.traces.foreign_json import (
     from_json_text,
 )
 from filmlog.traces.messages import exchange
-from filmlog.traces.usage import Dollars, Tokens, Usage
+from filmlog.traces.usage import Usage
 from filmlog.traces.wrappers import RawSpan, raw_spans
 
 Kind = Literal["model", "tool", "agent", "step"]
 
 # The attributes in which producers say what a span is, with the most trusted first.
 LABELS = """
-    gen_ai.operation.name openinference.span.kind mlflow.spanType span_kind traceloop.span.kind
-    llm.request.type span.type ai.operationId
+    langsmith.span.kind gen_ai.operation.name openinference.span.kind mlflow.spanType span_kind
+    traceloop.span.kind llm.request.type span.type ai.operationId agentops.span.kind
+    langfuse.observation.type
 """
 EMBEDDINGS = "embeddings embedding doembed"
 # The words that those attributes use for each kind of span.
 WORDS: dict[Kind, str] = {
     "model": "chat chat_model text_completion generate_content completion llm llm_request call_llm "
-    f"dogenerate dostream inference inference.framework {EMBEDDINGS}",
+    f"dogenerate dostream inference inference.framework generation completions {EMBEDDINGS}",
     "tool": "execute_tool tool toolcall agentic.tool.invocation",
     "agent": "invoke_agent agent agentic.invocation",
     "step": "create_agent invoke_workflow workflow chain task retrieval retriever reranker "
-    "guardrail evaluator parser",
+    "guardrail evaluator parser prompt workflow.step",
 }
 KINDS = {word: kind for kind, words in WORDS.items() for word in words.split()}
 # The first word of a span's name, for spans that have no label.
 NAMES: dict[str, Kind] = {"invoke_agent": "agent", "agent_run": "agent", "execute_tool": "tool"}
-# The prefixes of token counts. `_gathered` adds the last two.
-USAGE = """
-    gen_ai.usage. gen_ai.usage.details. llm.token_count. llm.usage. ai.usage.
-    mlflow.chat.tokenUsage. span_event. response.usage.
-"""
-TOKEN_COUNT = re.compile(r"(input|prompt|output|completion).?tokens$|tokens.(in|out)(put)?$", re.I)
 # Monocle lists the entities that a span involves. These are the attributes that they stand for.
 ENTITIES = {"model.llm": "llm.model_name", "agent.": "agent.name", "tool.": "tool.name"}
+LANGFUSE = "langfuse.observation"
 
 
 class SpanFacts(ForeignRecord):
     """What a span says about itself, apart from its messages and its usage."""
 
-    agent: Text | None = first_of("gen_ai.agent.name agent.name agent_name ai.telemetry.functionId")
+    agent: Text | None = first_of(
+        "gen_ai.agent.name agent.name agent_name ai.telemetry.functionId agent.role"
+    )
     model: Text | None = first_of(
         "gen_ai.response.model response.model gen_ai.request.model llm.model_name "
-        "embedding.model_name ai.response.model ai.model.id mlflow.llm.model request.model"
+        "embedding.model_name ai.response.model ai.model.id mlflow.llm.model request.model "
+        "langfuse.observation.model.name"
     )
     requested_model: Text | None = first_of("gen_ai.request.model ai.model.id request.model")
     provider: Text | None = first_of(
         "gen_ai.provider.name gen_ai.system llm.provider llm.system ai.model.provider "
         "mlflow.llm.provider"
     )
+    address: Text | None = first_of(
+        "server gen_ai.openai.api_base openai.api_base llm.openai.api_base model_config.base_url"
+    )
+    speed: Text | None = first_of("gen_ai.usage.speed response.usage.speed speed request.speed")
     tier: Text | None = first_of(
         "openai.response.service_tier gen_ai.openai.response.service_tier response.service_tier "
         "gen_ai.response.service_tier gen_ai.usage.service_tier response.usage.service_tier "
@@ -76,84 +80,13 @@ class SpanFacts(ForeignRecord):
     given: Text | None = first_of(
         "gen_ai.tool.call.arguments gen_ai.tool.args tool_arguments ai.toolCall.args "
         "gcp.vertex.agent.tool_call_args ai.toolCall.input traceloop.entity.input input.value "
-        "mlflow.spanInputs data.input.input"
+        "mlflow.spanInputs data.input.input langfuse.observation.input"
     )
     returned: Text | None = first_of(
         "gen_ai.tool.call.result tool_response gcp.vertex.agent.tool_response ai.toolCall.result "
         "ai.toolCall.output traceloop.entity.output output.value final_result gen_ai.output "
-        "mlflow.spanOutputs data.output.response"
+        "mlflow.spanOutputs data.output.response langfuse.observation.output"
     )
-
-
-class Counts(ForeignRecord):
-    """A span may give one figure under several names. One is chosen; they are never added."""
-
-    input: Tokens | None = first_of(
-        "input_tokens prompt_tokens prompt inputTokens promptTokens prompt_token_count "
-        "/ai.usage.tokens",
-        under=USAGE,
-    )
-    output: Tokens | None = first_of(
-        "output_tokens completion_tokens completion outputTokens completionTokens "
-        "candidates_token_count",
-        under=USAGE,
-    )
-    total: Tokens | None = first_of("total_tokens total totalTokens total_token_count", under=USAGE)
-    reasoning: Tokens | None = first_of(
-        "reasoning.output_tokens reasoning_tokens reasoning_output_tokens reasoningTokens "
-        "output_tokens.reasoning thoughts_tokens thoughts_token_count thinking_tokens "
-        "completion_details.reasoning completion_tokens_details.reasoning_tokens "
-        "output_tokens_details.reasoning_tokens outputTokenDetails.reasoningTokens "
-        "experimental.reasoning_tokens /reasoning_tokens",
-        under=USAGE,
-    )
-    cached: Tokens | None = first_of(
-        "cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens "
-        "cached_input_tokens input_tokens.cached input_cached_tokens cachedInputTokens "
-        "cached_content_tokens cached_content_token_count prompt_details.cache_read "
-        "prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens "
-        "inputTokenDetails.cacheReadTokens /cache_read_tokens",
-        under=USAGE,
-    )
-    cache_writes: Tokens | None = first_of(
-        "cache_write.input_tokens cache_creation.input_tokens cache_write_input_tokens "
-        "cache_creation_input_tokens cache_write_tokens cache_creation_tokens "
-        "input_tokens.cache_write prompt_details.cache_write inputTokenDetails.cacheWriteTokens "
-        "/cache_creation_tokens",
-        under=USAGE,
-    )
-    hour_writes: Tokens | None = first_of(
-        "cache_creation.ephemeral_1h_input_tokens ephemeral_1h_input_tokens cache_write_1h_tokens",
-        under=USAGE,
-    )
-    usd: Dollars | None = first_of(
-        "operation.cost llm.cost.total gen_ai.usage.cost gen_ai.usage.total_cost "
-        "gen_ai.cost.total_cost mlflow.llm.cost.total_cost cost_usd"
-    )
-    input_usd: Dollars | None = first_of("gen_ai.usage.input_cost llm.cost.prompt")
-    output_usd: Dollars | None = first_of("gen_ai.usage.output_cost llm.cost.completion")
-    # Claude Code's names. Its input leaves the cache out.
-    bare_input: Tokens | None = first_of("input_tokens")
-    bare_output: Tokens | None = first_of("output_tokens")
-    # Anthropic's raw response also leaves the cache out. Its key for the cache identifies it.
-    response_input: Tokens | None = first_of("response.usage.input_tokens")
-    anthropic_cache: Tokens | None = first_of("response.usage.cache_read_input_tokens")
-    # The sums that pydantic-ai puts on an agent's span.
-    summed_input: Tokens | None = first_of("gen_ai.aggregated_usage.input_tokens")
-    summed_output: Tokens | None = first_of("gen_ai.aggregated_usage.output_tokens")
-
-    def usage(self, *, embeds: bool) -> Usage:
-        input, output, usd = self.input, self.output, self.usd
-        cache_apart = self.anthropic_cache is not None and input == self.response_input
-        if input is None and self.bare_input is not None:
-            input, cache_apart = self.bare_input, True
-        if output is None:
-            output = 0 if embeds and (input or self.total) else self.bare_output
-        if usd is None and self.input_usd is not None and self.output_usd is not None:
-            usd = self.input_usd + self.output_usd
-        caches = self.model_dump(include={"cached", "cache_writes", "hour_writes"})
-        usage = Usage(input=input, output=output, usd=usd, **caches)
-        return usage.reconciled(self.reasoning, self.total, cache_apart=cache_apart)
 
 
 class Instrumentor(NamedTuple):
@@ -183,6 +116,9 @@ class Span:
     summed: Usage  # Usage that the span declares as a total, so never a call's own.
     unread: str | None  # An attribute that looks like a token count, if none could be read.
     has_several_usages: bool  # Its events give different input counts, as separate calls would.
+    may_be_a_copy: bool  # Its producer copies a call's usage onto the steps that pass its reply on.
+    is_running_total: bool  # Its usage is all that its agent has used so far.
+    was_clipped: bool  # It had more attributes than its exporter keeps.
     bundle: list[Message]
     reply: str | None
     error: str | None
@@ -214,13 +150,17 @@ def _read(raw: RawSpan) -> Span:
     usage = counts.usage(embeds=word in EMBEDDINGS.split())
     bundle: list[Message] = []
     reply = None
-    if kind == "model" or usage or (kind == "tool" and raw.events):
+    if kind in ("model", "agent") or usage or (kind == "tool" and raw.events):
         bundle, reply = exchange(attributes, raw.events)
     if kind == "model":  # Its raw request and response would only repeat the messages.
         facts.given, facts.returned = None, reply
     elif kind == "tool":  # Strands keeps a tool's arguments and result as messages.
         facts.given = facts.given or "\n".join(message.text for message in bundle) or None
         facts.returned = facts.returned or reply
+    elif kind == "agent":
+        has_messages = "gen_ai.output.messages" in attributes
+        facts.returned = reply if has_messages else facts.returned or reply
+        bundle = bundle if usage else []
     inputs = {
         str(value)
         for event in raw.events
@@ -243,8 +183,12 @@ def _read(raw: RawSpan) -> Span:
         facts=facts,
         usage=usage,
         summed=Usage(input=counts.summed_input, output=counts.summed_output),
-        unread=None if usage else _token_count(raw.attributes),
+        unread=None if usage else unread_count(raw.attributes),
         has_several_usages=len(inputs) > 1,
+        may_be_a_copy=(label is None and "ai.operationId" in attributes)
+        or (label == "langsmith.span.kind" and kind != "model"),
+        is_running_total=(label, word, facts.provider) == ("agentops.span.kind", "llm", "crewai"),
+        was_clipped=raw.dropped not in (None, "0"),
         bundle=bundle,
         reply=reply,
         error=_error(raw),
@@ -278,7 +222,18 @@ def _gathered(raw: RawSpan, kind: Kind | None) -> Fields:
         for start, key in ENTITIES.items():
             if str(attributes.get(f"entity.{n}.type")).startswith(start):
                 found[key] = attributes.get(f"entity.{n}.name")
+    if host := attributes.get("server.address"):
+        found["server"] = f"{host}:{attributes.get('server.port', 443)}"
+    if isinstance(used := from_json_text(attributes.get(f"{LANGFUSE}.usage_details")), dict):
+        found |= dotted({"langfuse": from_langfuse(used)})
+    if paid := attributes.get(f"{LANGFUSE}.cost_details"):
+        found |= dotted({"langfuse.cost": from_json_text(paid)})
     if kind == "model":
+        plain = {
+            "response.usage": attributes.get("usage"),
+            "request.model": attributes.get("model"),
+        }
+        found |= dotted(plain)
         request = attributes.get("llm.invocation_parameters") or attributes.get("mlflow.spanInputs")
         bodies = {
             "request": from_json_text(request),
@@ -311,12 +266,6 @@ def _name(raw: RawSpan, facts: SpanFacts, kind: Kind) -> str:
 def _agent_name(raw: RawSpan, facts: SpanFacts) -> str:
     first, _, rest = raw.name.partition(" ")
     return facts.agent or facts.entity or (first in NAMES and rest.strip("[]")) or raw.name
-
-
-def _token_count(attributes: Fields) -> str | None:
-    """Find an attribute that seems to count a model's tokens, whatever it is called."""
-    keys = (key for key in attributes if TOKEN_COUNT.search(key) and "max" not in key.lower())
-    return next((key for key in keys if re.fullmatch(r"[1-9]\d*", str(attributes[key]))), None)
 
 
 def _error(raw: RawSpan) -> str | None:

@@ -3,9 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from filmlog.prices import Route, special_tier
 from filmlog.traces.builder import LogBuilder, PendingEvent, actor, wake
 from filmlog.traces.dialects import Span
 from filmlog.traces.foreign_json import Fields
+from filmlog.traces.messages import why_partial
 from filmlog.traces.span_tree import Node, tree, walk
 from filmlog.traces.usage import NO_CALLS, CallToPrice, cost_of
 from filmlog.traces.wrappers import EPOCH
@@ -39,16 +41,32 @@ def from_spans(spans: list[Span]) -> LogBuilder:
         else:
             times |= dict.fromkeys(events[node].closing, max(starts[node], span.end or EPOCH))
     builder.events = sorted(times, key=times.__getitem__)
+    _mark_final_answer(events, builder.events)
     if not any(node.is_call for node in events if node):
         for span in spans:
             builder.add_doubt(f"{NO_CALLS}. Spans read", span)
     return builder
 
 
+def _mark_final_answer(events: dict[Node | None, SpanEvents], order: list[PendingEvent]) -> None:
+    """Mark the last event that holds a model's reply, or what an agent's span returned."""
+    answers = {
+        event
+        for node, (_, closing) in events.items()
+        if node and (node.is_call or node.span.kind == "agent") and not node.span.error
+        for event in closing
+        if event.payload.get("reply") or event.payload.get("output")
+    }
+    if last := next((event for event in reversed(order) if event in answers), None):
+        last.payload["final"] = True
+
+
 def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> SpanEvents:
     span = node.span
     model = node.fact("model")
-    bundle = next((record.bundle for record in node.records if record.bundle), [])
+    told = next((record for record in node.records if record.bundle), span)
+    bundle = told.bundle
+    partial = why_partial(bundle, node.usage.input, was_clipped=told.was_clipped)
     reply = next((record.reply for record in node.records if record.reply), None)
     if not bundle:
         builder.add_finding("Model calls whose messages weren't recorded", span)
@@ -57,16 +75,18 @@ def _model_call(node: Node, cause: PendingEvent | None, builder: LogBuilder) -> 
     if span.has_several_usages:
         builder.add_doubt("Spans whose events give several usages, of which the last is read", span)
     who = actor(node.agent or span.service, model=model)
-    woke = PendingEvent("dept.woke", who, span.start, cause, wake(model, bundle) | _ids(span))
+    asked = wake(model, bundle, partial) | _ids(span)
+    woke = PendingEvent("dept.woke", who, span.start, cause, asked)
     call = CallToPrice(
         place=str(span),
         usage=node.usage,
         at=span.start or span.end,
-        model=model,
-        requested_model=node.fact("requested_model"),
-        provider=node.fact("provider"),
-        tier=node.fact("tier"),
+        route=Route(
+            node.fact("requested_model"), model, node.fact("provider"), node.fact("address")
+        ),
+        tier=special_tier(node.fact("speed"), node.fact("tier")),
         seconds=_seconds(span, builder),
+        may_be_a_sum=span.kind != "model" or span.instrumentor.label is None,
     )
     cost = cost_of(call, builder)
     details = {"kind": "model", "response_id": node.fact("response_id"), "reply": reply}

@@ -77,6 +77,8 @@ def tree(spans: list[Span], builder: LogBuilder) -> list[Node]:
     order = [node for node, entering in walk(roots) if entering]
     for node in order:
         node.agent = node.agent or (node.parent.agent if node.parent else None)
+    _drop_copies(order)
+    _undo_running_totals(order, builder)
     for node in reversed(order):
         _mark_if_it_has_usage(node)
     suspects = [node for node in order if _gaps(node)]
@@ -130,6 +132,40 @@ def _refuse_cycles(nodes: Iterable[Node]) -> None:
             climbed.add(node)
             node = node.parent
         rooted |= climbed
+
+
+def _drop_copies(order: list[Node]) -> None:
+    """Take from a step the usage that is only a copy of one call's."""
+    steps = [node for node in order if node.span.may_be_a_copy]
+    spans = (node.span for node in order if not node.span.may_be_a_copy)
+    calls = {(span.trace, span.usage.input, span.usage.output) for span in spans if span.usage}
+    for node in steps:
+        if (node.span.trace, node.usage.input, node.usage.output) in calls:
+            node.usage = node.span.usage = Usage()
+
+
+def _undo_running_totals(order: list[Node], builder: LogBuilder) -> None:
+    """Give each call what its agent's total grew by, unless a span shows that they add up."""
+    calls = [node for node in order if node.span.is_running_total and node.usage]
+    whole = sum((call.usage for call in calls), Usage())
+    if len(calls) < 2 or any(
+        node.usage and _adds_up(node.usage, Tally(usage=whole)) for node in order
+    ):
+        return
+    totals: dict[tuple[str | None, str | None], Usage] = {}
+    for call in _by_start(calls):
+        key = call.span.trace, call.agent
+        before, now = totals.get(key, Usage()), call.usage
+        totals[key] = now
+        if (
+            before
+            and (now.input or 0) > (before.input or 0)
+            and (now.output or 0) >= (before.output or 0)
+        ):
+            call.usage = now.since(before)
+            builder.add_finding(
+                "Model calls that give a running total, read as its growth", call.span
+            )
 
 
 def _tally(node: Node) -> None:

@@ -1,9 +1,8 @@
 """What a trace says that a model call used, and the cost that follows from it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import product
 from math import isclose
 from typing import Annotated, Any, NamedTuple
@@ -11,19 +10,18 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from filmlog.log.payloads import Cost
-from filmlog.prices import Price, price, spellings
+from filmlog.prices import UNDATED, Billed, Price, Route
 from filmlog.traces.builder import LogBuilder
 from filmlog.words import count, money
-
-# An undated call is priced at this fixed time: the latest prices, with no off-peak discount.
-UNDATED = datetime(2100, 1, 1, 12, tzinfo=UTC)
-STANDARD_TIERS = ("auto", "default", "standard", "standard_only", "on_demand")
 
 NO_CALLS = "No model call was recognised, so this run's cost is unknown, not zero"
 NO_USAGE = "Model calls with no tokens and no cost, which the ledger leaves out"
 PART_USAGE = "Model calls that lack an input or an output count, which the ledger sums as 0"
 BAD_TOTAL = "Model calls whose total of tokens isn't their input plus their output"
 NO_TIER = "Model calls on a service tier that has no listed price, priced at the standard rate"
+NO_SEARCH = "Model calls whose web searches have no listed price, and are left out"
+STATED_ZERO = "Model calls on a hosted model whose stated cost is zero, which the ledger keeps"
+LONG_SUM = "Spans that may sum several calls, each priced as one call at the long-context rate"
 
 
 def _number(value: Any) -> Any:
@@ -47,6 +45,12 @@ class Usage:
     cached: int | None = None
     cache_writes: int | None = None
     hour_writes: int | None = None  # The cache writes that are kept for an hour.
+    audio_input: int | None = None
+    cached_audio: int | None = None
+    audio_output: int | None = None
+    image_input: int | None = None
+    image_output: int | None = None
+    searches: int | None = None
     # What `reconciled` added to the input and to the output, and what it couldn't place.
     added_input: int = 0
     added_output: int = 0
@@ -103,6 +107,29 @@ class Usage:
             unexplained=surplus and surplus - more_input - more_output,
         )
 
+    def since(self, earlier: "Usage") -> "Usage":
+        """What a running total has grown by."""
+        grown = {
+            name: a if a is None else max(a - (b or 0), 0) for name, a, b in self._zip(earlier)
+        }
+        return Usage(**grown)
+
+    def billed(self, tier: str | None) -> Billed:
+        return Billed(
+            input_tokens=self.input or 0,
+            output_tokens=self.output or 0,
+            cached_tokens=self.cached or 0,
+            cache_write_tokens=self.cache_writes or 0,
+            hour_write_tokens=self.hour_writes or 0,
+            audio_input_tokens=self.audio_input or 0,
+            cached_audio_tokens=self.cached_audio or 0,
+            audio_output_tokens=self.audio_output or 0,
+            image_input_tokens=self.image_input or 0,
+            image_output_tokens=self.image_output or 0,
+            searches=self.searches or 0,
+            tier=tier,
+        )
+
     def same_input(self, other: "Usage") -> bool:
         return _agree(self.input, self.added_input, other.input, other.added_input)
 
@@ -136,11 +163,10 @@ class CallToPrice(NamedTuple):
     place: str
     usage: Usage
     at: datetime | None
-    model: str | None
-    requested_model: str | None = None
-    provider: str | None = None
+    route: Route
     tier: str | None = None
     seconds: float | None = None
+    may_be_a_sum: bool = False
 
 
 def cost_of(call: CallToPrice, builder: LogBuilder) -> Cost | None:
@@ -151,30 +177,34 @@ def cost_of(call: CallToPrice, builder: LogBuilder) -> Cost | None:
         return None
     if not usage.input or usage.output is None:
         builder.add_doubt(PART_USAGE, call.place)
-    found = Price(usage.usd, None)
-    if usage.usd is None and usage.input is not None:
-        found = _price(call, usage, None)
-        if found.usd and call.tier and call.tier.lower() not in STANDARD_TIERS:
-            standard = found
-            found = _price(call, usage, call.tier.lower())
-            if found == standard:
-                builder.add_doubt(NO_TIER, f"{call.place}, on {call.tier}")
-    cost = {
-        "input_tokens": usage.input or 0,
-        "output_tokens": usage.output or 0,
-        "cached_tokens": usage.cached or 0,
-        "usd": found.usd,
-        "seconds": call.seconds,
-        "priced_as": found.priced_as,
-    }
-    return Cost.model_validate(cost)
+    billed = usage.billed(call.tier)
+    estimate = Price() if usage.input is None else call.route.price(billed, call.at or UNDATED)
+    if estimate.usd and usage.usd == 0:
+        builder.add_doubt(STATED_ZERO, f"{call.place}, listed at {money(estimate.usd)}")
+    elif estimate.usd and usage.usd is None:
+        _check_estimate(call, billed, estimate.usd, builder)
+    return Cost.model_validate(billed.cost(estimate, usage.usd) | {"seconds": call.seconds})
+
+
+def _check_estimate(call: CallToPrice, billed: Billed, usd: float, builder: LogBuilder) -> None:
+    def usd_of(other: Billed) -> float:
+        return call.route.price(other, call.at or UNDATED).usd or 0
+
+    if billed.tier and usd == usd_of(billed._replace(tier=None)):
+        builder.add_doubt(NO_TIER, f"{call.place}, on {billed.tier}")
+    if billed.searches and usd == usd_of(billed._replace(searches=0)):
+        builder.add_doubt(NO_SEARCH, call.place)
+    if call.may_be_a_sum:
+        at_short_rate = billed.input_tokens * usd_of(Billed(input_tokens=1))
+        if usd_of(Billed(input_tokens=billed.input_tokens)) > at_short_rate * 1.001:
+            builder.add_doubt(LONG_SUM, call.place)
 
 
 def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
     """Place the tokens that only the total shows, if the model's maker is known to omit them."""
     usage = call.usage
     surplus = call.usage.unexplained
-    model = (call.model or "").lower()
+    model = (call.route.answered or "").lower()
     if not surplus:
         return usage
     outcome = "and only the input and output count"
@@ -188,27 +218,3 @@ def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
     size = f"{abs(surplus):,} {'more' if surplus > 0 else 'fewer'}"
     builder.add_doubt(BAD_TOTAL, f"{call.place} has {size} in its total, {outcome}")
     return usage
-
-
-def _price(call: CallToPrice, usage: Usage, tier: str | None) -> Price:
-    models = [call.model] if call.model else []
-    if call.model and call.requested_model:
-        # The response names the model that answered, but Azure may say `ada` for the request's
-        # `text-embedding-ada-002`. If one name is part of the other, the longer is tried first.
-        short, long = sorted((call.requested_model, call.model), key=len)
-        if re.sub(r"\W", "", short.lower()) in re.sub(r"\W", "", long.lower()):
-            models = [long, short]
-    for name in (name for model in models for name in spellings(model, call.provider)):
-        found = price(
-            name,
-            usage.input or 0,
-            usage.output or 0,
-            usage.cached or 0,
-            usage.cache_writes or 0,
-            call.at or UNDATED,
-            hour_write_tokens=usage.hour_writes or 0,
-            tier=tier,
-        )
-        if found.priced_as:
-            return found
-    return Price(None, None)

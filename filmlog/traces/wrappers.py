@@ -37,7 +37,7 @@ WRAPPERS = """
 INHERITED = {"resource", "scope", "instrumentationLibrary", "instrumentation_library", "processes"}
 # An object with only these keys is an empty wrapper, or a batch of logs or metrics.
 NO_SPANS = INHERITED | {"schemaUrl", "schema_url", "resourceLogs", "resourceMetrics"}
-SPAN_ID = "spanId span_id spanID context.span_id context/span_id"
+SPAN_ID = "spanId span_id spanID context.span_id context/span_id _spanContext/spanId"
 
 
 def _plain(value: Any) -> Any:
@@ -56,6 +56,8 @@ def _plain(value: Any) -> Any:
 
 
 def _pairs(items: list[Any]) -> Fields:
+    if all(isinstance(item, list) and list(map(type, item[:-1])) == [str] for item in items):
+        return dict(items)  # The JavaScript SDK's.
     if not all(isinstance(item, dict) and isinstance(item.get("key"), str) for item in items):
         raise ValueError("Each attribute should be an object with a `key` and a `value`")
     return {item["key"]: _plain(item.get("value")) for item in items}
@@ -84,9 +86,15 @@ def _from_nanoseconds(value: Any) -> Any:
 
 def _from_any_unit(value: Any) -> Any:
     """Read a time whose unit isn't stated, in the one unit that puts it between 2001 and 2286."""
-    if isinstance(value, int | float):
-        # Only a float may be seconds. An int that small may be nanoseconds from a fake clock.
-        for unit in (10**3, 10**6, 10**9) if isinstance(value, float) else (10**3, 10**6):
+    match value:
+        case [int(seconds), int(nanoseconds)]:  # The JavaScript SDK's.
+            value = seconds * 10**9 + nanoseconds
+        case str() if re.fullmatch(r"[0-9]{1,20}", value):
+            value = int(value)
+    # A fake clock counts whole seconds from 1970, in nanoseconds. Those aren't seconds again.
+    is_fake = isinstance(value, int) and value < 10**10 and value % 10**9 == 0
+    if isinstance(value, int | float) and not is_fake:
+        for unit in (10**3, 10**6, 10**9):
             if 10**18 <= value * unit < 10**19:
                 return _from_nanoseconds(round(value * (unit // 1000)) * 1000)
     return _from_nanoseconds(value)
@@ -116,7 +124,7 @@ def _from_jaeger(row: Fields) -> Fields:
 def _from_phoenix(row: Fields) -> Fields:
     """Phoenix puts a span's kind beside its attributes, and may give each attribute a column."""
     columns = {k.removeprefix("attributes."): row[k] for k in row if k.startswith("attributes.")}
-    attributes = row.get("attributes", row.get("span_attributes", {}))
+    attributes = row.get("attributes") or row.get("span_attributes") or {}
     if not isinstance(attributes, dict):
         return row
     return row | {"attributes": columns | {"span_kind": row.get("span_kind")} | attributes}
@@ -131,7 +139,9 @@ class RawSpan(ForeignRecord):
     """A span as the file has it. `dialects.Span` keeps the little of it that a log needs."""
 
     id: Id = first_of(SPAN_ID, default=...)
-    trace: Id | None = first_of("traceId trace_id traceID context.trace_id context/trace_id")
+    trace: Id | None = first_of(
+        "traceId trace_id traceID context.trace_id context/trace_id _spanContext/traceId"
+    )
     parent: Id | None = first_of(
         "parentSpanId parent_span_id parentSpanID parent_id parentId parent/span_id "
         "parentSpanContext/spanId nested_under"
@@ -149,8 +159,12 @@ class RawSpan(ForeignRecord):
         "status/message status/description status_message otel_status_message"
     )
     attributes: Attributes = first_of("attributes span_attributes", default={})
+    dropped: Text | None = first_of("droppedAttributesCount dropped_attributes_count")
     events: list[SpanEvent] = first_of("events span_events", default=[])
-    resource: Attributes = first_of("resource/attributes resource_attributes", default={})
+    resource: Attributes = first_of(
+        "resource/attributes resource_attributes resource/_rawAttributes resource/_attributes",
+        default={},
+    )
     service: Text | None = first_of("service_name process/serviceName")
     # The library that recorded the span.
     scope: Text | None = first_of(
@@ -220,7 +234,7 @@ def _is_span(value: Any) -> bool:
         return False  # With `actor` and `payload`, it is a filmlog event and not a span.
     context = parse_outer(value.get("context"))
     in_context = isinstance(context, dict) and "span_id" in context
-    return in_context or not value.keys().isdisjoint(SPAN_ID.split())
+    return in_context or not value.keys().isdisjoint([*SPAN_ID.split(), "_spanContext"])
 
 
 def _rows(value: Any, path: tuple[str | int, ...], inherited: Fields) -> Iterator[Candidate]:

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import filmlog as fl
-from filmlog.prices import price
-from filmlog.traces.usage import UNDATED
+from filmlog.prices import UNDATED, price
 
 pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
 

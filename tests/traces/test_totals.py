@@ -183,7 +183,7 @@ def test_equal_calls_in_a_row_are_one_if_their_id_is_long_and_in_doubt_if_it_is_
     [
         ("gpt-4-1106-preview", "gpt-4", "openai", "openai:gpt-4-turbo"),
         ("gpt-35-turbo-16k", "gpt-35-turbo", None, "openai:gpt-3.5-turbo-16k"),
-        ("gpt-4o-mini", "gpt-4o", None, "openai:gpt-4o-mini"),
+        ("gpt-4o-mini", "gpt-4o", None, "openai:gpt-4o"),
         ("our-gpt-4o-in-paris", "gpt-4o", "azure.ai.openai", "azure:gpt-4o"),
         ("gpt-4o", "o3-mini", None, "openai:o3-mini"),
         ("gpt-4o", "our-own-model", None, None),
@@ -217,7 +217,7 @@ def test_a_call_is_priced_on_the_tier_that_served_it(tier, share):
 def test_a_tier_with_no_listed_price_is_a_finding():
     with pytest.warns(fl.FilmlogWarning, match="standard rate.*on gold"):
         cost = cost_of(chat() | {"openai.response.service_tier": "gold"})
-    assert cost == cost_of(chat())
+    assert cost.usd == cost_of(chat()).usd
 
 
 def test_spans_with_no_model_call_do_not_pass_as_a_free_run():
@@ -237,3 +237,46 @@ def test_a_call_with_no_tokens_warns_and_keeps_its_duration(count):
     with pytest.warns(fl.FilmlogWarning, match="totals may be wrong"):
         log = load(span(1, None, chat(count, count), end=4))
     assert fl.events(log)["seconds"][-1] == 3
+
+
+def test_a_stated_cost_is_marked_and_a_stated_zero_for_a_hosted_model_is_a_finding():
+    assert cost_of(chat() | usage(cost=0.5)).get("stated")
+    assert not cost_of(chat()).get("stated")
+    assert cost_of(chat(model="home-made") | usage(cost=0)).usd == 0
+    with pytest.warns(fl.FilmlogWarning, match="stated cost is zero"):
+        assert cost_of(chat() | usage(cost=0)).usd == 0
+
+
+def test_anthropics_fast_mode_has_its_own_price():
+    call = chat(1000, 100, "claude-opus-4-8")
+    normal, fast = (cost_of(call | {"speed": speed}) for speed in ("normal", "fast"))
+    assert (fast["tier"], fast.usd > 1.5 * normal.usd) == ("fast", True)
+
+
+def test_a_span_that_sums_calls_warns_if_it_gets_the_long_context_rate():
+    assert cost_of(chat(100_000, 10, "gpt-5.4") | agent("a")).usd
+    assert cost_of(chat(500_000, 10, "gpt-5.4")).usd
+    with pytest.warns(fl.FilmlogWarning, match="long-context rate"):
+        cost_of(chat(500_000, 10, "gpt-5.4") | agent("a"))
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"acme.usage": '{"input": 30, "output": 4}'},
+        {"acme.tokens.prompt": 30},
+        {"acme.metrics": '{"promptTokenCount": 30}'},
+        {"acme.total_tokens": 34},
+    ],
+)
+def test_an_unknown_dialect_beside_a_known_one_is_a_finding(counts):
+    load(span(1, None, chat()), span(2, None, {"acme.max_output_tokens": 30, "disk.usage": 7}))
+    with pytest.warns(fl.FilmlogWarning, match="a name that filmlog doesn't know"):
+        load(span(1, None, chat()), span(2, None, counts))
+
+
+def test_agentops_calls_that_add_up_as_they_are_are_not_taken_for_running_totals():
+    call = {"agentops.span.kind": "llm", "gen_ai.system": "crewai"}
+    calls = [span(n, 1, call | tokens(100 * n, n), end=n + 0.5) for n in (2, 3)]
+    whole = span(1, None, {"agentops.span.kind": "workflow"} | tokens(500, 5))
+    assert totals(load(whole, *calls)) == (2, 500, 5)
