@@ -53,8 +53,9 @@ def read_reply(
         error = f"The reply has {len(text):,} characters, and may have {LONGEST_REPLY:,} at most."
         return Outcome(reply=text[:2000], error=error, cost=cost)
     schema = wake.payload.given("reply_schema")
+    notes: list[str] = []
     try:
-        value, notes = parse(text), []
+        value = parse(text)
     except (ValueError, RecursionError) as error:
         if cut:
             return failure(

@@ -1,7 +1,7 @@
 """The tokens and dollars in a span's attributes, under each producer's names."""
 
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from filmlog.traces.foreign_json import Fields, ForeignRecord, dotted, first_of, from_json_text
 from filmlog.traces.usage import Dollars, Tokens, Usage
@@ -114,7 +114,7 @@ class Counts(ForeignRecord):
         if usd is None and self.input_usd is not None and self.output_usd is not None:
             usd = self.input_usd + self.output_usd
         said = self.model_dump(include={field.name for field in fields(Usage)})
-        usage = Usage(**said | {"input": input, "output": output, "usd": usd})
+        usage = replace(Usage(**said), input=input, output=output, usd=usd)
         return usage.reconciled(self.reasoning, self.total, cache_apart=cache_apart)
 
 

@@ -109,7 +109,7 @@ class Usage:
 
     def since(self, earlier: "Usage") -> "Usage":
         """What a running total has grown by."""
-        grown = {
+        grown: dict[str, Any] = {
             name: a if a is None else max(a - (b or 0), 0) for name, a, b in self._zip(earlier)
         }
         return Usage(**grown)
