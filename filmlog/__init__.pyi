@@ -10,9 +10,9 @@ from .log.fork import fork as fork
 from .log.verify import verify as verify
 from .players.model import Model as Model
 from .players.renderers import ImageModel as ImageModel
+from .projections.calls import calls as calls, critics as critics
 from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
-from .projections.comparison import compare as compare
 from .projections.costs import cap_cost as cap_cost
 from .projections.event_table import events as events
 from .projections.flag_costs import flag_cost as flag_cost
@@ -36,7 +36,7 @@ from .projections.tables import (
     versions as versions,
 )
 from .studies.attribution import attribute as attribute
-from .studies.calls import calls as calls, critics as critics
+from .studies.compare import compare as compare
 from .studies.contrast import contrast as contrast
 from .studies.judge import judge as judge
 from .studies.labels import label as label, labels as labels

@@ -12,7 +12,9 @@ PUBLIC = [getattr(home, name) for home in (fl, fl.charts) for name in home.__all
 TAKE_A_LOG = [
     it
     for it in PUBLIC
-    if inspect.isfunction(it) and next(iter(inspect.signature(it).parameters)) in ("log", "a")
+    if inspect.isfunction(it)
+    and next(iter(inspect.signature(it).parameters)) in ("log", "a")
+    and it not in (fl.inspector, fl.compare)
 ]
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from filmlog.calls.budget import OtherRuns, checked_budget
+from filmlog.calls.path import CallPath
+from filmlog.calls.run_lock import run_of
 from filmlog.council.acts import Acts
-from filmlog.council.calls.budget import OtherRuns
-from filmlog.council.calls.caller import Caller
-from filmlog.council.calls.cast import Cast
-from filmlog.council.calls.run_lock import run_of
+from filmlog.council.calling import CouncilCaller
+from filmlog.council.cast import Cast
 from filmlog.council.config.crew import Crew, crew as read_crew
 from filmlog.council.config.edition import LATEST, Edition, edition_of
 from filmlog.council.config.settings import Settings
@@ -39,21 +40,20 @@ from filmlog.words import clip
 class Council(Acts):
     """A crew at work on one log. A setting that you leave out stays as the log has it.
 
-    The exception is the budget, which each new council must be given again.
-
     Args:
         log: An empty log, or a film to go on with.
         model: "rehearsal", which is scripted; "provider:name"; a name served at `base_url`; an
             `fl.Model`; or a pydantic-ai model.
         base_url: The address of an OpenAI-compatible server, such as Ollama.
         budget_usd: No call starts once this much is spent, counted from the log's last fork.
+            It holds until `math.inf` lifts it. Under it, a call with no price stops the run.
         round_cap: The most rounds that a gate may take. It is 3 for a new film.
         crew: A crew file, or what `fl.crew` returns.
-        models: Other models for some of the crew, by "department" or "department/role".
+        models: Other models for some of the crew, by "department", "role" or "department/role".
         renderer: An `fl.ImageModel`, or a function from a shot to a picture's bytes.
         reuse: Other logs, whose replies are taken at no cost wherever the request is the same.
         follow: Another log. What you did in it, such as answers and edits, is repeated in this one.
-        price_as: A listed model whose prices to use, for a model that has none.
+        price_as: A listed model whose prices to use, for a model that has none; or "free".
         sampling: pydantic-ai's model settings, such as `{"temperature": 0.7}`.
         attempts: How often a call is tried before its failure is put to you. It is 3 at first.
         timeout: The seconds that one call may take.
@@ -96,7 +96,8 @@ class Council(Acts):
         others = self._reuse if follow is None else [*self._reuse, follow]
         if not all(isinstance(it, Log) for it in others):
             raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
-        self.budget_usd, self.round_cap = budget_usd, round_cap
+        self.round_cap = round_cap
+        self._budget = {} if budget_usd is None else {"budget_usd": checked_budget(budget_usd)}
         self.progress = progress
         self.concurrency = concurrency
         self._check_concurrency()
@@ -107,11 +108,19 @@ class Council(Acts):
         if price_as is None and (model is None or name_of(model) == logged.model):
             price_as = logged.price_as
         self.cast = Cast(model, base_url, api_key, price_as, timeout, sampling)
-        if models:
-            self.crew.check_names(models)
+        models = self.crew.by_member(models) if models else {}
         self._given_settings = _given(attempts=attempts, sampling=blanked(sampling))
-        self._given_settings |= self.cast.hire(model, models or {}, renderer, self._crew)
+        self._given_settings |= self.cast.hire(model, models, renderer, self._crew)
         logged.changed(self._changes())  # A bad setting is refused now, and not at the first step.
+
+    @property
+    def budget_usd(self) -> float | None:
+        """The budget in force. Set it to None to lift it."""
+        return self.settings.budget_usd
+
+    @budget_usd.setter
+    def budget_usd(self, usd: float | None) -> None:
+        self._budget = {"budget_usd": checked_budget(usd)}
 
     @property
     def crew(self) -> Crew:
@@ -244,6 +253,8 @@ class Council(Acts):
         """A council with the same settings on another log. It reuses this log's replies."""
         other = copy(self)
         other._reuse = [self.log, *self._reuse]
+        if self.budget_usd is not None:  # The log may have got it after the point of the fork.
+            other.budget_usd = self.budget_usd
         other._work_on(log, follow)
         return other
 
@@ -255,11 +266,7 @@ class Council(Acts):
         self._follower = None if follow is None else Follower(log, follow, kept)
 
     def _changes(self) -> dict[str, Any]:
-        return (
-            self._given_settings
-            | _given(round_cap=self.round_cap)
-            | {"budget_usd": self.budget_usd}
-        )
+        return self._given_settings | _given(round_cap=self.round_cap) | self._budget
 
     def _missed_acts(self) -> list[Event]:
         return self._follower.missed() if self._follower else []
@@ -276,12 +283,12 @@ class Council(Acts):
         self.log.check_writable()
         self._check_concurrency()
         run = run_of(self.log)
-        caller = Caller(
-            self.log, run, self.cast, self._reuse, self.concurrency, self.other_runs, self._warned
-        )
+        path = CallPath(self.log, self._reuse, self.budget_usd, self.other_runs, self._warned)
+        caller = CouncilCaller(path, self.concurrency, self.cast)
 
         def write() -> Sequence[DeptWoke]:
             step = self._write_drafts(stop_before if caller.calls else ())
+            path.budget = self._state.settings.budget_usd
             if watch:
                 watch()
             if wakes := [flight.wake for flight in run.in_flight.values()]:

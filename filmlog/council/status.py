@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from filmlog.council.calls.cast import CANT_ENFORCE, Cast
+from filmlog.council.cast import Cast
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.batch import BatchTracker, tracker_of
 from filmlog.council.schedule.next_step import next_step
@@ -13,7 +13,7 @@ from filmlog.players.rehearsal import Rehearsal
 from filmlog.projections.spend import Spend
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import new_spend
-from filmlog.words import clip, count, money, spaced
+from filmlog.words import clip, count, spaced
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Status:
     round: int
     events: int
     spent: Spend  # What this run paid: the calls after the log's last fork.
-    notes: tuple[str, ...] = ()  # Warnings, such as that the budget can't be enforced.
-    lapsed_budget: float | None = None  # A budget that the log had, and this council wasn't given.
+    notes: tuple[str, ...] = ()  # Warnings, such as that a model has no price.
 
     @property
     def where(self) -> str:
@@ -53,8 +52,7 @@ def status_of(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> 
     film = tracker.state.film
     spent = new_spend(log)
     stop = where_it_stops(tracker, settings.budget_usd)
-    lapsed_budget = tracker.last_budget if settings.budget_usd is None else None
-    notes = [*_budget_notes(settings, cast, spent, lapsed_budget), *_unchanged_notes(tracker)]
+    notes = [*_budget_notes(settings, cast, spent), *_unchanged_notes(tracker)]
     if stop.state == "wrapped" and missed:
         notes.append(missed_note(missed))
     ask = film.asks.get(stop.event or "")
@@ -68,7 +66,6 @@ def status_of(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> 
         events=len(log),
         spent=spent,
         notes=tuple(notes),
-        lapsed_budget=lapsed_budget,
     )
 
 
@@ -84,15 +81,10 @@ def where_it_stops(tracker: BatchTracker, budget: float | None) -> Stop:
     return Stop("ready", "There is more to do.")
 
 
-def _budget_notes(settings: Settings, cast: Cast, spent: Spend, lapsed: float | None) -> list[str]:
-    if lapsed is not None:
-        return [
-            f"The budget of {money(lapsed)} has lapsed, and nothing limits "
-            "spending now. To keep a budget, give each new council `budget_usd`."
-        ]
+def _budget_notes(settings: Settings, cast: Cast, spent: Spend) -> list[str]:
     notes = cast.budget_warnings(settings)
     if settings.budget_usd is not None and spent.unpriced and not notes:
-        return [f"{CANT_ENFORCE} It leaves out {count(spent.unpriced, 'unpriced call')}."]
+        return [f"The budget leaves out {count(spent.unpriced, 'unpriced call')}."]
     return notes
 
 

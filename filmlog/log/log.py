@@ -267,6 +267,11 @@ class Log(Sequence[Event]):
         found = self._starting(id) if id else []
         return self[found[0]].id if len(found) == 1 else id
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A log is pickled as it stands, with its takes. It comes back in memory."""
+        log = self[:]
+        return _unpickled, (log.lines(), self.name, list(self.assets.named_by(log).values()))
+
     def __repr__(self) -> str:
         from filmlog.views.reprs import log_text
 
@@ -334,6 +339,14 @@ def from_bytes(data: bytes, source: str) -> Log:
     end = read_lines(history, BytesIO(data), source, ReadPosition())
     warn_of_fragment(end.fragment, source)
     return Log(history, Assets(), "untitled")
+
+
+def _unpickled(lines: list[bytes], name: str, pictures: list[bytes]) -> Log:
+    log = from_bytes(b"".join(line.rstrip(b"\n") + b"\n" for line in lines), name)
+    log.name = name
+    for picture in pictures:
+        log.assets.add(picture)
+    return log
 
 
 def open_file(path: Path, *, append: bool = False) -> Log:

@@ -21,6 +21,17 @@ class Cost(Record):
     seconds: Amount | None = None
     priced_as: str | None = None
     scripted: bool = False
+    # What else the price depended on.
+    cache_write_tokens = OptionalKey(int)
+    hour_write_tokens = OptionalKey(int)
+    audio_input_tokens = OptionalKey(int)
+    cached_audio_tokens = OptionalKey(int)
+    audio_output_tokens = OptionalKey(int)
+    image_input_tokens = OptionalKey(int)
+    image_output_tokens = OptionalKey(int)
+    searches = OptionalKey(int)
+    tier = OptionalKey(str)
+    stated = OptionalKey(bool)
 
 
 class Opening(Record):
@@ -54,6 +65,11 @@ class Wake(Record):
     max_tokens = OptionalKey(int)
     scale = OptionalKey(int)  # The best grade, in a judge's wake.
     intervened = OptionalKey(bool)
+    repeat = OptionalKey(int)  # Which draw this is, from 2 up, of a request that is asked alone.
+    digest = OptionalKey(str)  # A hash of an agent's whole request.
+    continues = OptionalKey(str)  # An earlier wake, whose whole bundle this one's begins with,
+    kept = OptionalKey(int)  # and how many of that one's parts it keeps.
+    partial = OptionalKey(str)  # Why a trace's bundle isn't the whole request, if it isn't.
 
     def given(self, name: str) -> str:
         """The text of one part of the bundle. Empty if it has no such part."""
@@ -186,6 +202,11 @@ class Activity(Record):
     kind: ActivityKind
     seconds = OptionalKey[float](int, float)  # How long it took, if the event has no cost.
     dropped = OptionalKey[list[Any]](list)
+    address = OptionalKey(str)  # The server that was asked.
+    settings = OptionalKey[dict[str, Any]](dict)  # The model's own, beside the wake's `sampling`.
+    fallback = OptionalKey(str)  # How the reply was asked for, if the server refused a schema.
+    max_tokens = OptionalKey[int | str](int, str)  # The limit sent, if it refused the wake's.
+    prompt_cut = OptionalKey(int)  # The tokens that it read of a longer prompt.
     # In an imported run.
     name = OptionalKey(str)
     span_id = OptionalKey(str)

@@ -1,20 +1,30 @@
 """Real models, through pydantic-ai. It makes one request for each attempt, and never retries."""
 
-import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
 
 from filmlog.errors import FilmlogError, checked_amount, warn
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
-from filmlog.players.keys import keys_in, keys_of, public_url, reply_without_keys, without_keys
-from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, prompt
+from filmlog.players.identity import Identity, addresses
+from filmlog.players.keys import (
+    blanked,
+    keys_in,
+    keys_of,
+    public_url,
+    reply_without_keys,
+    without_keys,
+)
+from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, is_chat
 from filmlog.players.read_reply import read_reply
-from filmlog.prices import listed
+from filmlog.prices import FREE, listed
 from filmlog.words import clip
 
 if TYPE_CHECKING:
@@ -30,6 +40,13 @@ def name_of(model: Any) -> str:
     return f"{model.system}:{model.model_name}" if hasattr(model, "request") else str(model)
 
 
+def _own_settings(model: "models.Model") -> dict[str, Any]:
+    """The settings of a model object that can change its replies, as a log can hold them."""
+    settings = blanked(model.settings or {})
+    kept = {name: it for name, it in settings.items() if name not in ("timeout", "extra_headers")}
+    return dict(to_jsonable_python(kept, fallback=repr, inf_nan_mode="strings"))
+
+
 class Model(Player):
     """A model with settings of its own, for a council that mixes models from several places.
 
@@ -38,8 +55,10 @@ class Model(Player):
         base_url: The address of an OpenAI-compatible server, such as Ollama.
         api_key: By default, a hosted model takes its provider's usual variable. A server of your
             own is sent FILMLOG_API_KEY, and never a provider's key.
-        price_as: A listed model whose prices to use.
+        price_as: A listed model whose prices to use, or "free".
         timeout: The seconds that one call may take.
+        same_as: Another address, or several, that served the same model. What was recorded there
+            is then reused, where it would otherwise be asked again.
 
     >>> fl.Model("llama3.2", "http://127.0.0.1:11434/v1").name
     'llama3.2'
@@ -53,6 +72,7 @@ class Model(Player):
         api_key: str | None = None,
         price_as: str | None = None,
         timeout: float = 600,
+        same_as: str | Iterable[str] = (),
     ) -> None:
         # pydantic-ai would otherwise look for its own updates.
         os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
@@ -83,11 +103,30 @@ class Model(Player):
         # For a served model, this is known only once a reply shows thinking.
         self._thinks = bool(connected.profile.get("supports_thinking")) and not base_url
         self._dropped: dict[str, tuple[str, ...]] = {}
+        self.is_free = price_as == FREE
+
+        alike = addresses(same_as)
+        address = self.server.rstrip("/") if connected.base_url else None
+        is_given = is_served or not isinstance(model, str)
+        self._identity = Identity(self.name, address, _own_settings(connected), alike, is_given)
+        options = {"api_key": api_key, "price_as": price_as, "timeout": timeout, "same_as": alike}
+        self._made_again = partial(Model, model, base_url, **options)  # type: ignore[arg-type]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A client can't be pickled, so a copy connects anew."""
+        return self._made_again, ()
+
+    @property
+    def identity(self) -> Identity:
+        return self._identity
 
     def why_unpriced(self) -> str | None:
         if self._is_priced:
             return None
-        return f"{self.name} has no price. Give price_as='provider:name' to use a listed model's."
+        return (
+            f"{self.name} has no price. Give price_as='provider:name' to use a listed model's, "
+            "or price_as='free' if it costs nothing."
+        )
 
     def check(self, wake: DeptWoke) -> None:
         self.warn_of_dropped(wake.payload.sampling or {})
@@ -150,6 +189,9 @@ class Model(Player):
         if response.thinking or used.details.get("reasoning_tokens") or "think>" in text:
             self._thinks = True
         was_cut = response.finish_reason == "length"
+        if is_chat(wake):
+            fault = "The reply was cut short at the token limit." if was_cut else None
+            return Outcome(reply_without_keys(text, keys), error=fault, cost=paid)
         outcome = read_reply(reply_without_keys(text, keys), wake, paid, cut=was_cut)
         if outcome.error:  # It may be a gateway's complaint, which quotes a key.
             reply = without_keys(outcome.reply, keys)
@@ -157,21 +199,10 @@ class Model(Player):
         return outcome
 
     async def _request(self, wake: DeptWoke, sampling: dict[str, Any]) -> "ModelResponse":
-        from pydantic_ai import ModelRequest, SystemPromptPart, ToolDefinition, UserPromptPart
         from pydantic_ai.direct import model_request
-        from pydantic_ai.models import ModelRequestParameters
-        from pydantic_ai.output import OutputObjectDefinition
 
-        system, user = prompt(wake)
-        schema = json.loads(wake.payload.given("reply_schema"))
-        if self._model.profile.get("supports_json_schema_output"):
-            shape = OutputObjectDefinition(schema, name="reply")
-            output = ModelRequestParameters(output_mode="native", output_object=shape)
-        else:
-            tool = ToolDefinition(name="reply", parameters_json_schema=schema, kind="output")
-            output = ModelRequestParameters(
-                output_mode="tool", output_tools=[tool], allow_text_output=False
-            )
+        from filmlog.players.requests import messages, reply_shape
+
         settings: Any = {"timeout": self._timeout, "max_retries": 0}
         own_limit = (self._model.settings or {}).get("max_tokens")
         if (limit := wake.payload.max_tokens) and not own_limit:
@@ -179,7 +210,7 @@ class Model(Player):
             settings["max_tokens"] = limit + _THINKING_TOKENS if thinks else limit
         return await model_request(
             self._model,
-            [ModelRequest([SystemPromptPart(system), UserPromptPart(user)])],
+            messages(wake),
             model_settings=settings | sampling,
-            model_request_parameters=output,
+            model_request_parameters=reply_shape(wake, self._model),
         )

@@ -1,12 +1,14 @@
 """What every player has in common: it is given a wake, and returns an outcome."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
-from filmlog.prices import price
+from filmlog.players.identity import Identity
+from filmlog.prices import FREE, price
 
 Schema = dict[str, Any]  # A JSON schema.
 
@@ -20,14 +22,15 @@ class Outcome:
     reply: Any = None
     error: str | None = None
     retryable: bool = False
-    retry_after: float | None = 0  # Seconds. None leaves the length of the wait to the council.
+    retry_after: float | None = 0  # Seconds. None leaves the length of the wait to the caller.
     cost: dict[str, Any] | None = None
     picture: bytes | None = None  # A take, which the reply names by its hash.
     text: str | None = None  # The model's own text, if the reply had to be mended.
     mended: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Sampling settings that the provider doesn't take.
+    marks: Mapping[str, Any] = field(default_factory=dict)  # More keys for the event's payload.
 
-    # These are set by the council, not by a player.
+    # These are set by the caller, not by a player.
     seconds: float | None = None
     interrupted: bool = False
     intervened: bool = False
@@ -38,8 +41,13 @@ class Player(ABC):
     name: str
     is_instant = False  # It needs no thread, and no progress bar.
     is_free = False  # A budget doesn't apply to it.
+    is_function = False  # It runs in this process, so no server bills it or limits its calls.
     server = ""  # Players on one server share its `concurrency`.
     concurrency = 1  # The calls that it takes at once, unless the council is told otherwise.
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.name)
 
     @abstractmethod
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
@@ -51,6 +59,11 @@ class Player(ABC):
     def why_unpriced(self) -> str | None:
         """Why its calls will have no price, and the remedy. None if they will have one."""
         return None
+
+
+def is_chat(wake: DeptWoke) -> bool:
+    """Whether the bundle is a list of messages, each named by its role, and any reply will do."""
+    return not wake.payload.given("reply_schema")
 
 
 def prompt(wake: DeptWoke) -> tuple[str, str]:
@@ -65,7 +78,7 @@ def cost(
 ) -> dict[str, Any]:
     """A call's cost as an event holds it. With no tokens reported, the price is unknown."""
     usd, entry = None, None
-    if read or written:
+    if read or written or model == FREE:
         usd, entry = price(model, read, written, cached, cache_writes, **pricing)
     tokens = {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
     return {**tokens, "usd": usd, "seconds": None, "priced_as": entry, "scripted": False}

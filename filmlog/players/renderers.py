@@ -14,6 +14,7 @@ from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
 from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
+from filmlog.players.identity import Identity
 from filmlog.players.keys import address_and_query, keys_of, public_url, without_keys
 from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost
 from filmlog.players.storyboard import storyboard
@@ -36,7 +37,7 @@ class Drawing(Player):
     The shot is a dict of its fields, with the `take` and the user's `note` on the take before.
     """
 
-    is_free = True
+    is_free = is_function = True
 
     def __init__(self, draw: Callable[[Shot], bytes] = storyboard) -> None:
         self.name = getattr(draw, "__name__", type(draw).__name__)
@@ -102,6 +103,11 @@ class ImageModel(Player):
         )
         self.server = public_url(str(self._client.base_url))
         self.concurrency = 1 if base_url else HOSTED_CONCURRENCY
+
+    @property
+    def identity(self) -> Identity:
+        settings = {"size": self._size}
+        return Identity(self.name, self.server, settings, is_address_given=self._is_served)
 
     def why_unpriced(self) -> str | None:
         if self._usd is not None or cost(self.name, 1, 1, exact=self._is_served)["usd"] is not None:

@@ -13,13 +13,13 @@ from filmlog.projections.index import import_note
 # Payload keys that say how a run was set up, timed or traced, and not what happened in it.
 _INCIDENTAL = {
     "gate.opened": {"settings", "crew", "round_cap", "prompts", "schedule"},
-    "activity.completed": {"reused", "text", "mended", "dropped", "intervened"},
-    "activity.failed": {"retry_after", "dropped"},
+    "activity.completed": {"reused", "text", "mended", "dropped", "intervened", "settings"},
+    "activity.failed": {"retry_after", "dropped", "settings"},
     "dept.woke": {"intervened"},
     "note.recorded": {"findings"},
 }
 _SOURCE_IDS = {"trace_id", "span_id", "parent_span_id", "session_id", "trajectory_id"}
-_ALWAYS_INCIDENTAL = _SOURCE_IDS | {"response_id", "tool_call_id", "seconds"}
+_ALWAYS_INCIDENTAL = _SOURCE_IDS | {"response_id", "tool_call_id", "seconds", "address"}
 
 
 def content(event: Event, names: Mapping[str, str]) -> dict[str, Any]:

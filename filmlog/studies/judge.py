@@ -1,34 +1,32 @@
 """A scorer that asks a model for a grade."""
 
-import json
-import time
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from filmlog.council.calls.attempts import attempt, record
-from filmlog.council.config.edition import LATEST, part_line, spaced
-from filmlog.council.schedule import reply_outline
-from filmlog.council.schedule.batch import is_worth_retrying
+from filmlog.calls.path import CallPath
+from filmlog.calls.questions import Asker, Question, question
+from filmlog.council.config.edition import part_line, spaced
 from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, events as ev
 from filmlog.players.keys import blanked
 from filmlog.players.model import Model
 from filmlog.players.player import Player
-from filmlog.projections.index import latest
 from filmlog.projections.state import RENDER_SHEET, project
+from filmlog.projections.totals import new_spend
 from filmlog.studies.score_log import ScoreLogs
 
 _WORDS = tomllib.loads(Path(__file__).with_name("judge.toml").read_text("utf-8"))
-_ATTEMPTS = 3
 
 
 class Grade(NamedTuple):
     value: float | None
     reason: str
     event: str | None = None  # The judge's call, in the log of scores.
+    usd: float = 0  # What was paid for it just now.
+    over_budget: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,68 +37,56 @@ class Judge:
     model: Player
     scale: int
     sampling: dict[str, Any]
+    _warned: set[str] = field(default_factory=set, repr=False, compare=False)
 
     def __call__(self, log: Log) -> float | None:
         return self.grade(log, ScoreLogs()).value
 
-    def grade(self, log: Log, scores: ScoreLogs) -> Grade:
+    def grade(
+        self, log: Log, scores: ScoreLogs, budget_usd: float | None = None, draw: int = 1
+    ) -> Grade:
+        """`budget_usd` is what is left to spend. Each `draw` is a grade of its own."""
         if not (film := _film_text(log)):
             return Grade(None, "Nothing has been written yet.")
-        reply = self._earlier_reply(film, scores.of(log))
-        outcome = reply or self._ask(log, film, scores.of(log, to_write=True))
+        asked = self._question(film, draw)
+        asker = self._asker(scores.of(log), budget_usd)
+        if not asker.is_settled(asked):
+            asker = self._asker(scores.of(log, to_write=True), budget_usd)
+            asker.ask([asked])
+        paid = new_spend(asker.path.log).priced_usd - asker.path.spent_before
+        outcome = asker.answer(asked)
         if isinstance(outcome, ev.ActivityCompleted):
             said = outcome.payload.reply
-            return Grade(float(said["grade"]), said["reason"], outcome.id)
-        warning = f"The judge gave no grade, so the score is null. {outcome.payload.error}"
-        warn(warning)
-        return Grade(None, outcome.payload.error, outcome.id)
+            return Grade(float(said["grade"]), said["reason"], outcome.id, paid)
+        if (refusal := asker.path.refusal(self.model)) or not outcome:
+            return Grade(None, str(refusal), None, paid, over_budget=True)
+        warn(f"The judge gave no grade, so the score is null. {outcome.payload.error}")
+        return Grade(None, outcome.payload.error, outcome.id, paid)
 
-    def _earlier_reply(self, film: str, scores: Log) -> ev.ActivityCompleted | None:
-        """This judge's grade for the same film, if it has been paid for already."""
-        replies: list[ev.ActivityCompleted] = latest(scores, ("type", "activity.completed")).items
-        for reply in replies:
-            wake = scores.typed(str(reply.caused_by), ev.DeptWoke).payload
-            asked = wake.given("rubric"), wake.given("film"), wake.scale, wake.sampling
-            is_same = asked == (self.rubric, film, self.scale, self.sampling)
-            if is_same and reply.actor.model == self.model.name:
-                return reply
-        return None
+    def _asker(self, scores: Log, budget: float | None) -> Asker:
+        earlier = new_spend(scores).priced_usd
+        path = CallPath(scores, budget=budget, warned=self._warned, spent_before=earlier)
+        return Asker(path, None, self.model)
 
-    def _ask(self, log: Log, film: str, scores: Log) -> ev.CallEnded:
-        """Call the model, trying again after a failure that may pass. Returns the last outcome."""
-        actor = {"department": "judge", "role": "judge", "model": self.model.name}
-        for failures in range(_ATTEMPTS):
-            woke = scores.refresh_and_append("dept.woke", actor=actor, payload=self._wake(film))
-            wake = cast(ev.DeptWoke, woke)
-            end = record(scores, wake, self.model.name, attempt(self.model, wake, log, failures))
-            if isinstance(end, ev.ActivityCompleted) or not is_worth_retrying(end):
-                break
-            if failures + 1 < _ATTEMPTS:
-                time.sleep(end.payload.retry_after or 0)
-        return end
-
-    def _wake(self, film: str) -> dict[str, Any]:
-        fields = {
-            "reason": {"type": "string", "maxLength": 320},
-            "grade": {"type": "number", "enum": list(range(1, self.scale + 1))},
-        }
-        schema = reply_outline.closed_object(**fields)
+    def _question(self, film: str, draw: int) -> Question:
+        grades = ", ".join(map(str, range(1, self.scale + 1)))
         bundle = {
             "system message": _WORDS["system"],
             "rubric": self.rubric,
             "film": film,
             "task": Template(_WORDS["task"]).substitute(scale=self.scale),
-            "reply shape": reply_outline.described(schema, LATEST.prompts),
-            "reply_schema": json.dumps(reply_outline.without_lengths(schema)),
+            "reply shape": Template(_WORDS["shape"]).substitute(grades=grades),
+            "reply_schema": Template(_WORDS["schema"]).substitute(grades=grades),
         }
-        return {
+        payload = {
             "task": "grade the film",
             "bundle": [{"name": name, "text": text} for name, text in bundle.items()],
             "locks": {},
             "sampling": self.sampling,
-            "max_tokens": reply_outline.token_limit(schema),
+            "max_tokens": _WORDS["max_tokens"],
             "scale": self.scale,
         }
+        return question({"department": "judge", "role": "judge"}, payload, draw)
 
 
 def _film_text(log: Log) -> str:
@@ -135,7 +121,7 @@ def judge(
         base_url: The address of an OpenAI-compatible server.
         scale: The best grade. The worst is 1.
         sampling: pydantic-ai's model settings, such as `{"temperature": 0}`.
-        **options: `api_key`, `price_as` and `timeout`, as for `fl.Model`.
+        **options: `api_key`, `price_as`, `timeout` and `same_as`, as for `fl.Model`.
 
     >>> fl.judge("Can it be filmed?", "llama3.2", base_url="http://127.0.0.1:11434/v1").scale
     5

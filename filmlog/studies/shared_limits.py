@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filmlog.council.calls.budget import OtherRuns, Outlay
+from filmlog.calls.budget import OtherRuns, Outlay
 from filmlog.errors import disk_errors
 from filmlog.log.disk import lock
 

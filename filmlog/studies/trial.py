@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filmlog.council.calls.run_lock import AlreadyRunning
+from filmlog.calls.run_lock import AlreadyRunning
 from filmlog.council.council import Council
 from filmlog.council.follow import answer_in, default_answer
 from filmlog.errors import FilmlogError

@@ -197,13 +197,10 @@ def test_a_one_hour_cache_write_costs_twice_the_input_price(server):
     )  # Input is $1 a million.
 
 
-def test_a_resumed_film_keeps_its_price_and_says_that_its_budget_has_lapsed(server):
+def test_a_resumed_film_keeps_its_price(server):
     served = {"base_url": server.base_url}
-    log = start("home-made", price_as="openai:gpt-4o", budget_usd=1e-6, **served).log
-    resumed = fl.Council(log, "home-made", progress=False, **served)
-    for status in (resumed.status, resumed.run()):
-        assert "The budget of <$0.0001 has lapsed" in repr(status)
-    assert status.spent.usd > 0
+    log = start("home-made", price_as="openai:gpt-4o", **served).log
+    assert fl.Council(log, "home-made", progress=False, **served).run().spent.usd > 0
     assert fl.Council(log, "home-made", budget_usd=1, **served).status.notes == ()
 
 

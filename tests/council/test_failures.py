@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 import filmlog as fl
-from filmlog.council.calls.budget import OtherRuns, Outlay
-from filmlog.council.calls.run_lock import run_of
+from filmlog.calls.budget import OtherRuns, Outlay
+from filmlog.calls.run_lock import run_of
 from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.schedule.steps import Draft
 from filmlog.players.player import Outcome

@@ -261,7 +261,7 @@ def test_a_council_says_what_it_needs_before_it_can_run(sample):
     ("options", "said"),
     [
         ({"round_cap": 0}, "round_cap can't be 0"),
-        ({"budget_usd": -1}, "budget_usd can't be -1"),
+        ({"budget_usd": -1}, "from 0 up, not -1"),
         ({"attempts": 0}, "attempts can't be 0"),
         ({"sampling": {"seed": object()}}, "sampling can't be"),
         ({"sampling": {"extra_headers": {"Authorization": "a key"}}}, "can't hold headers"),

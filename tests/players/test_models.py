@@ -13,7 +13,7 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel
 
 import filmlog as fl
-from filmlog.council.calls import attempts
+from filmlog.calls import recording as attempts
 from filmlog.prices import price
 from tests.council.support import film, finish, of_type, start
 from tests.servers import KEY, REFUSAL, Server, reply_to
@@ -272,10 +272,9 @@ def test_a_model_that_cannot_be_used_says_why(server, monkeypatch, model, said):
         fl.Council(fl.create(), model)
 
 
-def test_an_unlisted_model_is_unpriced_and_a_budget_says_that_it_cannot_hold(server):
-    council = start("home-made", base_url=server.base_url, budget_usd=1)
-    with pytest.warns(fl.FilmlogWarning, match="can't be enforced"):
-        status = council.run()
+def test_an_unlisted_model_is_unpriced(server):
+    council = start("home-made", base_url=server.base_url)
+    status = council.run()
     assert str(status.spent) == "1 call unpriced"
     assert fl.ledger(council.log).select("usd", "unpriced").row(0) == (None, 1)
 

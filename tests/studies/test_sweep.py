@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 from pytest import approx
 
 import filmlog as fl
-from filmlog.council.calls.run_lock import run_of
+from filmlog.calls.run_lock import run_of
 from filmlog.council.council import Council
 from filmlog.shipped import DATA
 from tests.servers import Server
@@ -230,7 +230,7 @@ def test_crews_made_in_python_are_told_apart():
     [
         ({"sampling": {"seed": 1}, "repeats": 2}, "fixed `seed`"),
         ({"sampling": {"top_k": 5}}, "doesn't take top_k"),
-        ({"model": "home-made", "budget_usd": 1}, "can't be enforced"),
+        ({"model": "home-made", "budget_usd": 1}, "will stop the run"),
     ],
 )
 def test_a_sweep_that_would_waste_money_says_so_before_any_call(

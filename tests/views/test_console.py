@@ -73,7 +73,7 @@ def test_the_desk_shows_the_budget_and_raising_it_never_lowers_it(console):
     assert "Give a larger total" in press(desk, "budget", value="1")
     press(desk, "step")
     assert desk.council.budget_usd == 2
-    assert "has lapsed" in console(fl.Council(desk.film)).screens.view["desk"]
+    assert "Budget $2.00" in console(fl.Council(desk.film)).screens.view["desk"]
 
 
 def test_a_lock_is_changed_and_a_gate_waived_and_closed_from_the_panel(console):

@@ -1,7 +1,7 @@
 """The crew as data: who owns, reads and reviews what, with which skills and tools."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -116,6 +116,14 @@ class Crew(_Table):
     def check_names(self, names: Iterable[str]) -> None:
         known = [*self.departments, *(f"{d}/{r}" for d, r, _ in self.roles())]
         _among("department or role", names, known)
+
+    def by_member(self, models: Mapping[str, Any]) -> dict[str, Any]:
+        """The same models, where a role's name gives way to each "department/role" that it is."""
+        members = {f"{department}/{role}": role for department, role, _ in self.roles()}
+        roles = {it for it in members.values() if it in models and it not in self.departments}
+        self.check_names(name for name in models if name not in roles)
+        of_roles = {member: models[role] for member, role in members.items() if role in roles}
+        return of_roles | {name: model for name, model in models.items() if name not in roles}
 
     def roles(self) -> list[tuple[str, RoleName, Role]]:
         return [(d, r, role) for d, it in self.departments.items() for r, role in it.roles.items()]

@@ -1,20 +1,12 @@
 """Which calls are under way, and which of their replies are still to be turned into events."""
 
-from datetime import datetime, timedelta
-
+from filmlog.calls.history import is_worth_retrying
 from filmlog.council.config.crew import Crew
 from filmlog.council.schedule.replies import consequences
 from filmlog.council.schedule.state import CouncilState, OpenJob
 from filmlog.log import YOU, Event, Log, events as ev
-from filmlog.log.notes import InterventionNote, SettingsNote
-from filmlog.log.payloads import Opening
+from filmlog.log.notes import InterventionNote
 from filmlog.projections.timeline import Timeline
-
-LONGEST_WAIT = 120  # Seconds. If a server asks for more, its failure is put to the user.
-
-
-def is_worth_retrying(failure: ev.ActivityFailed) -> bool:
-    return failure.payload.retryable and (failure.payload.retry_after or 0) <= LONGEST_WAIT
 
 
 class BatchTracker(Timeline):
@@ -32,11 +24,8 @@ class BatchTracker(Timeline):
         self.intervention: InterventionNote | None = None  # It applies to the next job to wake.
         self.unanswered: dict[str, ev.DeptWoke] = {}  # All wakes that have no outcome, by id.
 
-        # The schedule never reads these. They say when a call may start, and what to tell the user.
-        self.not_before: dict[str | None, datetime] = {}  # By model: the end of a server's wait.
-        self.dearest: dict[str | None, float] = {}  # By model: the most that a call has cost.
+        # The schedule never reads these. They say what to tell the user.
         self.denials: dict[str | None, ev.ToolDenied] = {}  # By wake: a budget that refused it.
-        self.last_budget: float | None = None  # Since the last fork.
         self.left_unchanged: list[ev.DeptWoke] = []  # The user's revisions that changed nothing.
 
     def job_of(self, wake: str | None) -> OpenJob | None:
@@ -55,7 +44,7 @@ class BatchTracker(Timeline):
 
     def apply(self, event: Event) -> None:
         self.state.apply(event)
-        self._note_limits(event)
+        self._note_denials(event)
         # The user asks for new work, and no earlier request waits. The inbox may hold this act.
         if event is self.state.reopening_act and not self.state.due and len(self.state.inbox) <= 1:
             self.left_unchanged.clear()
@@ -121,25 +110,11 @@ class BatchTracker(Timeline):
         self.state.finish(work, skip)
         self.batch.remove(work)
 
-    def _note_limits(self, event: Event) -> None:
-        """Keep track of servers' waits, calls' costs, and the budget and its refusals."""
-        model = event.actor.model
-        if event.cost:
-            self.dearest[model] = max(self.dearest.get(model, 0), event.cost.usd or 0)
-        if isinstance(event, ev.ActivityFailed) and event.at:
-            if 0 < (wait := event.payload.retry_after or 0) <= LONGEST_WAIT:
-                end = event.at + timedelta(seconds=wait)
-                self.not_before[model] = max(self.not_before.get(model, end), end)
-        elif isinstance(event, ev.ToolDenied) and event.payload.budget is not None:
+    def _note_denials(self, event: Event) -> None:
+        if isinstance(event, ev.ToolDenied) and event.payload.budget is not None:
             self.denials[event.caused_by] = event
-        elif ev.is_note(event, "retry"):
-            self.not_before.clear()
         elif ev.is_note(event, "fork"):  # A fork's spending starts from nothing.
             self.denials.clear()
-            self.last_budget = None
-        elif isinstance(event.payload, Opening | SettingsNote):
-            budget = (event.payload.settings or {}).get("budget_usd")
-            self.last_budget = self.last_budget if budget is None else budget
 
 
 def tracker_of(log: Log) -> BatchTracker:

@@ -7,6 +7,7 @@ import polars as pl
 
 from filmlog.log import Log, snapshot
 from filmlog.projections import costs, flag_costs
+from filmlog.projections.calls import critics as critics_table
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.projections.ledger import (
     TOKENS,
@@ -18,7 +19,6 @@ from filmlog.projections.ledger import (
 )
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import cost_over_time, whole_cost
-from filmlog.studies.calls import critics as critics_table
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, ORANGE

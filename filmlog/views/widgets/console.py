@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filmlog.council.calls.run_lock import run_of
+from filmlog.calls.run_lock import run_of
 from filmlog.council.council import Council
 from filmlog.errors import FilmlogError
 from filmlog.players import rehearsal

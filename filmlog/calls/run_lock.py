@@ -1,10 +1,11 @@
-"""Only one council may run on a log at a time. This is its lock, and its calls in flight."""
+"""Only one run may make calls on a log at a time. This is its lock, and its calls in flight."""
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -14,10 +15,10 @@ from filmlog.errors import FilmlogError, disk_errors
 from filmlog.log import Log
 from filmlog.log.disk import lock, sync
 from filmlog.log.events import DeptWoke
-from filmlog.players.player import Outcome
+from filmlog.players.player import Outcome, Player
 
 _BUSY = (
-    "A council is already running on this log, and two would pay for each call twice. "
+    "A council or an agent is already running on this log, and two would pay for each call twice. "
     "Wait for it or stop it, or go on in a fork."
 )
 
@@ -30,7 +31,7 @@ class StartedCall(NamedTuple):
     """A call that has started and not yet been recorded."""
 
     wake: DeptWoke
-    model: str
+    player: Player | None  # None if an earlier run started it.
     estimate: float  # The dollars that the budget sets aside for it.
     cancelled: threading.Event
 
@@ -47,7 +48,7 @@ class Run:
         self.stopping, self.cancelling = threading.Event(), threading.Event()
         self.in_flight: dict[str, StartedCall] = {}  # By wake.
         # The outcomes that have come, until the log has taken them.
-        self.arrived: deque[tuple[StartedCall, Outcome]] = deque()
+        self.arrived: deque[tuple[DeptWoke, Outcome]] = deque()
         self.wake_up = threading.Event()  # Set when a call ends, or the user stops the run.
         self.waiting_until: datetime | None = None  # The end of a wait that a server asked for.
         self._path = path
@@ -59,8 +60,24 @@ class Run:
         return self._lock.locked()
 
     @contextmanager
-    def alone(self) -> Iterator[list[str]]:
-        """Keep other runs out. Yields the ids of the wakes whose calls an earlier run started."""
+    def alone(self, wait: bool = False) -> Iterator[list[str]]:
+        """Keep other runs out. Yields the ids of the wakes whose calls an earlier run started.
+
+        If another is at work, this raises, or with `wait`, waits for it to end.
+        """
+        with ExitStack() as stack:
+            while True:
+                try:
+                    started = stack.enter_context(self._locked())
+                    break
+                except AlreadyRunning:
+                    if not wait:
+                        raise
+                    time.sleep(0.1)
+            yield started
+
+    @contextmanager
+    def _locked(self) -> Iterator[list[str]]:
         if not self._lock.acquire(blocking=False):
             raise AlreadyRunning(_BUSY)
         try:

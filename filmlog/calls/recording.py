@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from filmlog.log import Log, events as ev
 from filmlog.log.log import InvalidEvent
+from filmlog.players.identity import Identity
 from filmlog.players.keys import without_keys
 from filmlog.players.player import Outcome, Player
 from filmlog.words import clip
@@ -26,28 +27,31 @@ def attempt(player: Player, wake: ev.DeptWoke, log: Log, failures: int) -> Outco
     return replace(outcome, seconds=round(time.perf_counter() - started, 3))
 
 
-def record(log: Log, wake: ev.DeptWoke, model: str | None, outcome: Outcome) -> ev.CallEnded:
+def record(log: Log, wake: ev.DeptWoke, who: Identity, outcome: Outcome) -> ev.CallEnded:
     """Append the outcome. If the log refuses it, append a failure instead, so its cost is kept."""
     if outcome.picture is not None:
         log.assets.add(outcome.picture)
     try:
-        return _append(log, wake, model, outcome)
+        return _append(log, wake, who, outcome)
     except InvalidEvent as error:
         reason = clip(str(error), 400)
         said = f"The call may have been billed, but its outcome can't be kept. {reason}"
         failure = Outcome(error=said, cost=outcome.cost, seconds=outcome.seconds)
         try:
-            return _append(log, wake, model, failure)
+            return _append(log, wake, who, failure)
         except InvalidEvent:  # The cost is at fault.
-            return _append(log, wake, model, replace(failure, cost=None))
+            return _append(log, wake, who, replace(failure, cost=None))
 
 
-def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> ev.CallEnded:
+def _append(log: Log, wake: ev.DeptWoke, who: Identity, it: Outcome) -> ev.CallEnded:
     payload: dict[str, Any] = {
         "kind": "render" if wake.payload.item else "model",
         "item": wake.payload.item,
         "reply": it.reply,
         "dropped": it.dropped or None,
+        "address": who.address,
+        "settings": who.settings,
+        **it.marks,
         # The cost holds the seconds. A failure with no cost keeps them here instead.
         "seconds": None if it.cost or it.error is None else it.seconds,
     }
@@ -61,7 +65,7 @@ def _append(log: Log, wake: ev.DeptWoke, model: str | None, it: Outcome) -> ev.C
         payload |= {"retry_after": it.retry_after or None, "interrupted": it.interrupted or None}
     event = log.refresh_and_append(
         type,
-        actor=wake.actor.plain() | {"model": model},
+        actor=wake.actor.plain() | {"model": who.name},
         caused_by=wake.id,
         target=wake.target,
         payload={key: value for key, value in payload.items() if value is not None},

@@ -7,14 +7,13 @@ from filmlog.council.config.crew import Crew
 from filmlog.council.config.settings import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log.events import DeptWoke
+from filmlog.players.identity import Identity
 from filmlog.players.keys import BLANK, blanked, public_url
 from filmlog.players.model import Model
 from filmlog.players.player import Player
 from filmlog.players.rehearsal import Rehearsal, knows
 from filmlog.players.renderers import Drawing
 from filmlog.prices import listed
-
-CANT_ENFORCE = "The budget can't be enforced."
 
 
 class Cast:
@@ -108,6 +107,11 @@ class Cast:
             "the base_url, models or crew that it was run with."
         )
 
+    def identity(self, wake: DeptWoke) -> Identity:
+        """Whose reply the wake wants. If that model wasn't given, only its name is known."""
+        player = self.players.get(str(wake.actor.model))
+        return player.identity if player else Identity(wake.actor.model)
+
     @property
     def models(self) -> list[Model]:
         """The players that are real language models."""
@@ -118,10 +122,11 @@ class Cast:
         if settings.budget_usd is None:
             return []
         players = (self.players[name] for name in settings.players if name in self.players)
-        return [f"{CANT_ENFORCE} {why}" for player in players if (why := player.why_unpriced())]
+        problems = filter(None, (player.why_unpriced() for player in players))
+        return [f"The budget will stop the run at a call with no price. {it}" for it in problems]
 
-    def prepared(self, wake: DeptWoke, player: Player) -> DeptWoke:
-        """Check a wake before its call, and restore the keys that the log blanked in `sampling`."""
+    def with_keys(self, wake: DeptWoke) -> DeptWoke:
+        """The wake, with the keys restored that the log blanked in its `sampling`."""
         if BLANK in str(wake.payload.sampling):
             if wake.payload.sampling != blanked(self._sampling):
                 raise FilmlogError(
@@ -130,7 +135,6 @@ class Cast:
                 )
             payload = wake.payload.model_copy(update={"sampling": dict(self._sampling or {})})
             wake = wake.model_copy(update={"payload": payload})
-        player.check(wake)
         return wake
 
 

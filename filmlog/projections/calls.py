@@ -1,15 +1,20 @@
 """Tables of calls and of critics, for one log or for a scan of many."""
 
 import json
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from os.path import commonprefix
 from typing import NamedTuple
 
 import polars as pl
 
 from filmlog.errors import FilmlogError
-from filmlog.loading import load
 from filmlog.log import Log, create, events as ev, snapshot
 from filmlog.log.payloads import BundlePart
+from filmlog.prices import price
+from filmlog.projections.bundles import whole_bundle
 from filmlog.projections.event_table import seconds_taken
 from filmlog.projections.flag_costs import critics_table
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, table
@@ -27,6 +32,16 @@ class _Attempt(NamedTuple):
         return paid_for(self.event) if self.event.cost or reused(self.event) else None
 
     @property
+    def step(self) -> str:
+        """The kind of task, in a word."""
+        if not self.wake:
+            return self.event.payload.kind
+        if self.wake.payload.scale:
+            return "grade"
+        is_a_films = self.wake.payload.item or self.wake.payload.given("reply_schema")
+        return self.wake.job if is_a_films else "chat"
+
+    @property
     def reply(self) -> str | None:
         reply = self.event.payload.reply
         return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
@@ -37,6 +52,7 @@ class _SentPart(NamedTuple):
     part: BundlePart
     share: float
     sent_before: bool
+    shared_opening: int
 
 
 _CALL: dict[str, Column[_Attempt]] = {
@@ -54,13 +70,16 @@ _CALL: dict[str, Column[_Attempt]] = {
 def calls(log: Source, parts: bool = False) -> pl.DataFrame:
     """A row for each attempt at a call, including tools, takes and failures.
 
-    Tokens and `usd` are what this run paid, so they are 0 for a reused reply.
+    Tokens and `usd` are what this run paid, so they are 0 for a reused reply. `step` is the
+    kind of task: `write`, `review`, `rule`, `revise`, `render` and so on, or `chat` or `tool`.
 
     Args:
         log: A log, or a `scan`. A scan adds `run`, and a call that runs share appears once.
         parts: Whether to give a row for each part of each call's bundle instead. Its share of the
-            input is estimated from its length. `sent_before` says whether an earlier call in the
-            run was sent the same text.
+            input, and of the input's price, is estimated from its length. `sent_before` says
+            whether an earlier call in the run was sent the same text. `shared_opening` counts its
+            characters that lie in an opening that the same model was sent before, which is all
+            that a server's cache can save.
 
     >>> fl.calls(fl.example()).filter("failed").select("department", "task").row(0)
     ('sound', 'review')
@@ -79,6 +98,8 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
 
 def _logs_in_scan(scan: pl.LazyFrame | pl.DataFrame) -> Iterator[tuple[str, Log]]:
     """A scan has no payloads, so the logs behind it are opened."""
+    from filmlog.loading import load
+
     if not {"run", "path", "id"} <= set(scan.lazy().collect_schema()):
         raise FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
     runs = scan.lazy().group_by("run", "path", maintain_order=True).agg(pl.last("id"))
@@ -111,21 +132,64 @@ def _attempts(log: Log) -> pl.DataFrame:
         intervened=(BOOL, lambda it: bool(it.wake and it.wake.payload.intervened)),
         scripted=(BOOL, lambda it: bool(it.spend and it.spend.scripted)),
         reply=(TEXT, lambda it: it.reply),
+        step=(TEXT, lambda it: it.step),
     )
 
 
+class _Openings:
+    """The bundles that a model has been sent, as a tree in which shared parts are held once."""
+
+    def __init__(self) -> None:
+        self._texts: list[str] = []  # Those that have come next from here, sorted.
+        self._after: dict[str, _Openings] = {}
+
+    def add(self, bundle: list[BundlePart]) -> list[int]:
+        """For each part, how many of its characters continue the opening of an earlier bundle."""
+        node, shared = self, []
+        for part in bundle:
+            place = bisect_left(node._texts, part.text)
+            neighbours = node._texts[max(0, place - 1) : place + 1]
+            openings = (commonprefix([it, part.text]) for it in neighbours)  # noqa: RUF071
+            shared.append(max(map(len, openings), default=0))
+            if part.text not in node._after:
+                node._texts.insert(place, part.text)
+                node._after[part.text] = _Openings()
+            node = node._after[part.text]
+        return shared
+
+
+def _input_usd(attempt: _Attempt) -> float | None:
+    """The part of what was paid for a call that its input accounts for."""
+    cost, at = attempt.event.cost, attempt.event.at
+    if not cost:
+        return 0 if attempt.spend else None
+    if not cost.usd or not cost.priced_as:
+        return None if cost.usd else cost.usd
+    output = price(cost.priced_as, cost.input_tokens, cost.output_tokens, at=at).usd or 0
+    output -= price(cost.priced_as, cost.input_tokens, 0, at=at).usd or 0
+    return max(cost.usd - output, 0)
+
+
 def _parts(log: Log) -> pl.DataFrame:
-    rows, sent = [], set[str]()
+    rows, sent, openings = [], set[str](), defaultdict[str | None, _Openings](_Openings)
     as_sent = sorted(_each_attempt(log), key=lambda it: log.position((it.wake or it.event).id))
     for attempt in as_sent:
-        bundle = attempt.wake.payload.bundle if attempt.wake else ()
+        bundle = whole_bundle(log, attempt.wake) if attempt.wake else []
         length = sum(len(part.text) for part in bundle) or 1
-        rows += [_SentPart(attempt, it, len(it.text) / length, it.text in sent) for it in bundle]
+        shared = openings[attempt.event.actor.model].add(bundle)
+        for part, characters in zip(bundle, shared, strict=True):
+            share = len(part.text) / length
+            rows.append(_SentPart(attempt, part, share, part.text in sent, characters))
         sent.update(part.text for part in bundle)
 
     def tokens(it: _SentPart) -> float | None:
         return it.attempt.spend.input_tokens * it.share if it.attempt.spend else None
 
+    def usd(it: _SentPart) -> float | None:
+        whole = input_usd(it.attempt)
+        return None if whole is None else whole * it.share
+
+    input_usd = cache(_input_usd)
     return table([row.attempt for row in rows], **_CALL).hstack(
         table(
             rows,
@@ -134,6 +198,8 @@ def _parts(log: Log) -> pl.DataFrame:
             estimated_share=(FLOAT, lambda it: it.share),
             estimated_input_tokens=(FLOAT, tokens),
             sent_before=(BOOL, lambda it: it.sent_before),
+            shared_opening=(INT, lambda it: it.shared_opening),
+            estimated_usd=(FLOAT, usd),
         )
     )
 

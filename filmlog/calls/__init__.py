@@ -1,0 +1,1 @@
+"""The one path of every call. Start at `path.py`; `caller.py` adds threads and waits above it."""

@@ -1,1 +1,0 @@
-"""Making the calls that the schedule asks for, within the budget. Start at `caller.py`."""
