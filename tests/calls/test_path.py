@@ -11,7 +11,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 import filmlog as fl
 from filmlog.log.notes import ForkNote, Note
-from tests.council.support import finish, start
+from tests.council.support import finish, start, swatch
 from tests.servers import Server
 
 MINI = "gpt-4o-mini"
@@ -118,7 +118,7 @@ def test_a_budget_holds_for_a_new_council(server):
 
 
 def test_infinity_or_none_lifts_a_budget_for_good(server):
-    served = {"model": MINI, "base_url": server.base_url, "progress": False}
+    served = {"model": MINI, "base_url": server.base_url, "renderer": swatch}
     by_infinity = fl.Council(spent_film(server), budget_usd=math.inf, **served)
     by_none = fl.Council(spent_film(server), **served)
     by_none.budget_usd = None
@@ -128,7 +128,7 @@ def test_infinity_or_none_lifts_a_budget_for_good(server):
 
 
 def test_under_a_budget_a_call_with_no_price_stops_the_run_until_it_has_one(server):
-    served = {"base_url": server.base_url, "progress": False}
+    served = {"base_url": server.base_url, "renderer": swatch}
     council = opened("home-made", budget_usd=1, base_url=server.base_url)
     council.answer(council.status.event, "A")
     for status in (council.run(), fl.Council(council.log, "home-made", **served).run()):
