@@ -6,7 +6,7 @@ import av
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from filmlog.log import Log
-from filmlog.pictures import picture
+from filmlog.pictures import opaque, picture
 from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.state import State
 from filmlog.words import clip as shortened
@@ -45,7 +45,7 @@ def _still(log: Log, state: State, clip: Clip) -> Image.Image:
         return slate(clip.item, "the take's file is missing")
     if not (image := picture(data)):
         return slate(clip.item, "the take isn't a picture")
-    return ImageOps.pad(image.convert("RGB"), SIZE)
+    return ImageOps.pad(opaque(image), SIZE)
 
 
 def slate(item: str, why: str) -> Image.Image:

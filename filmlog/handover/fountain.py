@@ -15,13 +15,22 @@ def fountain(title_page: Mapping[str, str], beats: Iterable[Part]) -> str:
         fields = (str(v) for name, v in beat.plain().items() if name != "id" and v is not None)
         for field in fields:
             # The `!` makes a line action, even one that looks like a scene heading or a name.
-            blocks.append("\n".join(f"!{line}" for line in map(_text, field.splitlines()) if line))
+            lines = (_text(piece) for line in field.splitlines() for piece in _pieces(line))
+            blocks.append("\n".join(f"!{line}" for line in lines if line))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _pieces(line: str) -> list[str]:
+    """Break a line between words with underscores, since underlining never crosses a break.
+
+    Fountain's own way is a backslash, but some readers print that and underline all the same.
+    """
+    return re.findall(r"[^_]*_\S*(?:[^_]*$)?|.+", line)
 
 
 def _text(said: str) -> str:
     """One line in which nothing is emphasis, a note or a comment."""
     line = clip(said, len(said)).replace("*", r"\*")
-    if line.count("_") > 1:  # One alone underlines nothing, and some readers print its backslash.
-        line = line.replace("_", r"\_")
+    before, first, after = line.partition("_")  # One underscore alone underlines nothing.
+    line = before + first + after.replace("_", "\N{FULLWIDTH LOW LINE}")
     return re.sub(r"\[(?=\[)", "[ ", line)

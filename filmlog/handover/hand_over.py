@@ -1,14 +1,15 @@
-"""What a filmmaker takes away: the script, the shot list, the dailies and the animatic."""
+"""What a filmmaker takes away: the script, a table of each artifact, the dailies, the animatic."""
 
 import re
 from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 
-from filmlog.errors import disk_errors, warn
+from filmlog.errors import warn
+from filmlog.handover.folder import write_all
 from filmlog.handover.fountain import fountain
 from filmlog.handover.spreadsheet import as_csv
 from filmlog.log import Log, StrPath, snapshot
-from filmlog.log.disk import refuse_existing, write_whole
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.running_order import running_order
 from filmlog.projections.state import RENDER_SHEET, State, project
@@ -31,31 +32,40 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
 
     Args:
         log: The film, or a slice of it.
-        folder: Where to write the script (Fountain), shot list (CSV) and dailies (Markdown).
+        folder: Where to write the script (Fountain), the shot list and each other artifact
+            (CSV), and the dailies (Markdown).
         animatic: Whether to write the takes as an MP4 too, once there are shots to time.
 
     >>> list(fl.hand_over(fl.example(), "my-film", animatic=False))
-    ['script', 'shot_list', 'dailies']
+    ['script', 'shot_list', 'dailies', 'treatment', 'look', 'sound_plan', 'cut']
     """
     log = snapshot(log)
     state = project(log)
     name = next((it.commit.payload.summary for it in versions_of(log, "treatment")), "")
     name = name.strip() or log.name
     notice = _SCRIPTED if whole_cost(log).scripted else ""
+    shots = next((name for name in ("shot_list", RENDER_SHEET) if name in state.artifacts), None)
     files = {
         "script": _script(state, name, notice).encode(),
-        "shot_list": _shot_list(log, state).encode("utf-8-sig"),  # Excel needs a BOM.
+        "shot_list": _table(log, state, shots, "shot"),
         "dailies": ("\n\n".join(filter(None, _dailies(state, name, notice))) + "\n").encode(),
     }
-    wanted = [*files, "animatic"] if animatic and running_order(state) else [*files]
-    paths = {key: Path(folder).expanduser() / FILES[key] for key in wanted}
-    with disk_errors("hand over to", folder):
-        for path in paths.values():
-            refuse_existing(path)
-    written = {key: write_whole(paths[key], [data]) for key, data in files.items()}
-    if "animatic" in paths and (video := _animatic(log, state, notice)):
-        written["animatic"] = write_whole(paths["animatic"], [video])
-    return written
+    if animatic and running_order(state) and (video := _animatic(log, state, notice)):
+        files["animatic"] = video
+    for artifact in state.artifacts:
+        if artifact not in ("script", "shot_list", RENDER_SHEET):
+            files[_key(artifact, taken=[*FILES, *files])] = _table(log, state, artifact, "part")
+    folder = Path(folder).expanduser()
+    names = {key: FILES.get(key) or f"{key.replace('_', '-')}.csv" for key in files}
+    write_all(folder, {names[key]: data for key, data in files.items()})
+    return {key: folder / names[key] for key in files}
+
+
+def _key(artifact: str, taken: list[str]) -> str:
+    """A name of its own for an artifact, which is safe as a file's name too."""
+    name = re.sub(r"\W+", "_", artifact.lower()).strip("_")[:50] or "artifact"
+    numbered = (f"{name}_{n}" for n in count(2))
+    return next(key for key in chain([name], numbered) if key not in taken)
 
 
 def _script(state: State, name: str, notice: str) -> str:
@@ -67,16 +77,16 @@ def _script(state: State, name: str, notice: str) -> str:
     return fountain(title_page, script.payload.parts if script else ())
 
 
-def _shot_list(log: Log, state: State) -> str:
-    """A row for each shot. `event` is the commit in which it last changed."""
-    name = next((name for name in ("shot_list", RENDER_SHEET) if name in state.artifacts), None)
-    shots = [part.plain() for part in state.artifacts[name].payload.parts] if name else []
-    blame = current(log, name).changed_in if name else {}
-    fields = [*dict.fromkeys(field for shot in shots for field in shot if field != "id")]
-    own = ("shot", "version", "event")
-    header = ["shot", *(f"{f} (field)" if f in own else f for f in fields), "version", "event"]
+def _table(log: Log, state: State, artifact: str | None, noun: str) -> bytes:
+    """A row for each part, as CSV. `event` is the commit in which it last changed."""
+    parts = [part.plain() for part in state.artifacts[artifact].payload.parts] if artifact else []
+    blame = current(log, artifact).changed_in if artifact else {}
+    fields = [*dict.fromkeys(field for part in parts for field in part if field != "id")]
+    own = (noun, "version", "event")
+    header = [noun, *(f"{f} (field)" if f in own else f for f in fields), "version", "event"]
     last = {id: (event.payload.version, event.id) for id, event in blame.items()}
-    return as_csv(header, ([it["id"], *map(it.get, fields), *last[it["id"]]] for it in shots))
+    rows = ([it["id"], *map(it.get, fields), *last[it["id"]]] for it in parts)
+    return as_csv(header, rows).encode("utf-8-sig")  # Excel needs a BOM.
 
 
 def _dailies(state: State, name: str, notice: str) -> Iterator[str]:
@@ -106,7 +116,7 @@ def _animatic(log: Log, state: State, notice: str) -> bytes | None:
         warn(
             "The other files are written, but the animatic needs PyAV. Run "
             '`pip install ".[video]"` in a clone of filmlog, or `pip install av`, then hand over '
-            "to a new folder."
+            "again."
         )
         return None
     return mp4(log, state, notice)

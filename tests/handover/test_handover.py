@@ -1,18 +1,21 @@
 import csv
+import errno
 import shutil
 import sys
 from io import BytesIO
+from unicodedata import normalize
 
 import av
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image, ImageChops, ImageStat
+from PIL import ExifTags, Image, ImageChops, ImageStat
 from playwright.sync_api import sync_playwright
 from screenplain.parsers import fountain
 from screenplain.types import Action, Section
 
 import filmlog as fl
 from filmlog.handover.animatic import RATE, slate
+from filmlog.log.disk import write_whole
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.running_order import running_order
 from filmlog.shipped import DATA
@@ -211,7 +214,7 @@ def test_any_moment_of_a_film_can_be_handed_over(fitting, tmp_path):
             len(state.artifacts[name].payload.parts) if name in state.artifacts else 0
             for name in ("script", "shot_list")
         )
-        assert list(made) == ["script", "shot_list", "dailies"]
+        assert set(made) == {"script", "shot_list", "dailies", *state.artifacts} - {"render_sheet"}
         assert len(actions(screenplay(made["script"]))) == beats
         assert len(rows(made["shot_list"])) == shots
         assert paragraphs(made["dailies"]).count("What changed") == len(state.dailies)
@@ -248,4 +251,68 @@ def test_without_pyav_the_rest_is_written_and_you_are_told_how_to_get_it(
     monkeypatch.delitem(sys.modules, "filmlog.handover.animatic")
     with pytest.warns(fl.FilmlogWarning, match=r'pip install "\.\[video\]".*pip install av'):
         made = fl.hand_over(fitting, tmp_path)
-    assert (len(made), set(made.values())) == (3, set(tmp_path.iterdir()))
+    assert ("animatic" in made, set(made.values())) == (False, set(tmp_path.iterdir()))
+
+
+def test_underscores_read_back_as_they_were_written(tmp_path):
+    beats = [{"id": "1", "action": "Use take_1 and take_2 here.", "note": "a_b_c"}]
+    *lines, word = actions(screenplay(fl.hand_over(holding(script=beats), tmp_path)["script"]))
+    assert (" ".join(lines), normalize("NFKC", word)) == (beats[0]["action"], "a_b_c")
+
+
+def test_a_crews_own_artifacts_are_handed_over_whatever_they_are_called(tmp_path):
+    names = ["costume_plot", "../costume plot", "dailies", "Shot list"]
+    log = holding(**{name: [{"id": "1", "text": name}] for name in names})
+    made = fl.hand_over(log, tmp_path)
+    assert [rows(path)[0]["text"] for path in list(made.values())[3:]] == names
+    assert made["costume_plot"].name == "costume-plot.csv"
+    assert sorted(made.values()) == sorted(tmp_path.iterdir())
+
+
+def filmed(image, tmp_path, format="PNG", **options):
+    image.save(data := BytesIO(), format, **options)
+    log = holding(render_sheet=[{"id": "a", "seconds": 0.01}])
+    take(log, "a", log.assets.add(data.getvalue()))
+    return frames(fl.hand_over(log, tmp_path)["animatic"])[0].convert("L")
+
+
+@pytest.mark.parametrize(("ink", "levels"), [("black", (0, 255)), ("white", (255, 0))])
+def test_a_drawing_on_a_transparent_ground_can_be_seen(tmp_path, ink, levels):
+    drawing = Image.new("RGBA", (96, 54))
+    drawing.paste(ink, (0, 0, 48, 54))
+    frame = filmed(drawing, tmp_path)
+    assert (frame.getpixel((99, 270)), frame.getpixel((800, 270))) == pytest.approx(levels, abs=12)
+
+
+def test_a_sixteen_bit_grey_stays_grey(tmp_path):
+    frame = filmed(Image.new("I;16", (96, 54), 2**15), tmp_path)
+    assert frame.getpixel((480, 270)) == pytest.approx(128, abs=12)
+
+
+def test_a_photo_is_shown_the_way_up_that_it_was_taken(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # A quarter turn.
+    frame = filmed(Image.new("RGB", (96, 54), "white"), tmp_path, "JPEG", exif=exif)
+    assert [frame.getpixel((x, 270)) for x in (100, 480)] == pytest.approx([0, 255], abs=12)
+
+
+def test_a_hand_over_that_fails_leaves_nothing(fitting, tmp_path, monkeypatch):
+    def write_until_full(path, chunks):
+        assert not (tmp_path / "new").exists()  # So a kill at this moment leaves no folder either.
+        if path.name == "dailies.md":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_whole(path, chunks)
+
+    monkeypatch.setattr("filmlog.handover.folder.write_whole", write_until_full)
+    for folder in (tmp_path / "new", tmp_path):
+        with pytest.raises(fl.FilmlogError, match="No space"):
+            fl.hand_over(fitting, folder, animatic=False)
+        assert list(tmp_path.iterdir()) == []
+
+
+def test_a_hand_over_that_was_killed_in_a_folder_of_yours_is_finished(fitting, files, tmp_path):
+    for key in ("script", "animatic"):
+        shutil.copy(files[key], tmp_path)
+    assert sorted(fl.hand_over(fitting, tmp_path).values()) == sorted(tmp_path.iterdir())
+    with pytest.raises(fl.FilmlogError, match="already exists"):
+        fl.hand_over(fitting, tmp_path, animatic=False)
