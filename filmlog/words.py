@@ -1,7 +1,9 @@
 """How counts, money, long text and changes to a text are shown."""
 
 import re
-from difflib import SequenceMatcher
+from collections.abc import Iterable
+from difflib import Match, SequenceMatcher
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -50,14 +52,45 @@ class Change(NamedTuple):
 
 
 def word_diff(before: str, after: str) -> list[Change]:
-    """The changes word by word. Texts with little in common give one removal and one addition."""
-    old, new = (re.findall(r"\S+\s*", text + " ") for text in (before, after))
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 500)
-    all_replaced = [("replace", 0, len(old), 0, len(new))]
+    """The changes, word by word."""
+    old, new = _words(before), _words(after)
     changes = []
-    for tag, i, j, k, m in matcher.get_opcodes() if matcher.ratio() > 0.4 else all_replaced:
-        if tag == "equal":
-            changes.append(Change("same", "".join(old[i:j])))
-        else:
-            changes += [Change("removed", "".join(old[i:j])), Change("added", "".join(new[k:m]))]
+    i = k = 0
+    for old_start, new_start, size in _matches(old, new):
+        changes.append(Change("removed", "".join(old[i:old_start])))
+        changes.append(Change("added", "".join(new[k:new_start])))
+        i, k = old_start + size, new_start + size
+        changes.append(Change("same", "".join(new[new_start:k])))
     return [change for change in changes if change.text]
+
+
+def not_in_all(text: str, others: Iterable[str]) -> list[Change]:
+    """The text, with each word that any of the others lacks marked as removed."""
+    own = _words(text)
+    kept = set(range(len(own)))
+    for other in set(others) - {text}:
+        matches = _matches(own, _words(other))
+        kept &= {start + i for start, _, size in matches for i in range(size)}
+    stretches = groupby(enumerate(own), lambda it: it[0] in kept)
+    return [
+        Change("same" if is_kept else "removed", "".join(word for _, word in stretch))
+        for is_kept, stretch in stretches
+    ]
+
+
+def _words(text: str) -> list[str]:
+    """Each word with the space after it, which is one blank or one line break."""
+    found = re.findall(r"(\S+)(\s*)", text)
+    return [word + ("\n" if "\n" in space else " ") for word, space in found]
+
+
+def _matches(old: list[str], new: list[str]) -> list[Match]:
+    """The stretches in common, and then an empty one at the end of both.
+
+    In texts with little in common, a word or two that match by chance would only clutter the marks.
+    """
+    bare_old, bare_new = ([word.rstrip() for word in words] for words in (old, new))
+    matcher = SequenceMatcher(None, bare_old, bare_new, autojunk=len(new) > 1000)
+    shortest = 1 if matcher.ratio() > 0.4 else 4
+    *found, end = matcher.get_matching_blocks()
+    return [*(match for match in found if match.size >= shortest), end]

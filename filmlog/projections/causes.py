@@ -7,9 +7,18 @@ import polars as pl
 
 from filmlog.errors import checked_count
 from filmlog.log import Event, Log, events as ev, snapshot
-from filmlog.projections.chains import check_part, chosen_proposal, trail
+from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.chains import (
+    check_part,
+    chosen_proposal,
+    gathered_calls,
+    ruling_or_flag,
+    trail,
+    with_every_call,
+)
 from filmlog.projections.event_table import events
-from filmlog.projections.frames import TEXT, table
+from filmlog.projections.frames import TEXT
+from filmlog.projections.index import latest
 
 # Tracing an event back to its wake, or a call back to its flag, stops at these types.
 FRESH_STARTS = {
@@ -43,6 +52,7 @@ def why(log: Log, id: str, limit: int | None = None, part: str | None = None) ->
         limit: The most rows to return.
         part: The part that you are asking about, such as `shot-4`. One revision can answer several
             flags. The chain goes through the flag on this part, and otherwise through the first.
+            It passes over the versions that left the part alone.
 
     >>> log = fl.example()
     >>> revision = fl.blame(log, "shot_list").filter(part="shot-4")["event"].item()
@@ -53,9 +63,11 @@ def why(log: Log, id: str, limit: int | None = None, part: str | None = None) ->
     if limit is not None:
         limit = checked_count("limit", limit, least=0)
     if part is None:
-        return _rows_of(log, islice(_causes(log, id), limit))
-    check_part(log, id, part)
-    return _rows_of(log, (event for event, _ in islice(trail(log, id, part), limit)))
+        causes = _causes(log, id)
+    else:
+        check_part(log, id, part)
+        causes = (event for event, _ in trail(log, id, part))
+    return _rows_of(log, islice(with_every_call(log, causes), limit))
 
 
 def effects(log: Log, id: str) -> pl.DataFrame:
@@ -94,6 +106,30 @@ def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
     return None
 
 
+def wakes_behind(log: Log, id: str, part: str | None = None) -> list[ev.DeptWoke]:
+    """The wake of each call that decided an event. With a `part`, only that part's own, if any.
+
+    A request for a revision gathers its flags' rulings, and a ruling may gather two calls. A
+    critic's rewrite that was put in as it stood gathers the review and the ruling.
+    """
+    event = log[log.position(id)]
+    cause = log[event.caused_by] if event.caused_by else None
+    sources: list[Event] = []
+    if isinstance(event, ev.RulingIssued):
+        sources = gathered_calls(log, event)
+    elif isinstance(event, ev.RevisionRequested) and isinstance(cause, ev.RulingIssued):
+        own = ruling_or_flag(log, event, part)
+        before = log[: log.position(event.id)]
+        about = (it for flag in event.payload.flags for it in latest(before, ("about", flag)).items)
+        sources = [it for it in ([own] if own else about) if isinstance(it, ev.RulingIssued)]
+    elif isinstance(event, ev.ArtifactCommitted) and isinstance(cause, ev.RulingIssued):
+        sources = [log[cause.payload.flag], cause]
+    if sources:
+        return [wake for source in sources for wake in wakes_behind(log, source.id)]
+    wake = wake_of(log, id)
+    return [wake] if wake else []
+
+
 def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
     """The wake that began a call. That is this wake, unless it retries one that failed."""
     while True:
@@ -121,17 +157,25 @@ def outcome_of(log: Log, id: str) -> ev.CallEnded | None:
     return last
 
 
-def bundle(log: Log, id: str) -> pl.DataFrame:
+def bundle(log: Log, id: str, part: str | None = None) -> pl.DataFrame:
     """All that the model was given when it decided an event, with a row for each part.
 
     Args:
         log: A log, or a slice of one.
         id: The event's id, or the start of it. If no model decided it, the table is empty.
+        part: As in `fl.why`. An event that gathers several calls gives this part's own. Otherwise
+            it gives them all, with each name after its wake's number, as `event 101: task`.
 
     >>> log = fl.example()
     >>> fl.bundle(log, log[3].id)["name"].to_list()
     ['skill', 'brief', 'task', 'reply_schema']
     """
-    wake = wake_of(snapshot(log), id)
-    parts = wake.payload.bundle if wake else ()
-    return table(parts, name=(TEXT, lambda part: part.name), text=(TEXT, lambda part: part.text))
+    log = snapshot(log)
+    if part is not None:
+        check_part(log, id, part)
+    wakes = wakes_behind(log, id, part)
+    rows = []
+    for wake in wakes:
+        call = f"event {log.position(wake.id) + 1}: " if len(wakes) > 1 else ""
+        rows += [(call + given.name, given.text) for given in whole_bundle(log, wake)]
+    return pl.DataFrame(rows, {"name": TEXT, "text": TEXT}, orient="row")

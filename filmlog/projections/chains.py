@@ -4,14 +4,14 @@ It differs from following `caused_by` in two ways. It stays with one part, such 
 revision answers flags on several. And each wake and call is folded into the event that it produced.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.index import latest
 from filmlog.projections.spend import NOTHING, Spend, paid_for
-from filmlog.projections.versions import latest_version
+from filmlog.projections.versions import latest_version, version_made_by
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Link:
     failures: int = 0
     # For a revision request with several flags and none on the part: all of those flags.
     flags: tuple[Event, ...] = ()
+    left_alone: bool = False  # Whether this is a commit that didn't change the part.
 
 
 def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
@@ -37,8 +38,12 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
                 yield link
             link = Link(event, log.position(event.id) + 1, about)
             is_request = isinstance(event, ev.RevisionRequested) and len(ev.referred_to(event)) > 1
-            if is_request and not _ruling_or_flag(log, event, about):
+            if is_request and not ruling_or_flag(log, event, about):
                 link.flags = tuple(log[flag] for flag in ev.referred_to(event))
+            if isinstance(event, ev.RulingIssued):
+                others = (it for it in gathered_calls(log, event) if it.id != event.caused_by)
+                link.paid = Spend.total(map(paid_for, others))
+            link.left_alone = bool(_earlier_author(log, event, about))
         link.paid = link.paid.plus(paid_for(event))
         if event is not link.event and isinstance(event, ev.ActivityFailed):
             link.failures += 1
@@ -60,11 +65,12 @@ def _is_folded_into(event: Event, result: Event) -> bool:
 def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | None]]:
     """An event and its causes, each with the part that the chain is about at that event.
 
-    It follows `caused_by`, with two exceptions. From a request for a revision, it goes to the
-    ruling on that part. From a choice between proposals, it goes to the one that was chosen.
+    It follows `caused_by`, with three exceptions. From a version that left the part alone, it goes
+    to the one that last changed it. From a request for a revision, it goes to the ruling on that
+    part. From a choice between proposals, it goes to the one that was chosen.
     """
     event: Event | None = log[log.position(id)]
-    artifact, chosen = None, None
+    artifact = None
     while event:
         if isinstance(event, ev.FlagRaised):
             part = event.payload.part
@@ -74,9 +80,47 @@ def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | No
         yield event, part
         id = event.id
         cause = log[event.caused_by] if event.caused_by else None
-        following = chosen or _ruling_or_flag(log, event, part) or cause
-        chosen = chosen_proposal(log, event)  # Visit the ask first, and then this proposal.
-        event = following
+        event = (
+            _earlier_author(log, event, part)
+            or ruling_or_flag(log, event, part)
+            or _chosen_at(log, event)
+            or cause
+        )
+
+
+def with_every_call(log: Log, causes: Iterable[Event]) -> Iterator[Event]:
+    """The causes, with a ruling's other calls put in before its flag."""
+    flag, others = None, list[Event]()
+    for event in causes:
+        if event.id == flag:
+            yield from others
+        elif isinstance(event, ev.RulingIssued):
+            calls = (it for it in gathered_calls(log, event) if it.id != event.caused_by)
+            flag = event.payload.flag
+            others = [it for call in calls for it in (call, log[call.caused_by or ""])]
+        yield event
+
+
+def gathered_calls(log: Log, ruling: ev.RulingIssued) -> list[Event]:
+    """The replies that a ruling lists, as when the director saw two versions in both orders."""
+    ids = ruling.payload.get("calls")
+    found = (log.find(id) for id in ids if isinstance(id, str)) if isinstance(ids, list) else ()
+    return [log[n] for n in found if n is not None and log[n].caused_by]
+
+
+def _earlier_author(log: Log, commit: Event, part: str | None) -> Event | None:
+    """If this commit left the part as it was, the one that last changed it."""
+    if part and isinstance(commit, ev.ArtifactCommitted):
+        author = version_made_by(log, commit).changed_in.get(part)
+        return author if author and author.id != commit.id else None
+    return None
+
+
+def _chosen_at(log: Log, ask: Event) -> Event | None:
+    if isinstance(ask, ev.AskOpened):
+        for answer in latest(log, ("about", ask.id), 1).items:
+            return chosen_proposal(log, answer)
+    return None
 
 
 def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None) -> str | None:
@@ -89,7 +133,7 @@ def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None
     return next((it for it in values if isinstance(it, str) and it in theirs.parts), None)
 
 
-def _ruling_or_flag(log: Log, request: Event, part: str | None) -> Event | None:
+def ruling_or_flag(log: Log, request: Event, part: str | None) -> Event | None:
     """The ruling on a request's flag about this part; or the flag, if it had no ruling."""
     if part and isinstance(request, ev.RevisionRequested):
         before = log[: log.position(request.id)]

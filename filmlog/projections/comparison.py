@@ -1,7 +1,9 @@
-"""Two logs compared, as tables. Ids, times and whether a reply was reused are not differences."""
+"""Logs compared, as tables. Ids, times and whether a reply was reused are not differences."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import zip_longest
+from itertools import count, product, zip_longest
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import polars as pl
@@ -26,67 +28,84 @@ class FirstDifference(NamedTuple):
 
 
 class Comparison:
-    """Two logs, `a` and `b`. Each table but `cost` holds only what differs between them."""
+    """Logs, each on a side: `a`, `b`, `c`, … Each table but `cost` holds only what differs."""
 
     def __init__(self, a: Log, b: Log, *others: Log) -> None:
         self.logs = [snapshot(log) for log in (a, b, *others)]
-        self._pair = self.logs[:2]
-        self.a, self.b = self._pair
+        self.a, self.b = self.logs[:2]
+        self.sides = dict(zip(_side_names(), self.logs, strict=False))
 
     @cached_property
     def shared(self) -> int:
-        """How many events the two logs start with in common."""
-        pairs = enumerate(zip(self.a, self.b, strict=False))
-        differing = (i for i, (x, y) in pairs if x is not y and x != y)
-        return next(differing, min(len(self.a), len(self.b)))
+        """How many events all the logs start with in common."""
+        return min(_shared(self.a, log) for log in self.logs[1:])
 
     @cached_property
+    def partings(self) -> dict[str, FirstDifference | None]:
+        """For each side after the first, where it parts from `a`. None if it is the same."""
+        ours = _story(self.a)
+        others = list(self.sides.items())[1:]
+        return {side: _first_difference(ours, _story(log)) for side, log in others}
+
+    @property
     def first_difference(self) -> FirstDifference | None:
-        a, b = map(fingerprints, self._pair)
-        for x, y in zip_longest(in_wake_order(self.a), in_wake_order(self.b)):
-            if x is None or y is None or a[x.id] != b[y.id]:
-                return FirstDifference(x, y)
-        return None
+        """The earliest of the `partings`."""
+        order = {event: n for n, event in enumerate([*in_wake_order(self.a), None])}
+        return min(filter(None, self.partings.values()), key=lambda it: order[it.a], default=None)
 
     @property
     def same(self) -> bool:
-        return self.first_difference is None
+        return not any(self.partings.values())
 
     @cached_property
     def settings(self) -> pl.DataFrame:
-        return _both_sides(differences.in_settings(self._pair), "setting")
+        return self._by_side(differences.in_settings(self.logs), "setting")
 
     @cached_property
     def answers(self) -> pl.DataFrame:
-        return _both_sides(differences.in_answers(self._pair), "question")
+        return self._by_side(differences.in_answers(self.logs), "question")
 
     @cached_property
     def locks(self) -> pl.DataFrame:
-        return _both_sides(differences.in_locks(self._pair), "lock")
+        return self._by_side(differences.in_locks(self.logs), "lock")
 
     @cached_property
     def artifacts(self) -> pl.DataFrame:
-        """A row for each part. `diff` marks words as git does: [-only in a-]{+only in b+}."""
-        found = differences.in_artifacts(self._pair)
+        """A row for each part. `diff` marks words as git does: [-only in a-]{+only in b+}.
+
+        A third log adds `c_diff`, which compares it with `a`, and so on.
+        """
+        found = differences.in_artifacts(self.logs)
         names = [name for name, parts in found.items() for _ in parts]
-        rows = _both_sides([part for parts in found.values() for part in parts], "part")
-        diffs = [_marked(a or "", b or "") for a, b in rows.select("a", "b").rows()]
-        return pl.DataFrame(
-            [pl.Series("artifact", names, TEXT), *rows, pl.Series("diff", diffs, TEXT)]
-        )
+        rows = self._by_side([part for parts in found.values() for part in parts], "part")
+        for side in list(self.sides)[1:]:
+            diffs = [_marked(a or "", b or "") for a, b in rows.select("a", side).rows()]
+            rows = rows.with_columns(
+                pl.Series("diff" if side == "b" else f"{side}_diff", diffs, TEXT)
+            )
+        return rows.insert_column(0, pl.Series("artifact", names, TEXT))
 
     @cached_property
     def flags(self) -> pl.DataFrame:
-        return _unmatched(_flags("a", self.a), _flags("b", self.b))
+        return _unmatched([_flags(side, log) for side, log in self.sides.items()])
 
     @cached_property
     def rulings(self) -> pl.DataFrame:
-        return _unmatched(_rulings("a", self.a), _rulings("b", self.b))
+        return _unmatched([_rulings(side, log) for side, log in self.sides.items()])
 
     @cached_property
     def cost(self) -> pl.DataFrame:
         """A row for each side and department: paid before its fork, saved by reuse, paid anew."""
-        return pl.concat([_costs("a", self.a), _costs("b", self.b)])
+        return pl.concat([_costs(side, log) for side, log in self.sides.items()])
+
+    def _by_side(self, rows: list[Disagreement], heading: str) -> pl.DataFrame:
+        """A column for what each side says, and then one for each side's event."""
+        columns = [heading, *self.sides, *(f"{side}_event" for side in self.sides)]
+        values = [
+            (name, *(fact.text for fact in facts), *(fact.event for fact in facts))
+            for name, facts in rows
+        ]
+        return pl.DataFrame(values, dict.fromkeys(columns, TEXT), orient="row")
 
     def __repr__(self) -> str:
         from filmlog.views.reprs import comparison_text
@@ -99,30 +118,31 @@ class Comparison:
         comparison_widget(self)._ipython_display_()
 
 
-def compare(a: Log, b: Log, *others: Log) -> Comparison:
-    """Compare logs, whether forks of one film or unrelated. A notebook shows them side by side.
-
-    Args:
-        a: The first log.
-        b: The second. The result's tables hold what differs between these two.
-        others: More logs. A notebook then shows a column for each.
-
-    >>> both = fl.compare(fl.example("the-fitting"), fl.example("the-delivery"))
-    >>> both.shared, both.answers["b"][0]
-    (8, 'C: The delivery')
-    """
-    return Comparison(a, b, *others)
+def _side_names() -> Iterator[str]:
+    """a to z, then aa, ab, and so on."""
+    for length in count(1):
+        yield from map("".join, product(ascii_lowercase, repeat=length))
 
 
-def _both_sides(rows: list[Disagreement], heading: str) -> pl.DataFrame:
-    return table(
-        rows,
-        name=(TEXT, lambda row: row.name),
-        a=(TEXT, lambda row: row.facts[0].text),
-        b=(TEXT, lambda row: row.facts[1].text),
-        a_event=(TEXT, lambda row: row.facts[0].event),
-        b_event=(TEXT, lambda row: row.facts[1].event),
-    ).rename({"name": heading})
+def _shared(a: Log, b: Log) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    differing = (i for i, (x, y) in pairs if x is not y and x != y)
+    return next(differing, min(len(a), len(b)))
+
+
+def _story(log: Log) -> list[tuple[Event, str]]:
+    """The events that count, in an order that doesn't depend on timing, with their fingerprints."""
+    prints = fingerprints(log)
+    return [(event, prints[event.id]) for event in in_wake_order(log)]
+
+
+def _first_difference(
+    ours: list[tuple[Event, str]], theirs: list[tuple[Event, str]]
+) -> FirstDifference | None:
+    for (x, x_print), (y, y_print) in zip_longest(ours, theirs, fillvalue=(None, None)):
+        if x_print != y_print:
+            return FirstDifference(x, y)
+    return None
 
 
 def _marked(a: str, b: str) -> str:
@@ -154,11 +174,11 @@ def _rulings(side: str, log: Log) -> pl.DataFrame:
     )
 
 
-def _unmatched(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
-    """The rows of either table that have no equal in the other. Each row is matched only once."""
-    compared = a.drop("side", "event").columns
-    rows = pl.concat([a, b]).with_columns(nth=pl.int_range(pl.len()).over("side", *compared))
-    return rows.filter(pl.len().over("nth", *compared) == 1).drop("nth")
+def _unmatched(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """The rows that lack an equal in one of the other tables. Each row is matched only once."""
+    compared = tables[0].drop("side", "event").columns
+    rows = pl.concat(tables).with_columns(nth=pl.int_range(pl.len()).over("side", *compared))
+    return rows.filter(pl.len().over("nth", *compared) < len(tables)).drop("nth")
 
 
 def _costs(side: str, log: Log) -> pl.DataFrame:

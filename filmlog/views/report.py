@@ -17,7 +17,7 @@ from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene, round_spans, screens_of
 from filmlog.views.screens.waterfall import SORTS
 
-_PAGE_SCALE = 25  # A report can't turn pages, so each is 25 times as long: 1,000 events.
+_PAGE_SCALE = 25  # A report can't turn pages, so each is 25 times as long.
 _MOST_PANELS = 2000
 _LINK = re.compile(r'data-event="([^"]*)"(?: data-part="([^"]*)")?')
 
@@ -49,14 +49,14 @@ def report(log: Log, path: StrPath) -> Path:
     pages = _Pages()
     rounds = round_spans(log)
     stops = list(dict.fromkeys([0, *(stretch.stop for stretch in rounds), len(log)]))
-    screens, headers, searched = [], [], dict[str, str]()
+    screens, headers = [], []
     for n in reversed(stops):  # Last first, so that if panels run out, the earliest are missing.
         scenes = {
             name: Scene(log[:n], view_state) for name, view_state in _view_states(log[:n]).items()
         }
         headers.append({name: pages.add(scenes[name].header()) for name in screens_of(log)})
         screens.append({name: pages.add(scene.screen()) for name, scene in scenes.items()})
-        searched |= {e.id: searched_text(e) for e in scenes["inspector"].listed().items}
+    rows = render("rows", s=Scene(log, ViewState()), events=log, search="")
     data = {
         "stops": stops,
         "last": len(log),
@@ -64,7 +64,8 @@ def report(log: Log, path: StrPath) -> Path:
         "strip": render("strip", round_spans=rounds, by_round=True),
         "screens": screens[::-1],
         "headers": headers[::-1],
-        "searched": searched,
+        "rows": pages.add(rows.strip()),
+        "searched": [searched_text(event) for event in log],
         "panels": _panels(log, pages),
         "lines": list(pages.lines),
     }
@@ -86,21 +87,21 @@ def _view_states(log: Log) -> dict[str, ViewState]:
     if "margins" in states:
         names = ["", *(str(e.target) for e in Scene(log, ViewState()).artifacts(16).items)]
         states |= {f"margins {name}": ViewState("margins", artifact=name) for name in names}
-    else:
-        states |= {f"waterfall {sort}": ViewState("waterfall", sort=sort) for sort in SORTS}
+    states |= {f"waterfall {sort}": ViewState("waterfall", sort=sort) for sort in SORTS}
     for view_state in states.values():
         view_state.page_scale = _PAGE_SCALE
+    states["inspector"].page_scale = 1  # The page lists the events itself, from `rows`.
     return states
 
 
 def _panels(log: Log, pages: _Pages) -> dict[str, Any]:
     """The panel of each event that a page links to, and that event's number."""
-    left_out = f"This report holds {_MOST_PANELS:,} events' chains, and not this one's."
+    left_out = f"This report holds {_MOST_PANELS:,} events' chains, so this one has only its text."
     panels = {"missing": (0, pages.add(render("message", message=left_out)))}
     while pages.links and len(panels) <= _MOST_PANELS:
         id, part = pages.links.popleft()
         key = json.dumps([id, part], ensure_ascii=False, separators=(",", ":"))
         if key not in panels and (position := log.find(id)) is not None:
-            view_state = ViewState(selected=id, part=part, page_scale=2)
+            view_state = ViewState(selected=id, part=part, page_scale=2, text_page=None)
             panels[key] = position + 1, pages.add(panel(Scene(log, view_state)))
     return panels

@@ -8,9 +8,9 @@ from filmlog.projections.index import latest
 from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
-from filmlog.projections.totals import cost_text
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
 from filmlog.views.screens.html import render
+from filmlog.views.standing import cost_so_far, departure, heading, unfinished
 from filmlog.words import clip, count, spaced
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def status_line(log: Log) -> str:
         "finding": len(findings(log)),
     }
     said += [count(n, noun) for noun, n in counts.items() if n]
-    return clip(" · ".join([*said, cost_text(log)]), 240)
+    return clip(" · ".join([*said, cost_so_far(log)]), 240)
 
 
 def log_text(log: Log) -> str:
@@ -65,9 +65,10 @@ def log_text(log: Log) -> str:
 def log_html(log: Log) -> str:
     state = project(log)
     lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
+    lines.append(departure(log))
     made = ", ".join(f"{spaced(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     return render(
-        "card", accent=BLUE, heading=log.name, aside=status_line(log), lines=lines, foot=made
+        "card", accent=BLUE, heading=heading(log), aside=status_line(log), lines=lines, foot=made
     )
 
 
@@ -85,11 +86,20 @@ def status_html(status: "Status") -> str:
 
 
 def comparison_text(c: "Comparison") -> str:
-    head = f"{clip(c.a.name, 60)} and {clip(c.b.name, 60)} share {count(c.shared, 'event')}."
-    if not c.first_difference:
-        return f"{head} The films are the same."
-    a, b = (f"{e.actor.department}: {summary(e)}" if e else "(ends)" for e in c.first_difference)
-    return f"{head} They first differ at\n  a  {clip(a)}\n  b  {clip(b)}"
+    *names, last = (clip(log.name, 60) for log in c.logs)
+    head = f"{', '.join(names)} and {last} share {count(c.shared, 'event')}."
+    partings = (_parting_text(c, side) for side in c.partings)
+    said = ["The films are the same."] if c.same else list(partings)
+    said += [f"{side} is {it}." for side, log in c.sides.items() if (it := unfinished(log))]
+    return head + (" " if len(c.logs) == 2 else "\n") + "\n".join(said)
+
+
+def _parting_text(c: "Comparison", side: str) -> str:
+    if not (parting := c.partings[side]):
+        return f"{side} is the same as a."
+    ours, theirs = (f"{e.actor.department}: {summary(e)}" if e else "(ends)" for e in parting)
+    who = "They" if len(c.logs) == 2 else f"a and {side}"
+    return f"{who} first differ at\n  a  {clip(ours)}\n  {side}  {clip(theirs)}"
 
 
 def comparison_widget(comparison: "Comparison") -> Any:

@@ -1,6 +1,8 @@
 from playwright.sync_api import expect
 
 import filmlog as fl
+from filmlog.log import USER
+from filmlog.shipped import DATA
 from filmlog.views.screens.paging import ViewState
 from tests.browser.lab import guarded_page
 from tests.hostile import hostile
@@ -69,3 +71,29 @@ def test_chromium_plays_the_animatic(browser, tmp_path):
     page = opened(browser, fl.hand_over(fl.example(), tmp_path)["animatic"])
     page.wait_for_function("document.querySelector('video').readyState >= 2")
     assert round(page.evaluate("document.querySelector('video').duration")) == 10
+
+
+def test_a_long_logs_report_searches_every_event_and_holds_whole_prompts(browser, tmp_path):
+    log = fl.fork(fl.example(), 1)
+    log.append("note.recorded", actor=USER, payload={"text": "A zebra."})
+    prompt = {"name": "task", "text": "word " * 10_000 + "the very end"}
+    wake = {"task": "write", "bundle": [prompt], "locks": {}}
+    for n in range(1100):
+        log.append("note.recorded", actor=USER, payload={"text": f"Note {n}."})
+    log.append("dept.woke", actor=USER, payload=wake)
+    page = opened(browser, fl.report(log, tmp_path / "long.html"))
+    page.get_by_role("tab", name="Inspector").click()
+    page.locator(".row").first.click()
+    expect(page.locator(".panel pre").first).to_contain_text("the very end")
+    page.get_by_role("button", name="Show older").click()
+    expect(page.locator(".row")).to_have_count(1000)
+    page.get_by_role("searchbox").fill("zebra")
+    page.locator(".row", has_text="A zebra").click()
+    expect(page.locator(".panel")).to_contain_text("A zebra.")
+
+
+def test_the_waterfalls_names_stay_whole_on_a_phone(browser, tmp_path):
+    run = fl.load(DATA / "traces/location-scout.jsonl")
+    page = opened(browser, fl.report(run, tmp_path / "run.html"), width=390)
+    for name in page.locator("button.fall > :first-child").all():
+        assert name.bounding_box()["height"] < 40  # At most two lines.

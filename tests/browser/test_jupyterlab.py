@@ -84,7 +84,7 @@ def test_markup_in_a_log_stays_text(run, lab):
         "log = fl.load('hostile.jsonl')\nfl.inspector(log)",
         "display(log, log[0], fl.compare(log, log[:20]), fl.charts.timeline(log))",
     )
-    for i in range(7):
+    for i in range(8):
         tab = shell.get_by_role("tab").nth(i)
         tab.click()
         expect(tab).to_have_attribute("aria-selected", "true")

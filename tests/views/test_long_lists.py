@@ -89,3 +89,47 @@ def test_a_long_logs_call_sheet_is_drawn_before_what_is_owed_is_known():
     inspector.schedule_reader.join()
     assert ["being worked out" in screen for screen in drawn] == [True, False]
     assert "write the script" in drawn[1]
+
+
+def scripts(*actions):
+    logs = [fl.create() for _ in actions]
+    for log, action in zip(logs, actions, strict=True):
+        commit(log, "script", [{"id": "beat-1", "action": action}])
+    return logs
+
+
+def test_a_text_that_is_mostly_rewritten_is_marked_from_where_it_changes():
+    old, new = ([f"{letter}{n}" for n in range(700)] for letter in "xy")
+    logs = scripts(" ".join(old), " ".join(old[:150] + new[150:]))
+    screen = SideBySide(fl.compare(*logs)).screens.view["screen"]
+    assert re.findall(r"<(?:del|ins)>(\w+)", screen) == ["x150", "y150"]
+
+
+def test_every_fork_counts_in_the_tables_and_in_the_still_view():
+    a, same, c = scripts("She does not go.", "She does not go.", "She does go.")
+    three = fl.compare(a, same, c)
+    assert (three.same, fl.compare(a, same, a).same) == (False, True)
+    assert three.partings == {"b": None, "c": (a[0], c[0])}
+    assert three.first_difference == (a[0], c[0])
+    assert three.artifacts["c_diff"].item() == "She does [-not-] go."
+    still = SideBySide(three).still()
+    assert ("a and c first differ" in still, "[-not-]" in still) == (True, True)
+
+
+def test_an_unfinished_runs_cost_is_so_far_wherever_it_is_shown():
+    council = fl.Council(fl.fork(fl.example(), 60), budget_usd=0)
+    council.run()
+
+    def views(log):
+        both = fl.compare(log, fl.example("the-runway"))
+        yield from (repr(log), log._repr_html_(), fl.inspector(log).screens.view["header"])
+        yield from (SideBySide(both).still(), fl.charts.compare(both).to_json())
+
+    assert all("so far" in view for view in views(council.log))
+    assert not any("so far" in view for view in views(fl.example()))
+    assert "b is unfinished: over budget" in repr(fl.compare(fl.example(), council.log))
+
+
+def test_two_forks_from_one_point_have_their_own_headings():
+    cards = [fl.fork(fl.example(), 8)._repr_html_() for _ in range(2)]
+    assert len({re.search("<b>(.*?)</b>", card)[1] for card in cards}) == 2

@@ -120,6 +120,8 @@ def causal_chain(log: Log, id: str, part: str | None = None) -> Chart:
         notes.append(
             f"Event {several.n} answers {len(several.flags)} flags; this follows the first."
         )
+    if untouched := next((step for step in steps if step.left_alone), None):
+        notes.append(f"Event {untouched.n} left {untouched.part} as it was.")
     if len(steps) > 30:
         notes.append("Showing the last 30 steps.")
     return styled(layers, f"{title}, for {part}" if part else title, notes + base.log_notes(log))

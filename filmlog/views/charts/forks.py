@@ -12,12 +12,14 @@ from filmlog.projections.costs import department_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT
 from filmlog.projections.ledger import PriceAs
 from filmlog.projections.spend import Spend
+from filmlog.studies.contrast import finished_runs
 from filmlog.studies.files import Runs
 from filmlog.studies.runs import runs
 from filmlog.views.charts import base
 from filmlog.views.charts.base import QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE
-from filmlog.words import clip, spend
+from filmlog.views.standing import unfinished
+from filmlog.words import clip, spaced, spend
 
 _COLOURS = {"inherited": GREY, "reused": GREEN, "paid by this run": BLUE}
 
@@ -48,9 +50,11 @@ def compare(
     bars = []
     for i, (log, own) in enumerate(zip(comparison.logs, costs, strict=True)):
         total, new = Spend.total(it.whole for it in own), Spend.total(it.new for it in own)
+        extent = f"so far ({state})" if (state := unfinished(log)) else "in all"
         run = (  # The facet's heading. Each `|` starts a new line.
             f"{i + 1}. {clip(log.name, 36).replace('|', ' ')}"
-            f"|{spend(total.usd, total.unpriced)} in all|{spend(new.usd, new.unpriced)} in this run"
+            f"|{spend(total.usd, total.unpriced)} {extent}"
+            f"|{spend(new.usd, new.unpriced)} in this run"
         )
         for it in own[:30]:
             for part, sums in zip(_COLOURS, (it.inherited, it.reused, it.new), strict=True):
@@ -80,8 +84,10 @@ def fork_tree(paths: Runs) -> Chart:
     found = runs(paths)
     rows, left_out = base.first_rows(found[list(_depth_first(found))], 60, "run")
     said = [
-        f"{outcome or 'ended'}, {spend(usd, unpriced)}"
-        for outcome, usd, unpriced in rows.select("outcome", "new_usd", "new_unpriced").rows()
+        f"{spaced(outcome) or 'ended'}, {spend(usd, unpriced)}{'' if has_ended else ' so far'}"
+        for outcome, usd, unpriced, has_ended in rows.select(
+            "outcome", "new_usd", "new_unpriced", has_ended=finished_runs(rows)
+        ).rows()
     ]
     rows = rows.with_columns(start=pl.col("forked_at").fill_null(0), said=pl.Series(said))
     shown = ("run", "parent", "start", "events", "usd", "new_usd")

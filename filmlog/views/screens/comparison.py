@@ -1,7 +1,5 @@
 """The screen that shows films side by side, with a column for each."""
 
-from string import ascii_lowercase
-
 from filmlog.projections import differences
 from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
@@ -11,8 +9,7 @@ from filmlog.projections.state import RENDER_SHEET
 from filmlog.views.screens.html import render
 from filmlog.views.screens.paging import ViewState
 from filmlog.views.screens.scene import Scene
-
-SIDES = [*ascii_lowercase, *(a + b for a in ascii_lowercase for b in ascii_lowercase)]
+from filmlog.views.standing import unfinished
 
 
 def comparison_html(comparison: Comparison, scene: Scene) -> str:
@@ -29,7 +26,8 @@ def comparison_html(comparison: Comparison, scene: Scene) -> str:
         "compare",
         c=comparison,
         s=scene,
-        sides={side: Scene(log, ViewState()) for side, log in zip(SIDES, logs, strict=False)},
+        sides={side: Scene(log, ViewState()) for side, log in comparison.sides.items()},
+        unfinished={side: unfinished(log) for side, log in comparison.sides.items()},
         sections=sections,
         checks=[checks(log) for log in logs],
         scores=_scores(comparison),

@@ -17,7 +17,7 @@ from filmlog.log.payloads import SECTIONS, Part
 from filmlog.projections import summary
 from filmlog.projections.checks import detail
 from filmlog.projections.tables import recoveries
-from filmlog.projections.totals import cost_text
+from filmlog.views import standing
 from filmlog.views.palette import colour
 from filmlog.views.screens.paging import found_in
 from filmlog.views.screens.waterfall import SORTS
@@ -52,11 +52,11 @@ def thumbnail(log: Log, digest: str, width: int) -> str | None:
 
 @lru_cache(512)
 def _redrawn(data: bytes, width: int) -> str | None:
-    from filmlog.pictures import picture
+    from filmlog.pictures import opaque, picture
 
     if not (image := picture(data)):
         return None
-    small = image.convert("RGB")
+    small = opaque(image)
     small.thumbnail((width, width))
     out = BytesIO()
     small.save(out, "WEBP", quality=75)
@@ -111,7 +111,10 @@ def _templates() -> Environment:
     templates.filters |= {
         "clip": lambda value, chars=160: words.clip("" if value is None else str(value), chars),
         "colour": colour,
-        "cost_text": cost_text,
+        "cost_so_far": standing.cost_so_far,
+        "departure": standing.departure,
+        "is_under_way": standing.is_under_way,
+        "heading": standing.heading,
         "counted": words.count,
         "detail": detail,
         "found_in": found_in,
@@ -133,6 +136,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "SECTIONS": SECTIONS,
         "SORTS": SORTS,
+        "not_in_all": words.not_in_all,
         "spend": words.spend,
         "word_diff": words.word_diff,
     }

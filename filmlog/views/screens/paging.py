@@ -40,6 +40,8 @@ class ViewState:
     pages: dict[str, int] = field(default_factory=dict)
     reveal: bool = False  # Whether lists should turn to the page that has the selected line.
     page_scale: int = 1  # The report can't turn pages, so it makes them longer.
+    text_page: int | None = 20_000  # Characters of a long text. The report shows it whole.
+    can_label: bool = False
     # A console's buttons: "none" hides them, "off" disables them, and "on" enables them.
     controls: str = "none"
     owed_is_pending: bool = False  # Whether the call sheet is still working out what is owed.

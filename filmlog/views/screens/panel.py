@@ -3,13 +3,15 @@
 from itertools import islice
 from typing import Any
 
-from filmlog.log import Event, events as ev
+from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.log.payloads import BundlePart
-from filmlog.projections.causes import wake_of
+from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.causes import wake_of, wakes_behind
 from filmlog.projections.chains import chain
 from filmlog.projections.index import latest
-from filmlog.projections.versions import version_made_by
+from filmlog.projections.versions import latest_version, version_made_by
 from filmlog.views.screens.html import render
+from filmlog.views.screens.labelling import labels_of
 from filmlog.views.screens.paging import Page
 from filmlog.views.screens.scene import Scene
 
@@ -20,9 +22,9 @@ def panel(scene: Scene, crew: Any = None) -> str:
     if (position := log.find(view_state.selected)) is None:
         return ""
     event = log[position]
-    wake = wake_of(log, event.id)
-    ends = latest(log, ("caused_by", wake.id)).items if wake else ()
-    outcome = event if isinstance(event, ev.CallEnded) else None
+    wakes = wakes_behind(log, event.id, view_state.part)
+    wake = wakes[0] if len(wakes) == 1 else None
+    outcome = event if isinstance(event, ev.CallEnded) else wake and _ending(log, wake)
     dropped = []
     if isinstance(event, ev.ArtifactCommitted):
         version = version_made_by(log, event)
@@ -34,12 +36,33 @@ def panel(scene: Scene, crew: Any = None) -> str:
         e=event,
         links=_links(scene, event),
         wake=wake,
-        outcome=outcome or next((it for it in ends if isinstance(it, ev.CallEnded)), None),
+        outcome=outcome,
+        calls=[] if wake else [(it, _ending(log, it)) for it in wakes],
+        writer=None if wakes else _writer(log, event, view_state.part),
+        labels=labels_of(log, event),
         new=new,
         old=old,
         dropped=dropped,
         crew=crew,
     )
+
+
+def _ending(log: Log, wake: ev.DeptWoke) -> ev.CallEnded | None:
+    """How this attempt ended. A tool that ran meanwhile may name the wake as its cause too."""
+    effects = latest(log, ("caused_by", wake.id)).items
+    ends = (it for it in effects if isinstance(it, ev.CallEnded) and it.payload.kind != "tool")
+    return next(ends, None)
+
+
+def _writer(log: Log, commit: Event, part: str | None) -> ev.DeptWoke | None:
+    """For a version that arithmetic made, the last call that wrote the part or the artifact."""
+    while isinstance(commit, ev.ArtifactCommitted) and commit.actor.department != YOU:
+        if wake := wake_of(log, commit.id):
+            return wake
+        if not (before := latest_version(log[: log.position(commit.id)], commit.target)):
+            break
+        commit = before.changed_in.get(part or "", before.commit)
+    return None
 
 
 def _links(scene: Scene, event: Event) -> Page:
@@ -51,12 +74,12 @@ def _links(scene: Scene, event: Event) -> Page:
 
 def _new_and_old(scene: Scene, wake: ev.DeptWoke) -> tuple[list[BundlePart], list[BundlePart]]:
     """An imported call resends its whole conversation, so split off what the last call had too."""
-    parts = list(wake.payload.bundle)
+    parts = whole_bundle(scene.log, wake)
     if not scene.imported:
         return parts, []
     earlier = latest(scene.log[: scene.number(wake) - 1], ("type", "dept.woke"), 50).items
     own = (it for it in reversed(earlier) if it.actor.department == wake.actor.department)
-    before = next((it.payload.bundle for it in own), ())
+    before = next((whole_bundle(scene.log, it) for it in own), [])
     pairs = enumerate(zip(parts, before, strict=False))
     shared = next((i for i, (a, b) in pairs if a != b), min(len(parts), len(before)))
     return parts[shared:][::-1], parts[:shared][::-1]

@@ -20,7 +20,7 @@ from filmlog.projections.spend import Spend
 from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.timeline import Window
 from filmlog.projections.totals import RunningTotal
-from filmlog.projections.versions import version_made_by, versions_of
+from filmlog.projections.versions import Version, version_made_by, versions_of
 from filmlog.views.palette import in_order
 from filmlog.views.screens import waterfall
 from filmlog.views.screens.html import render, thumbnail
@@ -32,6 +32,7 @@ SCREENS = {
     "call_sheet": "Call sheet",
     "render_sheet": "Render sheet",
     "dailies": "Dailies",
+    "waterfall": "Waterfall",
     "ledger": "Ledger",
     "inspector": "Inspector",
 }
@@ -54,7 +55,7 @@ def screens_of(log: Log) -> dict[str, str]:
 
 def screen_named(name: str, log: Log) -> str:
     """The key of the screen with this name, or of the log's first if this log lacks that one."""
-    if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS | TRACE_SCREENS:
+    if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS:
         raise unknown("screen", name, screens_of(log))
     return key if key in screens_of(log) else next(iter(screens_of(log)))
 
@@ -224,6 +225,19 @@ class Scene:
 
     def picture(self, take: ev.AssetRendered | None, width: int = 720) -> str | None:
         return thumbnail(self.log, take.payload.sha256, width) if take else None
+
+    def is_cut(self, item: str) -> bool:
+        """Whether the cut has dropped this item of the render sheet."""
+        return item not in self._items_in_the_cut
+
+    @cached_property
+    def _items_in_the_cut(self) -> set[str]:
+        return {clip.item for clip in self.clips()}
+
+    def last_version_with(self, artifact: str, part: str) -> Version | None:
+        """For a part that has been dropped, the last of the recent versions that had it."""
+        recent = reversed(versions_of(self.log, artifact, 50))
+        return next((version for version in recent if part in version.parts), None)
 
     def clips(self) -> list[Clip]:
         return running_order(self.state)

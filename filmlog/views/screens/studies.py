@@ -13,12 +13,12 @@ from filmlog.log import Log, events as ev
 from filmlog.projections.causes import outcome_of
 from filmlog.projections.index import inherited_count
 from filmlog.studies.files import Runs, checked_rows, is_table, logs_in
-from filmlog.studies.runs import runs
+from filmlog.studies.runs import Ending, runs
 from filmlog.studies.score_log import ScoreLogs
 from filmlog.studies.scores import recorded_scores
 from filmlog.views.screens.html import render
 from filmlog.views.screens.paging import Page, ViewState
-from filmlog.words import money
+from filmlog.words import money, spaced
 
 _LAST_OF_RUNS = "new_unpriced"  # The columns after it are scores.
 _FIGURES = ("open_flags", "checks", "calls", "input_tokens", "output_tokens", "usd", "new_usd")
@@ -132,7 +132,9 @@ class RunsStudy(Study):
         return [it for it in self.chosen if it != row] + [row] * (row not in self.chosen)
 
     def cell(self, row: dict[str, Any], column: str) -> str:
-        is_unfinished = row.get("outcome") not in (None, "wrapped")
+        is_unfinished = not Ending(row.get("outcome")).is_finished and "estimated" not in row
+        if is_unfinished and column == "outcome":
+            return f"unfinished: {spaced(row[column])}"
         return super().cell(row, column) + " so far" * (is_unfinished and column == "usd")
 
     def slots(self) -> dict[str, str]:

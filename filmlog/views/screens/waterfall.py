@@ -1,4 +1,4 @@
-"""An imported run in clock time: a bar for each span and each call."""
+"""A log in clock time: a bar for each span and each call."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from filmlog.log import Event, Log, events as ev
 from filmlog.log.notes import SpanNote
 from filmlog.projections.event_table import seconds_taken
 from filmlog.projections.spend import NOTHING, Spend, paid_for
+from filmlog.projections.summary import task
 
 SORTS = {"start": "Start", "seconds": "Duration", "tokens": "Tokens", "usd": "Cost"}
 _SIZES = {
@@ -48,7 +49,7 @@ def _bars(log: Log) -> list[Bar]:
             name = event.payload.name or event.payload.text
             by_id[event.id] = Bar(event, name, "span", depth, event.at, event.payload.span_id)
         elif isinstance(event, ev.DeptWoke):
-            by_id[event.id] = Bar(event, event.actor.model or "a model", "model", depth, event.at)
+            by_id[event.id] = Bar(event, _call_name(event), "model", depth, event.at)
         elif outer and ev.is_note(event, "span_end"):
             outer.has_ended = True
             outer.seconds = _between(outer.start, event.at)
@@ -60,14 +61,22 @@ def _bars(log: Log) -> list[Bar]:
                 outer.is_call = seconds is not None
                 outer.spend = paid_for(event)
                 continue
-            if not (outer and outer.kind == "model" and not outer.has_ended):
-                start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
+            start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
+            is_tool = event.payload.kind == "tool"  # It may end inside a model's call.
+            if is_tool or not (outer and outer.kind == "model" and not outer.has_ended):
                 name = event.payload.name or "a tool"
                 outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
+            elif start and outer.start:  # A film's wake may wait its turn before the call starts.
+                outer.start = max(start, outer.start)
             outer.event, outer.has_ended, outer.is_call = event, True, True
             outer.seconds = seconds
             outer.spend = paid_for(event)
     return list(by_id.values())
+
+
+def _call_name(wake: ev.DeptWoke) -> str:
+    """A film's calls differ in their tasks, and any other log's in their models."""
+    return task(wake) if wake.gate else wake.actor.model or "a model"
 
 
 def _between(start: datetime | None, end: datetime | None) -> float | None:

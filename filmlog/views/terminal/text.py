@@ -9,7 +9,7 @@ import polars as pl
 from filmlog.log import Log
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections import tables
-from filmlog.projections.causes import wake_of
+from filmlog.projections.causes import bundle as bundle_of
 from filmlog.projections.chains import chain
 from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
@@ -18,9 +18,9 @@ from filmlog.projections.index import import_note
 from filmlog.projections.ledger import ledger
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.summary import step_text
-from filmlog.projections.totals import cost_text
 from filmlog.views.reprs import findings, status_line
 from filmlog.views.screens.scene import screen_named
+from filmlog.views.standing import cost_so_far
 from filmlog.words import clip, count, money, printable, spaced
 
 _STEPS = 200
@@ -129,29 +129,35 @@ def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Ite
         because = "because " if i and not note else ""
         yield clip(f"{because}{e.actor.department} · event {step.n} · {e.id}{paid}")
         yield f"    {step_text(e)}"
+        if step.left_alone:
+            yield "    " + clip(f"This version left {step.part} as it was.")
         yield from (f"      - {step_text(flag)}" for flag in step.flags)
     if len(steps) > _STEPS:
         yield f"…and further back. Ask again about {clip(steps[-1].event.id)}."
-    wake = wake_of(log, id) if bundle else None
-    for given in wake.payload.bundle if wake else ():
-        yield f"\n── {clip(given.name)}"
-        yield from map(printable, given.text.expandtabs().splitlines())
-    if bundle and not wake:
+    given = bundle_of(log, id, part).rows() if bundle else []
+    for name, text in given:
+        yield f"\n── {clip(name)}"
+        yield from map(printable, text.expandtabs().splitlines())
+    if bundle and not given:
         yield "\nNo model decided this, so it has no bundle."
 
 
-def comparison(both: Comparison) -> Iterator[str]:
-    yield repr(both)
-    events = ("a_event", "b_event")
-    yield from _sections(
-        60,
-        settings=both.settings.drop(events),
-        answers=both.answers.drop(events),
-        locks=both.locks.drop(events),
-    )
-    yield from _sections(400, artifacts=both.artifacts.select("artifact", "part", "diff"))
-    yield from _sections(
-        flags=both.flags.drop("event"), rulings=both.rulings.drop("event", "flag"), cost=both.cost
-    )
-    for side, log in (("a", both.a), ("b", both.b)):
-        yield f"{side}: {count(len(log), 'event')}, {cost_text(log)}"
+def comparison(films: Comparison, most_rows: int | None = None) -> Iterator[str]:
+    yield repr(films)
+    for side, log in films.sides.items():
+        yield f"{side}: {count(len(log), 'event')}, {cost_so_far(log)}"
+    no_events = pl.exclude("^(.*_)?event$")
+    sections = {
+        "settings": films.settings.select(no_events),
+        "answers": films.answers.select(no_events),
+        "locks": films.locks.select(no_events),
+        "artifacts": films.artifacts.select("artifact", "part", "^(.*_)?diff$"),
+        "flags": films.flags.select(no_events),
+        "rulings": films.rulings.drop("event", "flag"),
+        "cost": films.cost,
+    }
+    for name, rows in sections.items():
+        shown = rows.head(most_rows) if most_rows else rows
+        yield from _sections(400 if name == "artifacts" else 60, **{name: shown})
+        if shown.height < rows.height:
+            yield f"…and {count(rows.height - shown.height, 'more row')}."

@@ -7,8 +7,10 @@ import ipywidgets
 import traitlets
 from IPython.display import DisplayHandle, display
 
+from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.views.screens.html import render, static
+from filmlog.words import clip
 
 BrowserMessage = dict[str, Any]
 
@@ -38,10 +40,28 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, children: list[Any], screens: Screens) -> None:
         super().__init__([*children, screens], _dom_classes=["fl-shell"])
         self.screens, self._stills = screens, list[DisplayHandle]()
+        self._message = ""
+        # The last act's error, with the form or the button that the page shows it beside.
+        self._refused: dict[str, Any] | None = None
         screens.on_msg(lambda _, message, __: self.receive(message))
 
     def receive(self, message: BrowserMessage) -> None:
-        """Answer a click or a key."""
+        """Answer a click or a key. An error in a widget shows nowhere unless it is drawn."""
+        self._message, self._refused = "", None
+        sender = message.pop("sender", None)
+        try:
+            self._handle(message)
+        except FilmlogError as error:
+            if sender:
+                self._refused = sender | {"text": clip(str(error), 700)}
+            else:
+                self._message = str(error)
+        self._draw()
+
+    def _handle(self, message: BrowserMessage) -> None:
+        raise NotImplementedError
+
+    def _draw(self) -> None:
         raise NotImplementedError
 
     def still(self) -> str:

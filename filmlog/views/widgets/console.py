@@ -13,13 +13,15 @@ from filmlog.council.council import Council
 from filmlog.errors import FilmlogError
 from filmlog.players import rehearsal
 from filmlog.projections.comparison import Comparison
-from filmlog.views.screens.comparison import SIDES, comparison_html
+from filmlog.projections.spend import Spend
+from filmlog.projections.totals import new_spend
+from filmlog.views.screens.comparison import comparison_html
 from filmlog.views.screens.html import render
 from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene
 from filmlog.views.widgets.base import BrowserMessage
 from filmlog.views.widgets.console_acts import act_on
-from filmlog.views.widgets.interrupts import stop_on_interrupt
+from filmlog.views.widgets.interrupts import running_councils, stop_on_interrupt
 from filmlog.views.widgets.replay import Inspector
 
 _DRIVES = ("step", "round", "run")
@@ -52,21 +54,35 @@ class Console(Inspector):
             worker.join()
 
     def close(self) -> None:
+        self._stop_own_runs()
+        super().close()
+
+    def _stop_own_runs(self) -> None:
         for council in list(getattr(self, "_workers", ())):
             council.stop()
-        super().close()
+
+    def _elsewhere(self) -> list[Council]:
+        """The films that are running out of this desk's sight: its forks, or another desk's."""
+        by_run = {run_of(council.log): council for council in running_councils()}
+        return [council for run, council in by_run.items() if run is not run_of(self.film)]
 
     def _handle(self, message: BrowserMessage) -> None:
         match message:
             case {"film": number}:
                 self._show(self.councils[int(number)])
+            case {"do": "leave"}:  # With the desk gone, nothing would show what is being spent.
+                self._stop_own_runs()
+            case {"act": "stop", "id": number} if number:
+                for council in running_councils():
+                    if str(id(council)) == number:
+                        _stop(council)
             case {"do": "compare"}:
                 self._is_comparing = not self._is_comparing
-            case {"side": side, "event": id}:
-                self._show(self.councils[SIDES.index(side)])
-                self.select(id, message.get("part"))
+            case {"side": side, "event": event}:
+                self._show(self.councils[list(self._comparison().sides).index(side)])
+                self.select(event, message.get("part"))
             case {"act": "stop"}:
-                self.council.stop(now=run_of(self.film).stopping.is_set())
+                _stop(self.council)
             case {"act": act} if act in _DRIVES:
                 self._refuse_if_in_the_past()
                 self._start(act)
@@ -138,13 +154,14 @@ class Console(Inspector):
     def _redraw_key(self) -> Hashable:
         run = run_of(self.film)
         seconds = int(time.monotonic()) if run.waiting_until else None  # A wait counts down.
-        return len(self.film), self.busy, run.stopping.is_set(), tuple(run.in_flight), seconds
+        others = tuple((id(it), len(it.log)) for it in (*self.councils, *self._elsewhere()))
+        return others, self.busy, run.stopping.is_set(), tuple(run.in_flight), seconds
 
     def _slots(self, scene: Scene) -> dict[str, str]:
         is_past = self.position < self.slider.max
         self._view_state.controls = "off" if is_past else "on"
         if self._is_comparing:
-            screen = comparison_html(Comparison(*(it.log for it in self.councils)), scene)
+            screen = comparison_html(self._comparison(), scene)
         else:
             screen = scene.screen()
         return {
@@ -153,6 +170,9 @@ class Console(Inspector):
             "screen": screen,
             "panel": panel(scene, self.council.crew),
         }
+
+    def _comparison(self) -> Comparison:
+        return Comparison(*(council.log for council in self.councils))
 
     def _desk(self) -> dict[str, Any]:
         council = self.council
@@ -165,10 +185,20 @@ class Console(Inspector):
             "stopping": run.is_active and run.stopping.is_set(),
             "in_flight": [flight.wake for flight in list(run.in_flight.values())],
             "wait": until and max(1, round((until - datetime.now(UTC)).total_seconds())),
+            "elsewhere": [
+                (id(it), it.log, new_spend(it.log), run_of(it.log).stopping.is_set())
+                for it in self._elsewhere()
+            ],
+            "paid": Spend.total(new_spend(it.log) for it in self.councils),
             "comparing": self._is_comparing,
             "brief": rehearsal.script()["brief"] if council.scripted else "",
             "message": self._message,
         }
+
+
+def _stop(council: Council) -> None:
+    """The first Stop waits for the calls in flight, and a second cancels them."""
+    council.stop(now=run_of(council.log).stopping.is_set())
 
 
 def console(council: Council) -> Console:

@@ -11,6 +11,7 @@ from filmlog.errors import FilmlogError, warn
 from filmlog.log import Event, Log, snapshot
 from filmlog.projections.index import import_note
 from filmlog.views.screens.html import render
+from filmlog.views.screens.labelling import record_label
 from filmlog.views.screens.paging import ViewState
 from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene, round_spans, screen_named
@@ -38,8 +39,7 @@ class Inspector(SliderWidget):
         whole = snapshot(log)
         n = whole.position(at) + 1 if isinstance(at, str) else len(whole[:at])
         self.film = log
-        self._view_state = ViewState(screen_named(screen, log))
-        self._message = ""
+        self._view_state = ViewState(screen_named(screen, log), can_label=True)
         self._drawing = threading.RLock()
         self._closed = threading.Event()
         self.schedule_reader: threading.Thread | None = None
@@ -122,14 +122,6 @@ class Inspector(SliderWidget):
                     self.position = n
             self._draw()
 
-    def receive(self, message: BrowserMessage) -> None:
-        self._message = ""
-        try:
-            self._handle(message)
-        except FilmlogError as error:  # An error in a widget shows nowhere unless it is drawn.
-            self._message = str(error)
-        self._draw()
-
     def still(self) -> str:
         return render("lines", lines=islice(text.screen(self.moment, "board"), 60))
 
@@ -166,6 +158,8 @@ class Inspector(SliderWidget):
                 self.screen = name
             case {"event": id}:
                 self._set_selection(self.moment[id], message.get("part"))
+            case {"label": _}:
+                record_label(self.film, message)
             case {"artifact": name}:
                 view_state.artifact = name
             case {"sort": sort}:
@@ -205,6 +199,7 @@ class Inspector(SliderWidget):
                 self.schedule_reader.start()
             scene = Scene(self.moment, view_state)
             self.screens.view = self._slots(scene) | {
+                "refused": self._refused,
                 "n": scene.n,
                 "end": self.slider.max,
                 "page": view_state.screen,

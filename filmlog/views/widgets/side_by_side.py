@@ -6,8 +6,9 @@ import ipywidgets
 
 from filmlog.log import Event, Log
 from filmlog.projections.comparison import Comparison
-from filmlog.views.screens.comparison import SIDES, comparison_html
+from filmlog.views.screens.comparison import comparison_html
 from filmlog.views.screens.html import render
+from filmlog.views.screens.labelling import record_label
 from filmlog.views.screens.paging import ViewState
 from filmlog.views.screens.panel import panel
 from filmlog.views.screens.scene import Scene
@@ -17,12 +18,12 @@ from filmlog.views.widgets.base import BrowserMessage, Screens, SliderWidget, sl
 
 class SideBySide(SliderWidget):
     def __init__(self, comparison: Comparison) -> None:
-        self._films = dict(zip(SIDES, comparison.logs, strict=False))
-        self._shared = min(Comparison(comparison.a, log).shared for log in comparison.logs[1:])
+        self._films = comparison.sides
+        self._shared = comparison.shared
         self.sliders = {side: slider(log, side) for side, log in self._films.items()}
         self.together = ipywidgets.Checkbox(True, description="Move together", indent=False)
         self._side = "a"
-        self._view_state = ViewState()
+        self._view_state = ViewState(can_label=True)
         self._is_moving = False
         super().__init__([*self.sliders.values(), self.together], Screens(shell=render("pair")))
         for each in self.sliders.values():
@@ -38,7 +39,7 @@ class SideBySide(SliderWidget):
             else None
         )
 
-    def receive(self, message: BrowserMessage) -> None:
+    def _handle(self, message: BrowserMessage) -> None:
         match message:
             case {"event": id}:
                 self._side = message.get("side", self._side)
@@ -48,12 +49,15 @@ class SideBySide(SliderWidget):
                 self.sliders[self._side].value = int(to)
             case {"page": page, "list": key}:
                 self._view_state.pages[key] = max(0, int(page))
+            case {"label": _}:
+                record_label(self._films[self._side], message)
             case {"do": "close"}:
                 self._view_state.selected = None
-        self._draw()
 
     def still(self) -> str:
-        return render("lines", lines=list(text.comparison(Comparison(*self._films.values()))))
+        return render(
+            "lines", lines=text.comparison(Comparison(*self._films.values()), most_rows=12)
+        )
 
     def __repr__(self) -> str:
         return repr(Comparison(*self._films.values()))
@@ -78,6 +82,7 @@ class SideBySide(SliderWidget):
         self.screens.view = {
             "screen": comparison_html(Comparison(*now.values()), scene),
             "panel": panel(scene),
-            "selected": self._view_state.selected,
+            "selected": self._view_state.selected and f"{self._side} {self._view_state.selected}",
+            "refused": self._refused,
             "n": len(now["a"]),
         }

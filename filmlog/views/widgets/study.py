@@ -1,6 +1,5 @@
 """The inspector of a study: its chart and its rows, above whichever runs are open."""
 
-from filmlog.errors import FilmlogError
 from filmlog.projections.comparison import Comparison
 from filmlog.views.screens.html import render
 from filmlog.views.screens.studies import Place, Study
@@ -17,21 +16,12 @@ class StudyInspector(SliderWidget):
         self._study, self._screen = study, screen
         self.opened: Inspector | SideBySide | None = None
         self.rows = study.rows
-        self._message = ""
         super().__init__([], Screens(shell=render("study_shell")))
         self._draw()
 
     def select(self, *rows: int) -> None:
         """Open a row, counted from 0, as a click does. Two or more runs open their comparison."""
         self._open(self._study.choose(rows))
-        self._draw()
-
-    def receive(self, message: BrowserMessage) -> None:
-        self._message = ""
-        try:
-            self._handle(message)
-        except FilmlogError as error:
-            self._message = str(error)
         self._draw()
 
     def still(self) -> str:

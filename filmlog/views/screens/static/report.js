@@ -1,10 +1,13 @@
 // The report has no kernel: every page was rendered beforehand, and is kept as numbered lines.
-const { lines, stops, screens, headers, panels, searched, strip, last, home } = JSON.parse(document.getElementById("pages").textContent);
+const { lines, stops, screens, headers, panels, rows, searched, strip, last, home } = JSON.parse(document.getElementById("pages").textContent);
 const root = document.querySelector(".fl");
 const scrubber = document.querySelector(".scrubber");
-const look = { stop: stops.length - 1, screen: home, artifact: null, sort: null, selected: null, filters: {} };
+const look = { stop: stops.length - 1, screen: home, artifact: null, sort: null, selected: null, filters: {}, pages: 1 };
 const all = (selector) => [...root.querySelectorAll(selector)];
 const page = (numbers) => numbers.map((i) => lines[i]).join("\n");
+const PAGE = 500;
+const events = [...Object.assign(document.createElement("div"), { innerHTML: page(rows) }).children];
+for (const row of events) row.classList.remove("now");
 const { draw } = mount(root, receive);
 
 function receive(message) {
@@ -13,6 +16,7 @@ function receive(message) {
   if (message.do in moves) look.stop = Math.max(0, Math.min(end, moves[message.do]));
   else if (message.go) look.stop = stops.findIndex((n) => n >= +message.go);
   else if (message.do === "close") look.selected = null;
+  else if (message.do === "older") look.pages += 1;
   else if (message.screen) look.screen = message.screen;
   else if (message.filter) look.filters[message.filter] = message.value;
   else if (message.sort) look.sort = message.sort;
@@ -32,6 +36,12 @@ function show() {
     screen: page(own[`${look.screen} ${choice}`] ?? own[look.screen]),
     panel: look.selected && happened <= n ? page(panel) : "",
   });
+  if (look.screen === "inspector") listEvents(n);
+  if (look.selected && !panels[look.selected]) {
+    root.querySelector(".panel pre")?.remove();
+    const i = events.findIndex((row) => row.dataset.event === JSON.parse(look.selected)[0]);
+    root.querySelector(".panel").append(element("pre", "", searched[i]));
+  }
   for (const el of all(".effects [data-n]")) el.hidden = +el.dataset.n > n;
   for (const el of all(".screen [data-event]")) {
     el.classList.toggle("picked", JSON.stringify([el.dataset.event, el.dataset.part ?? null]) === look.selected);
@@ -41,27 +51,39 @@ function show() {
     el.textContent = `Go to event ${stops.find((stop) => stop >= +el.dataset.go)}`;
     el.title = "The end of this event's round";
   }
-  if (look.screen === "inspector") filterRows();
 }
 
-function filterRows() {
+// Every event so far is searched. The newest that fit are listed, a page at a time.
+function listEvents(n) {
   for (const el of all("[data-filter]")) if (el !== document.activeElement) el.value = look.filters[el.dataset.filter] ?? "";
   const { search = "", ...equal } = look.filters;
-  for (const row of all(".row")) {
-    const text = searched[row.dataset.event];
-    const start = text.toLowerCase().indexOf(search.toLowerCase());
-    row.hidden = start < 0 || !Object.entries(equal).every(([name, value]) => !value || row.dataset[name] === value);
+  const startIn = (i) => (search ? searched[i].toLowerCase().indexOf(search.toLowerCase()) : 0);
+  const fits = (i) => Object.entries(equal).every(([name, value]) => !value || events[i].dataset[name] === value) && startIn(i) >= 0;
+  const matches = [...Array(n).keys()].filter(fits).reverse();
+  const listed = matches.slice(0, look.pages * PAGE).map((i) => {
+    const row = events[i];
     row.querySelector(".found")?.remove();
-    if (search && !row.hidden) {
-      const [found, mark] = ["small", "mark"].map((tag) => document.createElement(tag));
-      const end = start + search.length;
-      found.className = "found";
-      mark.textContent = text.slice(start, end);
-      found.append(`…${text.slice(Math.max(0, start - 40), start)}`, mark, `${text.slice(end, end + 60)}…`);
-      row.append(found);
-    }
-  }
-  root.querySelector(".screen .empty").hidden = all(".row").some((row) => !row.hidden);
+    if (search) row.append(excerpt(searched[i], startIn(i), startIn(i) + search.length));
+    return row;
+  });
+  const older = Object.assign(element("button", "act", `Show older: ${matches.length - listed.length} more`), { hidden: listed.length === matches.length });
+  older.dataset.do = "older";
+  const [list, focused] = [root.querySelector(".events"), document.activeElement];
+  list.replaceChildren(...listed, older);
+  if (list.contains(focused)) focused.focus({ preventScroll: true });
+  root.querySelector(".filters .windowed")?.remove();
+  root.querySelector(".screen .empty").hidden = matches.length > 0;
+}
+
+function excerpt(text, start, end) {
+  const [before, after] = [text.slice(Math.max(0, start - 40), start), text.slice(end, end + 60)];
+  return element("small", "found", `…${before}`, element("mark", "", text.slice(start, end)), `${after}…`);
+}
+
+function element(tag, className, ...children) {
+  const el = Object.assign(document.createElement(tag), { className });
+  el.append(...children);
+  return el;
 }
 
 // The scrubber is laid out in events, to line up with the rounds under it, and snaps to their ends.

@@ -1,10 +1,11 @@
 // What the widget and the report share: drawing slots of markup, and turning clicks and keys into
 // messages. `send` gets each message; whoever answers calls `draw` with the slots that changed.
 const FIELDS = "input, select, textarea";
+const [PANEL, LABEL] = [".panel", "form[data-label] input"];
 
 function mount(root, send) {
   const drawn = {};
-  let playing, watching, clicked, entering;
+  let playing, watching, clicked, entering, sent;
 
   const all = (selector, within = root) => [...within.querySelectorAll(selector)];
   const keyOf = (el) => el.dataset.key ?? JSON.stringify([el.tagName, el.dataset, el.closest("details")?.dataset.key]);
@@ -21,7 +22,11 @@ function mount(root, send) {
     if (view.selected !== drawn.selected) panel.scrollTop = 0;
     if (view.n !== drawn.n || view.page !== drawn.page) reveal(screen, screen.querySelector(".now"));
     if (view.selected !== drawn.selected) reveal(screen, (view.selected && screen.querySelector(".picked")) || clickedLine());
-    if (entering && view.selected !== drawn.selected) (entering = false), view.selected && panel.focus({ preventScroll: true });
+    if (entering && view.selected !== drawn.selected) {
+      if (view.selected) (panel.querySelector(entering) ?? panel).focus({ preventScroll: entering === PANEL });
+      entering = null;
+    }
+    showRefusal(view.refused);
     for (const el of all(".stretch")) {
       el.classList.toggle("here", +el.dataset.start < view.n && view.n <= +el.dataset.stop);
       el.classList.toggle("past", +el.dataset.stop < view.n);
@@ -49,6 +54,41 @@ function mount(root, send) {
     if (slot.matches(".screen")) watch(0, false);
   }
 
+  // An act goes with the key of its form or button, so that its error can be shown beside that.
+  function act(control, message) {
+    sent = { key: keyOf(control), at: performance.now(), message };
+    send({ ...message, sender: { key: sent.key, at: sent.at } });
+  }
+
+  function showRefusal(refused) {
+    const isOurs = refused && refused.at === sent?.at;
+    const shown = root.querySelector(".refused");
+    if (isOurs && shown?.dataset.at === `${refused.at}`) return;
+    shown?.remove();
+    if (!isOurs) return;
+    const alert = Object.assign(document.createElement("p"), { className: "message refused", role: "alert", textContent: refused.text });
+    alert.dataset.at = refused.at;
+    const control = all("form, button").find((el) => keyOf(el) === refused.key);
+    if (control) control.after(alert);
+    else root.prepend(alert);
+    if (!sent.message) return;
+    // The form was cleared when it was sent. What was typed comes back, once.
+    for (const el of control?.elements ?? []) {
+      if (el.name in sent.message && !el.dataset.typed) (el.value = sent.message[el.name]), (el.dataset.typed = "yes");
+    }
+    sent.message = null;
+    alert.scrollIntoView({ block: "nearest" });
+  }
+
+  // Opens the line below or above the open one. From a label's form, it goes to the next one's.
+  function openNeighbour(step, isLabelling) {
+    const lines = all(".screen [data-event]");
+    const from = lines.findIndex((el) => keyOf(el) === clicked);
+    const next = lines[(from < 0 ? lines.findIndex((el) => el.matches(".picked")) : from) + step];
+    next?.click();
+    if (next && isLabelling) entering = LABEL;
+  }
+
   function reveal(screen, el) {
     if (!el) return;
     const [box, frame] = [el.getBoundingClientRect(), screen.getBoundingClientRect()];
@@ -64,12 +104,16 @@ function mount(root, send) {
 
   function watch(i, onward) {
     clearTimeout(watching);
+    watching = null;
     const clips = all(".reel button");
     if (!clips[i]) return clips.length && watch(0, false);
     const take = all("[data-take]").find((el) => el.dataset.take === clips[i].dataset.item);
     const src = take?.querySelector("img")?.src ?? clips[i].dataset.picture;
     root.querySelector(".monitor").replaceChildren(src ? Object.assign(new Image(), { src }) : `${clips[i].dataset.item}: no picture`);
     clips.forEach((clip, k) => clip.classList.toggle("showing", k === i));
+    root.querySelector("[data-do=watch]").textContent = onward ? "Pause the animatic" : "Play the animatic";
+    const reel = clips[i].parentElement;
+    reel.scrollLeft = clips[i].offsetLeft - reel.clientWidth / 2;
     if (onward) watching = setTimeout(() => watch(i + 1, true), 1000 * clips[i].dataset.seconds);
   }
 
@@ -83,19 +127,25 @@ function mount(root, send) {
     if (data.row && event.shiftKey) data.also = "yes";
     if (data.event && !button.closest(".panel")) {
       clicked = keyOf(button); // Opening the panel reflows the screen, and mustn't lose this line.
-      entering = event.detail === 0; // It was pressed by a key.
+      entering = event.detail === 0 ? PANEL : null; // It was pressed by a key.
       if (entering && button.matches(".picked")) root.querySelector(".panel").focus();
     }
     if (data.do === "close") clickedLine()?.focus();
-    if (data.do === "watch") return watch(0, true);
+    if (data.do === "watch") return watch(all(".reel button").indexOf(root.querySelector(".reel .showing")), !watching);
     if (data.do === "play" && !playing && drawn.n === drawn.end) send({ do: "first" });
     if (data.do === "play") return play(!playing);
     if (data.do || data.go) play(false);
-    send(data);
+    if (data.act || data.label) act(button, data);
+    else send(data);
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();
-    send({ ...event.target.dataset, ...Object.fromEntries(new FormData(event.target)) });
+    // A field that wasn't touched may be out of date, so it isn't sent unless it is required.
+    const form = event.target;
+    const fields = all(FIELDS, form).filter((el) => el.dataset.typed || el.required);
+    act(form, { ...form.dataset, ...Object.fromEntries(fields.map((el) => [el.name, el.value])) });
+    form.reset();
+    for (const el of fields) delete el.dataset.typed;
   });
   root.addEventListener("input", ({ target }) => {
     if (!target.matches("select[data-filter]")) target.dataset.typed = "yes";
@@ -104,7 +154,12 @@ function mount(root, send) {
   root.addEventListener("keydown", (event) => {
     event.stopPropagation(); // Or JupyterLab takes the key as a command.
     if (event.key === "Escape") return clickedLine()?.focus(), send({ do: "close" });
-    if (event.target.matches(FIELDS) || event.target.closest(".panel")) return;
+    const [isLabelling, inPanel] = [event.target.matches(LABEL), event.target.closest(".panel")];
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && isLabelling) return event.preventDefault(), openNeighbour(step, true);
+    if (event.target.matches(FIELDS) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key.toLowerCase() === "l") return event.preventDefault(), root.querySelector(LABEL)?.focus();
+    if (inPanel) return;
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const jump = { Home: "first", End: "last" }[event.key];
     if (move && event.target.matches("[role=tab]")) {

@@ -1,0 +1,49 @@
+"""What every view says of a run: which one it is, and whether its cost is final."""
+
+from filmlog.log import YOU, Log, events as ev
+from filmlog.projections.index import inherited_count, settings_notes
+from filmlog.projections.state import project
+from filmlog.projections.summary import summary
+from filmlog.projections.totals import cost_text, whole_cost
+from filmlog.words import spaced
+
+
+def heading(log: Log) -> str:
+    """Forks from one point share a name until they are saved, so each gets its note's id."""
+    kept = inherited_count(log)
+    return f"{log.name} · {log[kept].id[:12]}" if kept and not log.path else log.name
+
+
+def departure(log: Log) -> str:
+    """In a fork, the first thing that you did after forking."""
+    if not (kept := inherited_count(log)):
+        return ""
+    yours = (event for event in log[: kept + 50].since(kept + 1) if event.actor.department == YOU)
+    return next((summary(event, 100) for event in yours), "")
+
+
+def is_under_way(log: Log) -> bool:
+    """Whether the run has plainly not ended. It doesn't run the schedule, so it suits a slider."""
+    state = project(log)
+    if log and isinstance(log[-1], ev.ToolDenied) and ev.is_bookkeeping(log[-1]):
+        return True
+    if not (state.gate and state.brief and state.brief.payload.crew):
+        return False
+    later_crews = (note.crew for _, note in reversed(settings_notes(log)) if note.crew)
+    gates = next(later_crews, state.brief.payload.crew).get("gates")
+    return not state.gate.closed or (isinstance(gates, list) and len(state.dailies) < len(gates))
+
+
+def unfinished(log: Log) -> str:
+    """How a run that hasn't finished stands, as "unfinished: over budget". Otherwise empty."""
+    from filmlog.studies.runs import ending  # It loads the council, which a repr doesn't need.
+
+    if len(log) < len(log.unsliced()):  # For a moment in the past, `ending` would be slow.
+        return "unfinished" if is_under_way(log) else ""
+    end = ending(log)
+    return "" if end.is_finished else f"unfinished: {spaced(end.outcome)}"
+
+
+def cost_so_far(log: Log, say_if_scripted: bool = True) -> str:
+    text = cost_text(log, say_if_scripted)
+    return f"so far: {text}" if is_under_way(log) and whole_cost(log).calls else text

@@ -1,0 +1,82 @@
+"""A chain, a bundle and a bar each belong to the call that they are shown for."""
+
+import re
+
+import filmlog as fl
+from filmlog.views.screens.waterfall import bars
+
+FILM = fl.example()
+
+
+def panel_of(widget, event, part=None):
+    widget.select(event, part)
+    return widget.screens.view["panel"]
+
+
+def test_a_request_gives_its_parts_own_bundle_or_else_all_that_it_gathers():
+    request, first, second = FILM[106].id, FILM[102].id, FILM[105].id
+    assert fl.bundle(FILM, request, part="shot-1").equals(fl.bundle(FILM, first))
+    assert fl.bundle(FILM, request, part="shot-4").equals(fl.bundle(FILM, second))
+    names = fl.bundle(FILM, request)["name"]
+    assert names.filter(names.str.ends_with("task")).to_list() == [
+        "event 101: task",
+        "event 104: task",
+    ]
+    listed = re.findall(r'data-event="(\w+)" data-key="call', panel_of(fl.inspector(FILM), request))
+    assert listed == [FILM[101].id, FILM[104].id]
+
+
+def test_a_part_that_a_revision_left_alone_is_explained_by_the_version_that_wrote_it():
+    revision = FILM[117].id
+    untouched, revised = (fl.why(FILM, revision, part=it) for it in ("shot-3", "shot-1"))
+    assert untouched["n"][:2].to_list() == [118, 74]
+    assert (87 in untouched["n"], 87 in revised["n"]) == (False, True)
+    assert "left shot-3 as it was" in panel_of(fl.inspector(FILM), revision, "shot-3")
+
+
+def test_the_proposals_stay_on_the_board_before_they_are_put_to_you():
+    assert "The fitting" in fl.inspector(FILM, at=6).screens.view["screen"]
+
+
+def test_a_tool_that_ends_inside_a_models_call_has_a_bar_of_its_own():
+    log = fl.create()
+    actor = {"department": "agent", "role": "agent", "model": "gemini"}
+    wake = {"task": "chat", "bundle": [], "locks": {}}
+    cause = log.append("dept.woke", actor=actor, payload=wake).id
+    for payload in (
+        {"kind": "tool", "name": "sum", "seconds": 0.001},
+        {"kind": "model", "seconds": 2},
+    ):
+        log.append("activity.completed", actor=actor, payload=payload, caused_by=cause)
+    assert [(bar.name, bar.seconds) for bar in bars(log, "seconds")] == [
+        ("gemini", 2),
+        ("sum", 0.001),
+    ]
+
+
+def test_what_the_cut_dropped_is_shown_as_dropped():
+    inspector = fl.inspector(fl.example("smollm3"), screen="render_sheet")
+    cards = re.findall(
+        r"<b>(shot-\d)</b></button><span[^>]*>(.*?)<", inspector.screens.view["screen"]
+    )
+    assert [shot for shot, badge in cards if badge == "not in the cut"] == ["shot-3", "shot-6"]
+    inspector.screen = "margins"
+    inspector.receive({"artifact": "cut"})
+    rows = re.findall(
+        r'data-part="(clip-\d)">[^\n]*\n[^\n]*dropped after', inspector.screens.view["screen"]
+    )
+    assert rows
+    assert not set(rows) & set(fl.blame(inspector.film, "cut")["part"])
+
+
+def test_a_clip_that_arithmetic_fitted_is_drawn_again_from_its_line():
+    film = fl.example("smollm3")
+    fitted = film[fl.blame(film, "cut")["event"][0]]
+    console = fl.console(fl.Council(fl.fork(film, len(film)), "rehearsal"))
+    [wake] = re.findall(r'data-act="redraw" data-id="(\w+)"', panel_of(console, fitted, "clip-1"))
+    console.close()
+    assert (fitted.actor.model, film[wake].actor.department, film[wake].target) == (
+        None,
+        "edit",
+        "cut",
+    )
