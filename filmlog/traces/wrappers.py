@@ -87,8 +87,9 @@ def _from_nanoseconds(value: Any) -> Any:
 def _from_any_unit(value: Any) -> Any:
     """Read a time whose unit isn't stated, in the one unit that puts it between 2001 and 2286."""
     match value:
-        case [int(seconds), int(nanoseconds)]:  # The JavaScript SDK's.
-            value = seconds * 10**9 + nanoseconds
+        case [seconds, nanoseconds]:  # The JavaScript SDK's.
+            with suppress(TypeError, ValueError, OverflowError):  # Validation reports a bad pair.
+                value = int(seconds) * 10**9 + int(nanoseconds)
         case str() if re.fullmatch(r"[0-9]{1,20}", value):
             value = int(value)
     # A fake clock counts whole seconds from 1970, in nanoseconds. Those aren't seconds again.

@@ -280,3 +280,9 @@ def test_agentops_calls_that_add_up_as_they_are_are_not_taken_for_running_totals
     calls = [span(n, 1, call | tokens(100 * n, n), end=n + 0.5) for n in (2, 3)]
     whole = span(1, None, {"agentops.span.kind": "workflow"} | tokens(500, 5))
     assert totals(load(whole, *calls)) == (2, 500, 5)
+
+
+@pytest.mark.parametrize("number", [int, float, str])
+def test_the_javascript_sdks_times_are_read_however_their_numbers_are_written(number):
+    start, end = ([number(1_797_000_000), number(n)] for n in (0, 250_000_000))
+    assert load(span(1, None, chat(), start_time=start, end_time=end))[-1].cost.seconds == 0.25
