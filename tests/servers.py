@@ -96,6 +96,7 @@ class Server:
         self.lively, self.retry_after = lively, "0"
         self.before_reply = None  # A function of the request. It may block, to stand for latency.
         self.write = None  # A function from a prompt and a valid reply, to the reply to send.
+        self.refuse = None  # A function from a request's body, to a status and a body or to None.
         self.in_flight = self.most_in_flight = 0
         self.requests, self.bills = [], []
         self.stalled = threading.Event()  # Set once a request is being left to time out.
@@ -150,6 +151,8 @@ class Server:
         """A status and a body; or None, having stalled until the server closed."""
         with self._lock:
             self.requests.append(request)
+            if refusal := self.refuse and self.refuse(request.body):
+                return refusal
             fault = self._faults.popleft() if self._faults else None
             endpoint = request.path.rpartition("/")[2]
             if fault in ERRORS:
@@ -201,6 +204,8 @@ def _error(fault, endpoint, key):
 def _schema_in(body):
     if body.get("tools"):
         return body["tools"][0]["input_schema"]
+    if "## reply_schema\n" in (asked := str(body.get("messages", [{}])[-1].get("content"))):
+        return json.loads(asked.rpartition("## reply_schema\n")[2])
     if "response_format" in body:
         return body["response_format"]["json_schema"]["schema"]
     return (body.get("output_config") or body["text"])["format"]["schema"]
@@ -290,7 +295,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         status, said = answer
         kind, text = "application/json", json.dumps(said)
-        if isinstance(said, list):
+        if isinstance(said, list) and status == 200:
             events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in said)
             kind, text = "text/event-stream", "".join(events)
         self.send_response(status)

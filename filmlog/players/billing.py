@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from filmlog.errors import is_number, warn
+from filmlog.errors import is_number
 from filmlog.prices import FREE, Billed, Price, Route, listed, price, special_tier
 
 if TYPE_CHECKING:
@@ -42,14 +42,7 @@ class Pricing(NamedTuple):
             estimate = self.route._replace(answered=answered).price(billed)
         if self.price_as != FREE and not (billed.input_tokens or billed.output_tokens):
             return billed.cost(Price(), stated)
-        if stated == 0 and self.price_as:
-            stated = None
-        elif stated == 0 and estimate.usd:
-            warn(
-                f"The server says that a call to {estimate.priced_as} cost nothing, and the log "
-                "and the budget take its word. If it is billed elsewhere, give `price_as`."
-            )
-        return billed.cost(estimate, stated)
+        return billed.cost(estimate, None if stated == 0 and self.price_as else stated)
 
     def cost_of_body(self, body: Any) -> dict[str, Any]:
         """The cost of a reply from OpenAI's chat, responses or images, or Anthropic's messages."""
@@ -80,6 +73,18 @@ class Pricing(NamedTuple):
         )
         stated = None if used.cost is None else float(used.cost)
         return self.cost(billed, response.model_name, stated)
+
+
+def doubt_about(cost: dict[str, Any] | None) -> str | None:
+    """A warning, if a server stated that a hosted model's tokens cost nothing."""
+    if not (cost and cost.get("stated") and cost["usd"] == 0 and (entry := cost["priced_as"])):
+        return None
+    if not price(entry, cost["input_tokens"], cost["output_tokens"]).usd:
+        return None
+    return (
+        f"The server says that a call to {entry} cost nothing, and the log and the budget take "
+        "its word. If it is billed elsewhere, give `price_as`."
+    )
 
 
 def billed_in(usage: Any) -> Billed:

@@ -7,9 +7,11 @@ from typing import Any, cast
 
 from pydantic_ai import UserError
 from pydantic_ai.models import Model, infer_model
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.providers import infer_provider_class
 
 from filmlog.errors import FilmlogError
+from filmlog.players.billing import billed_in, stated_in
 from filmlog.players.keys import address_and_query
 
 
@@ -71,34 +73,31 @@ def _served(name: str, base_url: str, key: str) -> Model:
     return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
 
 
-def counting_all_tokens(model: Model) -> Model:
-    """A copy of a chat-completions model that corrects each response's usage with `tokens_in`."""
+def members(model: Model) -> list[Model]:
+    """The models that may answer: each of a fallback's, or else the model itself."""
+    if isinstance(model, FallbackModel):
+        return [member for each in model.models for member in members(each)]
+    return [model]
+
+
+def reading_all_usage(model: Model) -> Model:
+    """A copy of a model that keeps what pydantic-ai would lose of a chat completion's usage."""
+    twin: Any = copy(model)
+    if isinstance(model, FallbackModel):
+        twin.models = list(map(reading_all_usage, model.models))
+        return cast(Model, twin)
     if not (validate := getattr(model, "validate_completion", None)):
         return model
 
     def mend_and_validate(response: Any) -> Any:
         if usage := getattr(response, "usage", None):
-            read, written = tokens_in(usage.model_dump(warnings=False))
+            said = usage.model_dump(warnings=False)
+            read, written, *_ = billed_in(said)
             usage.prompt_tokens, usage.completion_tokens = read, written
             usage.total_tokens = read + written
+            if (usd := stated_in(said)) is not None:
+                usage.logfire_ai_gateway = {"cost": usd}  # The one place that it reads a cost from.
         return validate(response)
 
-    twin: Any = copy(model)
     twin.validate_completion = mend_and_validate
     return cast(Model, twin)
-
-
-def tokens_in(usage: dict[str, Any]) -> tuple[int, int]:
-    """The input and output tokens in a server's `usage`.
-
-    Some servers give no total. Others count reasoning in the total alone, though it is billed.
-    """
-
-    def first(*names: str) -> int:
-        return next((int(usage[n]) for n in names if isinstance(usage.get(n), int | float)), 0)
-
-    read = first("prompt_tokens", "input_tokens")
-    written = first("completion_tokens", "output_tokens")
-    if read:
-        written = max(written, first("total_tokens") - read)
-    return read, written

@@ -1,17 +1,25 @@
 """A server's error as an outcome: its cause, what the server said, and what to do about it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection
 from typing import Any
 
 from filmlog.players.keys import without_keys
 from filmlog.players.player import Outcome
 from filmlog.words import clip
 
+LARGER_CONTEXT = "Give the server a larger context, or retry on a model that has one."
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+_RETRY_AFTER = re.compile(r"retry[-_]after(?:_seconds)?\W+(\d+(?:\.\d+)?)\W", re.IGNORECASE)
 
-def failure(error: Exception, model: str, address: str, keys: Iterable[str]) -> Outcome:
+
+def failure(error: Exception, model: str, address: str, keys: Collection[str]) -> Outcome:
     """The outcome for an error from `model` at `address`. Any `keys` in its text are blanked."""
+    if isinstance(error, ExceptionGroup):  # Every model of a fallback failed. One may yet recover.
+        outcomes = [failure(each, model, address, keys) for each in error.exceptions]
+        return next((it for it in outcomes if it.retryable), outcomes[0])
     cause, remedy, retryable = _diagnosis(error, model, address)
-    said = clip(without_keys(_message(error), keys), 500)
+    said = clip(without_keys(message_in(error), keys), 500)
     text = " ".join(filter(None, (cause, said and f"It said: “{said}”", remedy)))
     if not retryable:
         return Outcome(error=text)
@@ -29,12 +37,17 @@ def _diagnosis(error: Exception, model: str, address: str) -> tuple[str, str, bo
     if isinstance(error, ai.ModelConnectionError | openai.APIConnectionError):
         remedy = "Start the server, or check `base_url` and the network."
         return f"There is no connection to {address}.", remedy, True
-    if isinstance(error, ai.ModelQuotaExceededError) or "insufficient_quota" in str(body):
+    is_used_up = isinstance(error, ai.ModelQuotaExceededError) or "insufficient_quota" in str(body)
+    if is_used_up and not _RETRY_DELAY.search(str(body)):  # Gemini calls its rate limit a quota.
         remedy = "Add credit and retry, or retry on another model."
         return "The account's credit or quota is used up.", remedy, False
     if isinstance(error, ai.UserError):
         return f"The request can't be sent to {model}.", "Check `sampling`.", False
-    if _came_in_a_200(error):
+    if isinstance(error, ai.ModelContextWindowExceededError):
+        return f"The request doesn't fit the context of {model}.", LARGER_CONTEXT, False
+    if isinstance(error, ai.ModelRateLimitError) or _code_in(body) == "429":
+        status = 429
+    elif _came_in_a_200(error):
         return "The server sent an error in place of a reply.", "", False
     match status:
         case None:
@@ -64,12 +77,24 @@ def _came_in_a_200(error: Exception) -> bool:
     return bool(getattr(error, "provider_error_code", None)) and error.__cause__ is None
 
 
-def _message(error: Exception) -> str:
+def _error_in(body: Any) -> Any:
+    """The error object in a body. Gemini's OpenAI-compatible API puts the body in a list."""
+    match body:
+        case [{"error": error}] | {"error": error} if error:
+            return error
+    return body
+
+
+def _code_in(body: Any) -> str | None:
+    error = _error_in(body)
+    return str(error.get("code")) if isinstance(error, dict) else None
+
+
+def message_in(error: Exception) -> str:
     """The server's own words, which providers keep under `error`, `message`, or both."""
-    said: Any = getattr(error, "body", None)
-    for key in ("error", "message"):
-        if isinstance(said, dict) and said.get(key):
-            said = said[key]
+    said = _error_in(getattr(error, "body", None))
+    if isinstance(said, dict) and said.get("message"):
+        said = said["message"]
     if isinstance(said, dict) and not hasattr(error, "status_code") and "choices" in said:
         return str(error)
     return str(said or error)
@@ -79,6 +104,9 @@ def _wait(error: Exception) -> float | None:
     """The seconds that the server asked for, if it did."""
     from pydantic_ai import ModelHTTPError
 
+    body = str(getattr(error, "body", None))
+    if in_body := _RETRY_DELAY.search(body) or _RETRY_AFTER.search(body):
+        return float(in_body[1])
     if (response := getattr(error, "response", None)) is not None:  # An error of OpenAI's own SDK.
         error = ModelHTTPError(response.status_code, "", headers=dict(response.headers))
     return getattr(error, "retry_after", None)

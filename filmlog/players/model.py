@@ -1,9 +1,11 @@
-"""Real models, through pydantic-ai. It makes one request for each attempt, and never retries."""
+"""Real models, through pydantic-ai. An attempt makes one request that can be billed."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
@@ -11,21 +13,15 @@ from pydantic_core import to_jsonable_python
 from filmlog.errors import FilmlogError, checked_amount, warn
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
+from filmlog.players.billing import Pricing, doubt_about
 from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
 from filmlog.players.identity import Identity, addresses
-from filmlog.players.keys import (
-    blanked,
-    keys_in,
-    keys_of,
-    public_url,
-    reply_without_keys,
-    without_keys,
-)
-from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost, is_chat
-from filmlog.players.read_reply import read_reply
-from filmlog.prices import FREE, listed
-from filmlog.words import clip
+from filmlog.players.keys import blanked, keys_in, keys_of, public_url
+from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player
+from filmlog.players.quirks import Fallback, Quirks, warnings_about, was_cut
+from filmlog.players.responses import outcome_of
+from filmlog.prices import FREE, Billed
 
 if TYPE_CHECKING:
     from pydantic_ai import ModelResponse, models
@@ -45,6 +41,16 @@ def _own_settings(model: "models.Model") -> dict[str, Any]:
     settings = blanked(model.settings or {})
     kept = {name: it for name, it in settings.items() if name not in ("timeout", "extra_headers")}
     return dict(to_jsonable_python(kept, fallback=repr, inf_nan_mode="strings"))
+
+
+def _is_elsewhere(model: "models.Model") -> bool:
+    """Whether OpenAI's client was pointed at another server, by a variable or the user's code."""
+    return model.system == "openai" and "//api.openai.com" not in str(model.base_url)
+
+
+def _pricing(model: "models.Model", price_as: str | None) -> Pricing:
+    address = model.base_url if _is_elsewhere(model) else None
+    return Pricing.of(name_of(model), address, price_as)
 
 
 class Model(Player):
@@ -77,7 +83,7 @@ class Model(Player):
         # pydantic-ai would otherwise look for its own updates.
         os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
         os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
-        from filmlog.players.connecting import connect, counting_all_tokens
+        from filmlog.players.connecting import connect, members, reading_all_usage
 
         if base_url is not None:
             public_url(base_url)  # Raises if it isn't a web address.
@@ -85,23 +91,33 @@ class Model(Player):
             raise FilmlogError(f"{model!r} is no model. Give a name, or a pydantic-ai model.")
         connected = connect(model, base_url, api_key) if isinstance(model, str) else model
         self.name = name_of(model)
-        self._model = counting_all_tokens(connected)
-        self._timeout = checked_amount("timeout", timeout)
-        self._keys = [*keys_of(getattr(connected, "client", None)), *keys_in(connected.settings)]
+        self.model_name = connected.model_name  # The name that is sent.
+        self.client = getattr(connected, "client", None)
+        self.timeout = checked_amount("timeout", timeout)
         self.server = public_url(connected.base_url) if connected.base_url else "its provider"
+        self._model = reading_all_usage(connected)
+        self._members = members(connected)
+        self.keys = [
+            key
+            for it in self._members
+            for key in (*keys_of(getattr(it, "client", None)), *keys_in(it.settings))
+        ]
 
-        # OpenAI's client can be pointed at another server by a variable, or by the user's code.
-        is_elsewhere = connected.system == "openai" and "//api.openai.com" not in self.server
-        is_served = bool(base_url) or is_elsewhere  # Its name must then match a price exactly.
+        is_elsewhere = any(map(_is_elsewhere, self._members))
+        is_served = self._is_served = bool(base_url) or is_elsewhere
         # A variable usually points at a gateway, and the user's own client at a single machine.
         is_one_machine = bool(base_url) or (is_elsewhere and not isinstance(model, str))
         self.concurrency = 1 if is_one_machine else HOSTED_CONCURRENCY
-        if price_as:
-            listed(price_as)  # Raises if the price list doesn't have it.
-        self._pricing: Any = {"model": price_as or self.name, "exact": is_served and not price_as}
-        self._is_priced = cost(read=1, written=1, **self._pricing)["usd"] is not None
+        if base_url and isinstance(model, str):
+            self._pricings = [Pricing.of(model, base_url, price_as)]
+        else:
+            self._pricings = [_pricing(it, price_as) for it in self._members]
+        self.pricing = self._pricings[0]
+        self._is_priced = all(it.is_priced for it in self._pricings)
         # For a served model, this is known only once a reply shows thinking.
-        self._thinks = bool(connected.profile.get("supports_thinking")) and not base_url
+        can_think = any(it.profile.get("supports_thinking") for it in self._members)
+        self._thinks = can_think and not base_url
+        self._quirks = Quirks()
         self._dropped: dict[str, tuple[str, ...]] = {}
         self.is_free = price_as == FREE
 
@@ -120,6 +136,10 @@ class Model(Player):
     def identity(self) -> Identity:
         return self._identity
 
+    def usd_for(self, read: int, written: int) -> float | None:
+        usd: float | None = self.pricing.cost(Billed(read, written))["usd"]
+        return usd
+
     def why_unpriced(self) -> str | None:
         if self._is_priced:
             return None
@@ -137,7 +157,8 @@ class Model(Player):
 
         key = repr(sampling)
         if sampling and key not in self._dropped:
-            self._dropped[key] = dropped = dropped_settings(self._model, self.name, sampling)
+            each = (dropped_settings(it, self.name, sampling) for it in self._members)
+            self._dropped[key] = dropped = tuple(dict.fromkeys(chain(*each)))
             if dropped:
                 warn(
                     f"{self.name} doesn't take {', '.join(dropped)}, so it is called without. "
@@ -146,71 +167,64 @@ class Model(Player):
         return self._dropped.get(key, ())
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
+        from filmlog.players.requests import fallbacks
+
         dropped = self.warn_of_dropped(wake.payload.sampling or {})
         asked = wake.payload.plain().get("sampling") or {}
         sampling = {name: value for name, value in asked.items() if name not in dropped}
-        keys = [*self._keys, *keys_in(sampling)]
-        try:
-            response = wait_for(self._request(wake, sampling), self._timeout)
-        except Exception as error:
-            outcome = failure(error, self.name, self.server, keys)
-            return replace(outcome, dropped=dropped, cost=self._cost_in(error))
-        return replace(self._read(response, wake, keys), dropped=dropped)
+        keys = [*self.keys, *keys_in(sampling)]
+        limit, forms = self._limit(wake, sampling), fallbacks(wake, self._model)
+        quirks = self._quirks
+        while True:
+            marks = quirks.marks(limit, forms)
+            try:
+                response = self._send(wake, sampling, quirks.limit(limit), marks.get("fallback"))
+            except Exception as error:
+                if lesson := quirks.after(error, limit, forms):
+                    quirks = lesson
+                    continue
+                outcome = failure(error, self.name, self.server, keys)
+                return replace(outcome, dropped=dropped, cost=self._cost_in(error), marks=marks)
+            self._quirks = quirks
+            return replace(self._read(response, wake, keys, marks), dropped=dropped)
+
+    def _limit(self, wake: DeptWoke, sampling: dict[str, Any]) -> int | None:
+        """The token limit that filmlog wants. None if the user has set one."""
+        settings = (sampling, *(it.settings or {} for it in self._members))
+        if not (limit := wake.payload.max_tokens) or any(it.get("max_tokens") for it in settings):
+            return None
+        return limit + _THINKING_TOKENS if sampling.get("thinking") or self._thinks else limit
+
+    def _send(
+        self, wake: DeptWoke, sampling: dict[str, Any], limit: int | None, fallback: Fallback | None
+    ) -> "ModelResponse":
+        from filmlog.players.requests import send
+
+        settings = {"timeout": self.timeout, "max_retries": 0} | sampling
+        if limit:
+            settings["max_tokens"] = limit
+        return wait_for(send(self._model, wake, settings, fallback), self.timeout)
 
     def _cost_in(self, error: Exception) -> dict[str, Any] | None:
         """The cost in an error's body. A response may be billed even if it can't be used."""
-        from filmlog.players.connecting import tokens_in
-
         match getattr(error, "body", None):
-            case {"usage": dict(usage)}:
-                read, written = tokens_in(usage)
-                cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-                return cost(read=read, written=written, cached=cached, **self._pricing)
+            case {"usage": dict()} as body:
+                return self.pricing.cost_of_body(body)
         return None
 
-    def _read(self, response: "ModelResponse", wake: DeptWoke, keys: list[str]) -> Outcome:
+    def _read(
+        self, response: "ModelResponse", wake: DeptWoke, keys: list[str], marks: dict[str, Any]
+    ) -> Outcome:
         used = response.usage
-        details = response.provider_details or {}
-        paid = cost(
-            read=used.input_tokens,
-            written=used.output_tokens,
-            cached=used.cache_read_tokens,
-            cache_writes=used.cache_write_tokens,
-            hour_write_tokens=getattr(used, "cache_write_1h_tokens", 0),
-            tier=details.get("service_tier"),
-            **self._pricing,
-        )
-        calls = response.tool_calls
-        text = calls[0].args_as_json_str() if calls else response.text or ""
-        if response.finish_reason == "content_filter":
-            reason = clip(without_keys(details.get("refusal") or text or "no reason", keys), 500)
-            error = f"{self.name} refused: “{reason}” Retry on another model, or skip this call."
-            return Outcome(error=error, cost=paid)
-        if response.thinking or used.details.get("reasoning_tokens") or "think>" in text:
+        has_tags = re.search(r"think(ing)?[>\]]", response.text or "", re.IGNORECASE)
+        if response.thinking or used.details.get("reasoning_tokens") or has_tags:
             self._thinks = True
-        was_cut = response.finish_reason == "length"
-        if is_chat(wake):
-            fault = "The reply was cut short at the token limit." if was_cut else None
-            return Outcome(reply_without_keys(text, keys), error=fault, cost=paid)
-        outcome = read_reply(reply_without_keys(text, keys), wake, paid, cut=was_cut)
-        if outcome.error:  # It may be a gateway's complaint, which quotes a key.
-            reply = without_keys(outcome.reply, keys)
-            return replace(outcome, reply=reply, error=without_keys(outcome.error, keys))
-        return outcome
-
-    async def _request(self, wake: DeptWoke, sampling: dict[str, Any]) -> "ModelResponse":
-        from pydantic_ai.direct import model_request
-
-        from filmlog.players.requests import messages, reply_shape
-
-        settings: Any = {"timeout": self._timeout, "max_retries": 0}
-        own_limit = (self._model.settings or {}).get("max_tokens")
-        if (limit := wake.payload.max_tokens) and not own_limit:
-            thinks = sampling.get("thinking") or self._thinks
-            settings["max_tokens"] = limit + _THINKING_TOKENS if thinks else limit
-        return await model_request(
-            self._model,
-            messages(wake),
-            model_settings=settings | sampling,
-            model_request_parameters=reply_shape(wake, self._model),
-        )
+        # A fallback tries its models in order, so the failures before this one say which it is.
+        nth = min(len(response.failed_attempts or ()), len(self._pricings) - 1)
+        paid = self._pricings[nth].cost_of_response(response)
+        sent = (part.text for part in wake.payload.bundle if part.name != "reply_schema")
+        if self._is_served and was_cut(" ".join(sent), used.input_tokens):
+            marks = marks | {"prompt_cut": used.input_tokens}
+        warnings = filter(None, (doubt_about(paid), *warnings_about(marks, self.name)))
+        outcome = outcome_of(response, wake, self.name, keys)
+        return replace(outcome, cost=paid, marks=marks, warnings=tuple(warnings))

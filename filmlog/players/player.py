@@ -8,7 +8,7 @@ from typing import Any
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.players.identity import Identity
-from filmlog.prices import FREE, price
+from filmlog.prices import Billed, price
 
 Schema = dict[str, Any]  # A JSON schema.
 
@@ -29,6 +29,7 @@ class Outcome:
     mended: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # Sampling settings that the provider doesn't take.
     marks: Mapping[str, Any] = field(default_factory=dict)  # More keys for the event's payload.
+    warnings: tuple[str, ...] = ()  # For the caller to give, once the outcome is safely recorded.
 
     # These are set by the caller, not by a player.
     seconds: float | None = None
@@ -56,6 +57,10 @@ class Player(ABC):
     def check(self, wake: DeptWoke) -> None:  # noqa: B027
         """Raise or warn, before a call is made, if something is wrong with it."""
 
+    def usd_for(self, read: int, written: int) -> float | None:
+        """What a call with these tokens would cost, if that is known."""
+        return None
+
     def why_unpriced(self) -> str | None:
         """Why its calls will have no price, and the remedy. None if they will have one."""
         return None
@@ -73,12 +78,6 @@ def prompt(wake: DeptWoke) -> tuple[str, str]:
     return system, "\n\n".join(f"## {name}\n{text}" for name, text in parts.items())
 
 
-def cost(
-    model: str, read: int, written: int, cached: int = 0, cache_writes: int = 0, **pricing: Any
-) -> dict[str, Any]:
-    """A call's cost as an event holds it. With no tokens reported, the price is unknown."""
-    usd, entry = None, None
-    if read or written or model == FREE:
-        usd, entry = price(model, read, written, cached, cache_writes, **pricing)
-    tokens = {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
-    return {**tokens, "usd": usd, "seconds": None, "priced_as": entry, "scripted": False}
+def cost(model: str, read: int, written: int) -> dict[str, Any]:
+    """The cost of some tokens at a listed model's prices, as an event holds it."""
+    return Billed(read, written).cost(price(model, read, written))

@@ -12,11 +12,12 @@ from filmlog.errors import FilmlogError, checked_amount
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
 from filmlog.pictures import picture
+from filmlog.players.billing import Pricing
 from filmlog.players.event_loop import wait_for
 from filmlog.players.failures import failure
 from filmlog.players.identity import Identity
 from filmlog.players.keys import address_and_query, keys_of, public_url, without_keys
-from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player, cost
+from filmlog.players.player import HOSTED_CONCURRENCY, Outcome, Player
 from filmlog.players.storyboard import storyboard
 from filmlog.words import clip
 
@@ -102,6 +103,7 @@ class ImageModel(Player):
             max_retries=0,
         )
         self.server = public_url(str(self._client.base_url))
+        self._pricing = Pricing.of(name, base_url)
         self.concurrency = 1 if base_url else HOSTED_CONCURRENCY
 
     @property
@@ -110,7 +112,7 @@ class ImageModel(Player):
         return Identity(self.name, self.server, settings, is_address_given=self._is_served)
 
     def why_unpriced(self) -> str | None:
-        if self._usd is not None or cost(self.name, 1, 1, exact=self._is_served)["usd"] is not None:
+        if self._usd is not None or self._pricing.is_priced:
             return None
         return f"{self.name} has no price. Give fl.ImageModel a `usd_per_image`."
 
@@ -118,7 +120,7 @@ class ImageModel(Player):
         shot = json.loads(wake.payload.given("shot"))
         words = (f"{k}: {v}" for k, v in shot.items() if k not in ("id", "beat", "seconds", "take"))
         # Bytes are asked for inline: following a URL would contact a host that you didn't name.
-        inline: Any = {} if self.name.startswith("gpt-image") else {"response_format": "b64_json"}
+        inline: Any = {} if "gpt-image" in self.name else {"response_format": "b64_json"}
         prompt = "\n".join(["A frame of a film.", *words])
         call = self._client.images.generate(
             model=self.name, prompt=prompt, size=self._size, **inline
@@ -127,10 +129,9 @@ class ImageModel(Player):
             response = wait_for(call, self._timeout)
         except Exception as error:
             return failure(error, self.name, self.server, keys_of(self._client))
-        used = getattr(response, "usage", None)
-        read, written = (getattr(used, f"{k}_tokens", 0) or 0 for k in ("input", "output"))
-        paid = cost(self.name, read, written, exact=self._is_served)
-        if self._usd is not None:
+        paid = self._pricing.cost_of_body(_as_pictures(response))
+        if self._usd is not None and not (paid.get("stated") and paid["usd"]):
+            paid.pop("stated", None)
             paid |= {"usd": self._usd, "priced_as": None}
         try:
             data = b64decode(response.data[0].b64_json)
@@ -138,3 +139,11 @@ class ImageModel(Player):
             fault = "The server sent no picture. Set it to reply with `b64_json`, then retry."
             return Outcome(error=fault, cost=paid)
         return replace(_take(data), cost=paid)
+
+
+def _as_pictures(response: Any) -> dict[str, Any]:
+    """A response's usage. Its output is a picture's tokens, unless it says how they divide."""
+    used: Any = getattr(response, "usage", None)
+    usage = used.to_dict(warnings=False) if hasattr(used, "to_dict") else {}
+    details = usage.get("output_tokens_details") or {"image_tokens": usage.get("output_tokens")}
+    return {"usage": usage | {"output_tokens_details": details}}

@@ -1,6 +1,7 @@
 """From a wake to what pydantic-ai sends: the messages, and the shape that the reply must have."""
 
 import json
+from typing import Any
 
 from pydantic_ai import (
     ModelMessage,
@@ -11,17 +12,43 @@ from pydantic_ai import (
     ToolDefinition,
     UserPromptPart,
 )
+from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.output import OutputObjectDefinition
 
 from filmlog.log.events import DeptWoke
+from filmlog.players.connecting import members
 from filmlog.players.player import is_chat, prompt
+from filmlog.players.quirks import Fallback
 
 
-def messages(wake: DeptWoke) -> list[ModelMessage]:
+async def send(
+    model: Model, wake: DeptWoke, settings: Any, fallback: Fallback | None
+) -> ModelResponse:
+    """Make one request. With a `fallback`, the schema is shown to the model and not enforced."""
+    if fallback == "json_object":
+        own: Any = settings.get("extra_body") or (model.settings or {}).get("extra_body") or {}
+        settings = settings | {"extra_body": {"response_format": {"type": fallback}, **own}}
+    shape = ModelRequestParameters() if fallback else reply_shape(wake, model)
+    said = messages(wake, with_schema=fallback is not None)
+    return await model_request(model, said, model_settings=settings, model_request_parameters=shape)
+
+
+def fallbacks(wake: DeptWoke, model: Model) -> list[Fallback]:
+    """The other ways to ask for this reply, if the server refuses a schema."""
+    if is_chat(wake):
+        return []
+    has_json_mode = all(isinstance(it, OpenAIChatModel) for it in members(model))
+    return ["json_object", "text"] if has_json_mode else ["text"]
+
+
+def messages(wake: DeptWoke, *, with_schema: bool = False) -> list[ModelMessage]:
     if is_chat(wake):
         return [_message(part.name, part.text) for part in wake.payload.bundle]
     system, user = prompt(wake)
+    if with_schema:
+        user += f"\n\n## reply_schema\n{wake.payload.given('reply_schema')}"
     return [ModelRequest([SystemPromptPart(system), UserPromptPart(user)])]
 
 
@@ -35,7 +62,7 @@ def reply_shape(wake: DeptWoke, model: Model) -> ModelRequestParameters:
     if is_chat(wake):
         return ModelRequestParameters()
     schema = json.loads(wake.payload.given("reply_schema"))
-    if model.profile.get("supports_json_schema_output"):
+    if all(it.profile.get("supports_json_schema_output") for it in members(model)):
         shape = OutputObjectDefinition(schema, name="reply")
         return ModelRequestParameters(output_mode="native", output_object=shape)
     tool = ToolDefinition(name="reply", parameters_json_schema=schema, kind="output")

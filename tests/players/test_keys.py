@@ -1,11 +1,15 @@
 """Keys stay out of the log, and a good reply stays as it came."""
 
+import json
+from urllib.parse import quote
+
 import pytest
 from openai import AsyncOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 import filmlog as fl
+from filmlog.players.keys import public_url
 from tests.council.support import start
 
 SECRET = "made-up-4f9a8b7c"
@@ -63,3 +67,36 @@ def test_a_key_in_sampling_is_sent_and_not_logged(server, tmp_path):
     (resumed := fl.Council(council.log, "one", **served)).retry(status.event)
     with pytest.raises(fl.FilmlogError, match="same `sampling` again"):
         resumed.run()
+
+
+@pytest.mark.parametrize("path", [SECRET, "key/open-sesame", "sk-open-sesame"])
+def test_a_key_in_the_path_of_the_address_is_sent_and_not_logged(server, path):
+    secret, url = path.rpartition("/")[2], server.base_url.replace("/v1", f"/{path}/v1")
+    server.fail(quoting(url), "no_model")
+    for _ in range(2):
+        (council := start("one", base_url=url)).run()
+        assert secret not in fl.export(council.log) + repr(council)
+    assert server.requests[0].path == f"/{path}/v1/chat/completions"
+
+
+def test_an_address_keeps_its_plain_names_and_is_told_apart_from_another():
+    plain = "https://a.example/openai/deployments/gpt-4o-2024-08-06/v1beta/"
+    one, other = (public_url(f"https://a.example/{id}/v1") for id in (SECRET, SECRET[:-1]))
+    assert (public_url(plain), public_url(one)) == (plain, one)
+    assert one != other
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda key: key.replace("/", r"\/").replace("+", r"\u002B"),
+        lambda key: json.dumps(key.replace("/", r"\/")),
+        lambda key: quote(key, safe=""),
+    ],
+)
+def test_a_key_that_is_quoted_back_escaped_is_not_logged(server, spell):
+    key = "made/up+4f9a8b7c=="
+    server.fail(quoting(spell(key)))
+    (council := start("one", base_url=server.base_url, api_key=key)).run()
+    assert "4f9a8b7c" not in fl.export(council.log)
+    assert "[key]" in council.status.reason

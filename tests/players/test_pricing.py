@@ -5,8 +5,7 @@ import random
 import pytest
 from genai_prices.data import providers
 
-import filmlog as fl
-from filmlog.players.billing import Pricing
+from filmlog.players.billing import Pricing, doubt_about
 from filmlog.prices import Billed, price
 
 pytestmark = pytest.mark.filterwarnings("error::filmlog.FilmlogWarning")
@@ -68,10 +67,10 @@ def test_price_as_replaces_the_list_but_not_a_bill():
 
 def test_a_stated_zero_for_a_hosted_model_warns_unless_price_as_replaces_it():
     body = {"usage": USED | {"cost": 0}}
-    assert usd("home-made", body, GATEWAY) == 0
+    local, hosted = (Pricing.of(it, GATEWAY).cost_of_body(body) for it in ("home-made", "gpt-4o"))
+    assert (local["usd"], hosted["usd"], doubt_about(local)) == (0, 0, None)
+    assert "cost nothing" in doubt_about(hosted)
     assert usd("gpt-4o", body, GATEWAY, "gpt-4o") == FULL
-    with pytest.warns(fl.FilmlogWarning, match="cost nothing"):
-        assert usd("gpt-4o", body, GATEWAY) == 0
 
 
 def test_a_cost_holds_all_that_its_price_depended_on():

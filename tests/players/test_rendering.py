@@ -115,3 +115,12 @@ def test_a_reused_take_brings_its_bytes_and_a_missing_one_is_rendered_again(tmp_
 
 def test_an_image_model_waits_as_long_as_it_is_told():
     assert fl.ImageModel("flux", "http://127.0.0.1:1/v1", timeout=1200)._client.timeout == 1200
+
+
+def test_a_gateways_name_for_an_openai_image_model_runs_and_is_priced(server):
+    refusal = 400, {"error": {"message": "Unknown parameter: 'response_format'."}}
+    server.refuse = lambda body: "response_format" in body and refusal
+    log = film(renderer=fl.ImageModel("openai/gpt-image-1.5", server.base_url)).log
+    cost = next(e.cost for e in log if e.cost and e.actor.role == "renderer")
+    assert (len(takes(log)), cost.image_output_tokens) == (3, 100)
+    assert cost.usd == pytest.approx((5 * cost.input_tokens + 32 * 100) / 1e6)
