@@ -11,7 +11,7 @@ from filmlog.words import spaced
 def heading(log: Log) -> str:
     """Forks from one point share a name until they are saved, so each gets its note's id."""
     kept = inherited_count(log)
-    return f"{log.name} · {log[kept].id[:12]}" if kept and not log.path else log.name
+    return f"{log.name} · {log[kept].id[:12]}" if kept and not log.unsliced().path else log.name
 
 
 def departure(log: Log) -> str:
@@ -46,4 +46,5 @@ def unfinished(log: Log) -> str:
 
 def cost_so_far(log: Log, say_if_scripted: bool = True) -> str:
     text = cost_text(log, say_if_scripted)
-    return f"so far: {text}" if is_under_way(log) and whole_cost(log).calls else text
+    is_final = not (whole_cost(log).calls and is_under_way(log))
+    return text if is_final else f"so far {text.removeprefix('whole film ')}"

@@ -128,7 +128,7 @@ def test_a_film_is_called_scripted_for_its_replies_and_not_for_its_opening():
 def test_things_show_themselves():
     film, bad = fl.example(), hostile()
     assert repr(film[:7]).startswith(
-        "<Log the-fitting: 7 events · ideation round 1 · 1 open ask · so far: $"
+        "<Log the-fitting: 7 events · ideation round 1 · 1 open ask · so far $"
     )
     assert repr(film[8]).endswith(" you: Answered B: The fitting>")
     assert "(scripted)" in film._repr_html_()

@@ -90,7 +90,8 @@ def _value_lines(value: Any, name: str = "") -> Iterator[str]:
         for item in value:
             yield from _value_lines(item, name)
     elif value is not None:
-        yield f"{name}: {value}" if name else str(value)
+        text = "none" if value in ([], {}) else str(value)
+        yield f"{name}: {text}" if name else text
 
 
 def _pretty(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,8 +10,9 @@ import polars as pl
 from filmlog.errors import FilmlogError, is_number
 from filmlog.loading import load
 from filmlog.log import Log, events as ev
-from filmlog.projections.causes import outcome_of
+from filmlog.projections.causes import outcome_of, wake_of
 from filmlog.projections.index import inherited_count
+from filmlog.projections.summary import task
 from filmlog.studies.files import Runs, checked_rows, is_table, logs_in
 from filmlog.studies.runs import Ending, runs
 from filmlog.studies.score_log import ScoreLogs
@@ -225,6 +226,18 @@ class ReaskStudy(Study):
 
     def __init__(self, rows: pl.DataFrame) -> None:
         super().__init__(rows, ["run", "repeat", "input_tokens", "output_tokens", "usd"])
+        self._log_at = lru_cache(4)(_log_at)
+
+    def call_name(self, row: dict[str, Any]) -> str:
+        """Who made the call, and for what. If its run has been moved, the pair is still shown."""
+        try:
+            log = self._log_at(row["path"])
+            wake = wake_of(log, row["event"])
+        except FilmlogError:
+            wake = None
+        if not wake:
+            return str(row["event"])
+        return f"event {log.position(row['event']) + 1} · {wake.actor.department}: {task(wake)}"
 
     def slots(self) -> dict[str, str]:
         return {"screen": render("reasked", study=self, page=self.page(), is_still=False)}
