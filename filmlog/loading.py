@@ -63,7 +63,9 @@ def load(path: StrPath, append: bool = False) -> Log:
         )
     with disk_errors("read", path):
         _check_size(path.stat().st_size, path)
-        return _from_document(path.read_bytes(), path, path.stem)
+        log = _from_document(path.read_bytes(), path, path.stem)
+    log.assets.source = path.absolute()
+    return log
 
 
 def loads(text: str | bytes) -> Log:

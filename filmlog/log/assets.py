@@ -21,6 +21,7 @@ class Assets:
     def __init__(self, folder: Path | None = None, parent: "Assets | None" = None) -> None:
         self.folder, self._parent = folder, parent
         self._held: dict[str, bytes] = {}
+        self.source: Path | None = None  # The export or the trace that the log was read from.
 
     @property
     def root(self) -> "Assets":
@@ -52,6 +53,11 @@ class Assets:
             if (digest := _digest_in(event)) and (data := self.get(digest)) is not None:
                 found[digest] = data
         return found
+
+    def missing(self, events: Iterable[Event]) -> list[str]:
+        """The hashes that these events refer to, whose pictures are gone or damaged."""
+        digests = dict.fromkeys(filter(None, map(_digest_in, events)))
+        return [digest for digest in digests if self.get(digest) is None]
 
 
 def _digest_in(event: Event) -> str | None:

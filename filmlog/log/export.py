@@ -5,13 +5,15 @@ from base64 import b64decode, b64encode
 from pathlib import Path
 from typing import Any, overload
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, warn
 from filmlog.log.assets import Assets
 from filmlog.log.disk import StrPath, write_whole
 from filmlog.log.history import History
 from filmlog.log.limits import IMPORT_BYTES, size
 from filmlog.log.log import Log, snapshot
 from filmlog.log.parsing import as_line
+from filmlog.log.score_file import carry_scores
+from filmlog.log.verify import missing_takes
 
 
 @overload
@@ -39,7 +41,13 @@ def export(log: Log, path: StrPath | None = None) -> str | Path:
             f"An export of {log.name} would be over the {size(IMPORT_BYTES)} that filmlog imports. "
             "Use log.save(path), which has no such limit."
         )
-    return data.decode() if path is None else write_whole(path, [data])
+    if missing := len(log.assets.missing(log)):
+        warn(missing_takes(log, missing))
+    if path is None:
+        return data.decode()
+    written = write_whole(path, [data])
+    carry_scores(log, written)
+    return written
 
 
 def from_export(document: Any, source: object, name: str) -> Log:

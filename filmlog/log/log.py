@@ -250,6 +250,8 @@ class Log(Sequence[Event]):
         return Log(History(saved, saved.lines()), _assets_beside(file), file.path.stem, file=file)
 
     def _write(self, path: StrPath) -> LogFile:
+        from filmlog.log.score_file import carry_scores  # Scores are kept in a Log themselves.
+
         file = LogFile(Path(path).expanduser())
         with disk_errors("write", path):
             refuse_existing(file.path)  # Check first, so that a refusal writes no assets.
@@ -257,6 +259,7 @@ class Log(Sequence[Event]):
         for asset in self.assets.named_by(log).values():
             _assets_beside(file).add(asset)
         file.create(log.lines())
+        carry_scores(log, file.path)
         return file
 
     def _starting(self, prefix: str) -> list[int]:

@@ -21,7 +21,7 @@ _IN_MEMORY: WeakKeyDictionary[Assets, Log] = WeakKeyDictionary()
 
 def path_beside(assets: Assets) -> Path | None:
     """The file of scores for the log that has these assets. None if it wasn't read from a file."""
-    neighbour = assets.folder
+    neighbour = assets.folder or assets.source
     return neighbour.with_name(SCORES) if neighbour else None
 
 

@@ -1,8 +1,8 @@
 """Checking a log's seals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from filmlog.errors import FilmlogError
+from filmlog.errors import FilmlogError, warn
 from filmlog.log.log import Log, snapshot
 from filmlog.log.seals import SEALED, seal
 from filmlog.words import count
@@ -15,13 +15,25 @@ class Verified:
     events: int
     sealed: int
     head: str | None
+    missing_takes: int = field(default=0, compare=False)  # Their pictures are gone or damaged.
 
     def __repr__(self) -> str:
-        return f"{self.sealed:,} of {count(self.events, 'event')} sealed; head {self.head}"
+        missing = f"; {count(self.missing_takes, 'take')} missing" if self.missing_takes else ""
+        return f"{self.sealed:,} of {count(self.events, 'event')} sealed; head {self.head}{missing}"
+
+
+def missing_takes(log: Log, n: int) -> str:
+    folder = log.assets.root.folder or "the assets folder beside its file"
+    return (
+        f"{log.name} lacks {count(n, 'take')}, whose pictures are gone or damaged. "
+        f"Restore {folder} from a copy."
+    )
 
 
 def verify(log: Log, head: str | None = None) -> Verified:
     """Check that no event was edited, removed or moved. Raises at the first that was.
+
+    A take whose picture is gone or damaged gives a warning, and is counted in `missing_takes`.
 
     Args:
         log: The log to check.
@@ -51,4 +63,6 @@ def verify(log: Log, head: str | None = None) -> Verified:
                 "Restore it from a copy."
             )
         log.position(head)  # Refuses a prefix too short to name one event.
-    return Verified(len(log), sealed, previous or None)
+    if missing := len(log.assets.missing(log)):
+        warn(missing_takes(log, missing))
+    return Verified(len(log), sealed, previous or None, missing)

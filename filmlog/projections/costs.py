@@ -12,19 +12,22 @@ from filmlog.errors import checked_count
 from filmlog.log import Log, snapshot
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, table
 from filmlog.projections.index import inherited_count
-from filmlog.projections.ledger import PriceAs, at_first_cost, call_rows, repriced, spends
+from filmlog.projections.repricing import PriceAs, entries_by_role
 from filmlog.projections.rounds import rounds
-from filmlog.projections.spend import NOTHING, Spend
+from filmlog.projections.spend import NOTHING, Spend, first_cost
 from filmlog.projections.state import Gate, project
+from filmlog.projections.totals import whole_cost_by_call
 
 Costs = dict[str, Spend]  # By the id of a call's event.
 
 
 def costs_of(log: Log, price_as: PriceAs | None) -> Costs:
-    rows = at_first_cost(call_rows(log))
-    if price_as is not None:
-        rows = repriced(rows, price_as)
-    return dict(zip(rows["id"], spends(rows), strict=True))
+    costs = whole_cost_by_call(snapshot(log))
+    if price_as is None:
+        return costs
+    entries = entries_by_role(price_as, (log[id].actor.role for id in costs))
+    changed = {id: entry for id in costs if (entry := entries.get(log[id].actor.role))}
+    return costs | {id: first_cost(log[id], entry) for id, entry in changed.items()}
 
 
 @dataclass

@@ -6,7 +6,9 @@ from typing import Any
 import polars as pl
 
 from filmlog.log import Event, Log, events as ev, snapshot
+from filmlog.log.payloads import Cost
 from filmlog.projections.frames import BOOL, FLOAT, INT, TEXT, Column, DataType, table
+from filmlog.projections.repricing import count_in
 from filmlog.projections.spend import reused
 from filmlog.projections.summary import summary
 from filmlog.projections.timeline import Timeline
@@ -24,6 +26,10 @@ def seconds_taken(event: Event) -> float | None:
 
 def _reused(field: str) -> Callable[[Event], Any]:
     return lambda e: getattr(reused(e), field, None)
+
+
+def _count(cost: Cost | None, name: str) -> int | None:
+    return count_in(cost, name) if cost else None
 
 
 ENVELOPE: Columns = {
@@ -53,6 +59,8 @@ COST: Columns = {
     "seconds": (FLOAT, seconds_taken),
     "priced_as": (TEXT, lambda e: e.cost and e.cost.priced_as),
     "scripted": (BOOL, lambda e: e.cost and e.cost.scripted),
+    "cache_write_tokens": (INT, lambda e: _count(e.cost, "cache_write_tokens")),
+    "hour_write_tokens": (INT, lambda e: _count(e.cost, "hour_write_tokens")),
 }
 # What a reused reply cost when it was first made.
 REUSED: Columns = {
@@ -61,7 +69,15 @@ REUSED: Columns = {
     "reused_cached_tokens": (INT, _reused("cached_tokens")),
     "reused_usd": (FLOAT, _reused("usd")),
     "reused_scripted": (BOOL, _reused("scripted")),
+    "reused_priced_as": (TEXT, _reused("priced_as")),
+    "reused_cache_write_tokens": (INT, lambda e: _count(reused(e), "cache_write_tokens")),
+    "reused_hour_write_tokens": (INT, lambda e: _count(reused(e), "hour_write_tokens")),
 }
+FIRST_COST_COLUMNS = {name.removeprefix("reused_"): name for name in REUSED}  # By a cost's key.
+WAS_REUSED = pl.col("reused_input_tokens").is_not_null()
+# `events` has all of those in one column, as JSON.
+_FIRST_COST = pl.struct(pl.col(name).alias(key) for key, name in FIRST_COST_COLUMNS.items())
+REUSED_AS_TEXT = pl.when(WAS_REUSED).then(_FIRST_COST.struct.json_encode()).alias("reused")
 
 
 def types_of(columns: Columns) -> dict[str, DataType]:
@@ -71,21 +87,23 @@ def types_of(columns: Columns) -> dict[str, DataType]:
 class _Rows(Timeline):
     """One frame with a row for each event. A slice of the log takes its first n rows."""
 
-    columns: Columns = (
-        ENVELOPE | COST | REUSED | {"is_fork_note": (BOOL, lambda e: ev.is_note(e, "fork"))}
-    )
-
     def __init__(self) -> None:
         super().__init__()
-        self.frame = table([], **self.columns)
+        self.frame = self._rows([])
 
     def extend(self, events: list[Event]) -> None:
-        self.frame = pl.concat([self.frame, table(events, **self.columns)], rechunk=True)
+        self.frame = pl.concat([self.frame, self._rows(events)], rechunk=True)
         self.n += len(events)
+
+    def _rows(self, events: list[Event]) -> pl.DataFrame:
+        is_fork_note = (BOOL, lambda e: ev.is_note(e, "fork"))
+        rows = table(events, **ENVELOPE, **COST, **REUSED, is_fork_note=is_fork_note)
+        return rows.with_columns(REUSED_AS_TEXT)
 
 
 class _WordRows(_Rows):
-    columns = WORDS
+    def _rows(self, events: list[Event]) -> pl.DataFrame:
+        return table(events, **WORDS)
 
 
 def event_rows(log: Log, words: bool = False) -> pl.DataFrame:
@@ -108,4 +126,4 @@ def events(log: Log) -> pl.DataFrame:
     >>> fl.events(fl.example()).select("n", "department", "summary").row(8)
     (9, 'you', 'Answered B: The fitting')
     """
-    return event_rows(log, words=True)[["n", *ENVELOPE, *WORDS, *COST]]
+    return event_rows(log, words=True)[["n", *ENVELOPE, *WORDS, *COST, "reused"]]

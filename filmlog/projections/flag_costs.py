@@ -10,7 +10,7 @@ from filmlog.log import Event, Log, events as ev, snapshot
 from filmlog.projections.causes import FRESH_STARTS
 from filmlog.projections.costs import Costs, costs_of
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
-from filmlog.projections.ledger import PriceAs
+from filmlog.projections.repricing import PriceAs
 from filmlog.projections.spend import Spend
 from filmlog.projections.state import flags_closed_by
 

@@ -1,22 +1,13 @@
-"""Adding up what calls cost. Every total in filmlog is a `Spend`."""
+"""Adding up what calls cost, one event at a time. The ledger makes the same sums in polars."""
 
 from collections.abc import Iterable
+from operator import add
 from typing import NamedTuple
 
 from filmlog import words
 from filmlog.log import Event, events as ev
 from filmlog.log.payloads import Cost
-
-
-class CostRow(NamedTuple):
-    """The fields of a `Cost`, as they are read from a table."""
-
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int
-    usd: float | None
-    scripted: bool
-    seconds: float | None = None
+from filmlog.projections.repricing import price_on
 
 
 class Spend(NamedTuple):
@@ -37,7 +28,7 @@ class Spend(NamedTuple):
     reused_scripted: int = 0
 
     @classmethod
-    def of(cls, cost: Cost | CostRow) -> "Spend":
+    def of(cls, cost: Cost) -> "Spend":
         return cls(
             calls=1,
             input_tokens=cost.input_tokens,
@@ -56,7 +47,7 @@ class Spend(NamedTuple):
         return cls(*map(sum, zip(*spends, strict=True)))
 
     def plus(self, other: "Spend") -> "Spend":
-        return Spend.total((self, other))
+        return Spend._make(map(add, self, other))
 
     def times(self, share: float) -> "Spend":
         """The same calls, with only a share of their tokens and dollars."""
@@ -111,8 +102,14 @@ def paid_for(event: Event) -> Spend:
     return NOTHING
 
 
-def first_cost(event: Event) -> Spend:
-    """What an event's call cost when it was first made, whichever run paid for it."""
-    if first := reused(event):
-        return Spend.of(event.cost or first)._replace(reused_calls=1)
-    return paid_for(event)
+def first_cost(event: Event, priced_as: str | None = None) -> Spend:
+    """What an event's call cost when it was first made, whichever run paid for it.
+
+    With `priced_as`, an entry of the price list, it is what the call would have cost on that model.
+    """
+    first = reused(event)
+    if not (cost := event.cost or first):
+        return NOTHING
+    if priced_as:
+        cost = cost.model_copy(update={"usd": price_on(priced_as, cost, event.at).usd})
+    return Spend.of(cost)._replace(reused_calls=1) if first else Spend.of(cost)

@@ -11,10 +11,11 @@ from typing import Any
 
 import polars as pl
 
-from filmlog.errors import FilmlogError, unknown
+from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.loading import load
 from filmlog.log import Log, StrPath
 from filmlog.log.score_file import SCORES
+from filmlog.studies.copies import without_copies
 
 Paths = StrPath | Iterable[StrPath]
 Runs = Log | Paths | Iterable[Log] | pl.DataFrame
@@ -35,23 +36,45 @@ def find(paths: Paths) -> dict[str, Path]:
     named: list[Any] = [paths] if is_one else [*paths]  # type: ignore[misc]
     if not named or not all(isinstance(path, str | os.PathLike) for path in named):
         raise FilmlogError("Name a folder of logs, a glob, or a list of their paths.")
-    files = list(dict.fromkeys(file.absolute() for path in named for file in _expand(Path(path))))
+    # A list that Python's own glob made has the `._` files that macOS leaves.
+    named = [path for path in named if not Path(path).name.startswith("._")] or named
+    files = list(dict.fromkeys(file.absolute() for path in named for file in expand(Path(path))))
+    files = without_copies(files)
     root = os.path.commonpath([file.parent for file in files])
     runs = {file.relative_to(root).with_suffix("").as_posix(): file for file in files}
     return runs if len(runs) == len(files) else {f.relative_to(root).as_posix(): f for f in files}
 
 
-def _expand(path: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
+    """One file for each run in a folder, which may be empty or not yet made."""
+    return without_copies(_listed(folder)) if folder.is_dir() else []
+
+
+def expand(path: Path) -> list[Path]:
+    """Every file of a run that a path, a folder or a glob names, copies included."""
     path = path.expanduser()
     if path.is_file():
         return [path]
-    if path.is_dir():
-        found = [file for file in path.iterdir() if file.suffix in (".jsonl", ".json")]
-    else:
-        found = list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
-    if files := sorted(f for f in found if f.is_file() and f.name[0] != "." and f.name != SCORES):
+    if files := _listed(path) if path.is_dir() else _matched(path):
         return files
     raise FilmlogError(f"There are no logs at {path}. Name a folder of .jsonl files, or a glob.")
+
+
+def _listed(folder: Path) -> list[Path]:
+    with disk_errors("read", folder):
+        return _runs_among(file for file in folder.iterdir() if file.suffix in (".jsonl", ".json"))
+
+
+def _matched(pattern: Path) -> list[Path]:
+    """The folders that exist are taken as they are spelled, though they hold `[` or `*`."""
+    root = next((folder for folder in pattern.parents if folder.is_dir()), Path())
+    names = glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    return _runs_among(root / name for name in names)
+
+
+def _runs_among(paths: Iterable[Path]) -> list[Path]:
+    shown = (path for path in paths if path.is_file() and not path.name.startswith("."))
+    return sorted(path for path in shown if path.suffix not in (Path(SCORES).suffix, ".fragment"))
 
 
 def is_table(value: object) -> bool:
@@ -79,7 +102,14 @@ def logs_in(runs: Any) -> Iterator[tuple[str, Log]]:
         yield from ((run, load(path)) for run, path in rows.select("run", "path").rows())
         return
     is_list = isinstance(runs, Iterable) and not isinstance(runs, Log | str)
-    items = list(runs) if is_list else [runs]
+    seen = set[int]()  # A log may be given twice, or a trace beside the log that was made of it.
+    for name, log in _named(list(runs) if is_list else [runs]):
+        if (content := hash(tuple(log.lines()))) not in seen or not log:
+            seen.add(content)
+            yield name, log
+
+
+def _named(items: list[Any]) -> Iterator[tuple[str, Log]]:
     if not any(isinstance(item, Log) for item in items):
         yield from ((run, load(path)) for run, path in find(items).items())
         return

@@ -1,5 +1,6 @@
-"""95% intervals, from SciPy. Means use Student's t, since a study can afford only a few runs."""
+"""95% intervals, from SciPy and statsmodels. Means use Student's t, as studies are small."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from statistics import fmean
@@ -20,10 +21,10 @@ class Estimate(NamedTuple):
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    if len(values) < 2:
-        return Estimate(*values)
-    if len(set(values)) == 1:
-        return Estimate(values[0], values[0], values[0])
+    if not values:
+        return Estimate()
+    if _are_alike(values):
+        return Estimate(*[fmean(values)] * (3 if len(values) > 1 else 1))
     return Estimate(fmean(values), *map(float, stats.ttest_1samp(values, 0).confidence_interval()))
 
 
@@ -35,16 +36,32 @@ def share(values: Sequence[float]) -> Estimate:
     return Estimate(fmean(values), *map(float, interval))
 
 
+def are_shares(values: Sequence[float]) -> bool:
+    """Whether these are yeses and noes, with at least one of each."""
+    return set(values) == {0, 1}
+
+
 def difference(values: Sequence[float], baseline: Sequence[float]) -> Estimate:
-    """The difference between the means of two independent groups, with Welch's interval."""
+    """The difference between the means of two independent groups.
+
+    The interval is Newcombe's for yeses and noes, and otherwise Welch's.
+    """
     if not values or not baseline:
         return Estimate()
     gap = fmean(values) - fmean(baseline)
-    if min(len(values), len(baseline)) < 2:
+    if are_shares([*values, *baseline]):
+        from statsmodels.stats.proportion import confint_proportions_2indep  # Slow to import.
+
+        counts = sum(values), len(values), sum(baseline), len(baseline)
+        return Estimate(gap, *map(float, confint_proportions_2indep(*counts, method="newcomb")))
+    if min(len(values), len(baseline)) < 2 or (_are_alike(values) and _are_alike(baseline)):
         return Estimate(gap)
-    if len(set(values)) == len(set(baseline)) == 1:
-        return Estimate(gap, gap, gap)
     # SciPy warns if one group is constant, though its interval is sound.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         interval = stats.ttest_ind(values, baseline, equal_var=False).confidence_interval()
     return Estimate(gap, *map(float, interval))
+
+
+def _are_alike(values: Sequence[float]) -> bool:
+    """Equal but for rounding. A few equal draws don't show that there is no noise."""
+    return math.isclose(min(values), max(values), abs_tol=1e-12)

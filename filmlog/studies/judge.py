@@ -1,6 +1,7 @@
 """A scorer that asks a model for a grade."""
 
 import tomllib
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
@@ -10,23 +11,40 @@ from filmlog.calls.path import CallPath
 from filmlog.calls.questions import Asker, Question, question
 from filmlog.council.config.edition import part_line, spaced
 from filmlog.errors import FilmlogError, warn
-from filmlog.log import Log, events as ev
+from filmlog.log import Log, events as ev, snapshot
 from filmlog.players.keys import blanked
 from filmlog.players.model import Model
 from filmlog.players.player import Player
+from filmlog.projections.spend import NOTHING, Spend
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.totals import new_spend
 from filmlog.studies.score_log import ScoreLogs
 
 _WORDS = tomllib.loads(Path(__file__).with_name("judge.toml").read_text("utf-8"))
+_USUAL_REPLY = 60  # Tokens: a reason of two sentences, and a grade.
 
 
 class Grade(NamedTuple):
     value: float | None
     reason: str
     event: str | None = None  # The judge's call, in the log of scores.
-    usd: float = 0  # What was paid for it just now.
+    usd: float = 0  # What judges were paid for it just now. Only `scored` fills this in.
     over_budget: bool = False
+
+
+@dataclass
+class Grading:
+    """What the judges that a scorer calls are held to, and what came of their calls."""
+
+    scores: ScoreLogs
+    budget_usd: float | None = None  # What is left to spend.
+    draw: int = 1  # Each draw of a grade is a call of its own.
+    usd: float = 0
+    refusal: str | None = None  # Why the budget allowed no call.
+
+
+# A judge may be called from inside the user's function, as in `lambda log: judge(log) >= 4`.
+GRADING = ContextVar[Grading]("grading")
 
 
 @dataclass(frozen=True)
@@ -40,35 +58,55 @@ class Judge:
     _warned: set[str] = field(default_factory=set, repr=False, compare=False)
 
     def __call__(self, log: Log) -> float | None:
-        return self.grade(log, ScoreLogs()).value
+        return self.grade(log, GRADING.get(Grading(ScoreLogs()))).value
 
-    def grade(
-        self, log: Log, scores: ScoreLogs, budget_usd: float | None = None, draw: int = 1
-    ) -> Grade:
-        """`budget_usd` is what is left to spend. Each `draw` is a grade of its own."""
-        if not (film := _film_text(log)):
+    def grade(self, log: Log, grading: Grading) -> Grade:
+        if not (asked := self._question(snapshot(log), grading.draw)):
             return Grade(None, "Nothing has been written yet.")
-        asked = self._question(film, draw)
-        asker = self._asker(scores.of(log), budget_usd)
-        if not asker.is_settled(asked):
-            asker = self._asker(scores.of(log, to_write=True), budget_usd)
-            asker.ask([asked])
-        paid = new_spend(asker.path.log).priced_usd - asker.path.spent_before
-        outcome = asker.answer(asked)
+        outcome = self._recorded(log, grading.scores, asked) or self._ask(log, grading, asked)
         if isinstance(outcome, ev.ActivityCompleted):
             said = outcome.payload.reply
-            return Grade(float(said["grade"]), said["reason"], outcome.id, paid)
-        if (refusal := asker.path.refusal(self.model)) or not outcome:
-            return Grade(None, str(refusal), None, paid, over_budget=True)
+            return Grade(float(said["grade"]), said["reason"], outcome.id)
+        if outcome is None:
+            return Grade(None, str(grading.refusal), over_budget=True)
         warn(f"The judge gave no grade, so the score is null. {outcome.payload.error}")
-        return Grade(None, outcome.payload.error, outcome.id, paid)
+        return Grade(None, outcome.payload.error, outcome.id)
 
-    def _asker(self, scores: Log, budget: float | None) -> Asker:
-        earlier = new_spend(scores).priced_usd
-        path = CallPath(scores, budget=budget, warned=self._warned, spent_before=earlier)
-        return Asker(path, None, self.model)
+    def estimate(self, log: Log, scores: ScoreLogs, draw: int = 1) -> Spend:
+        """What a grade would cost, at four characters to a token. Nothing is called or written."""
+        asked = self._question(log, draw)
+        if not asked or self._recorded(log, scores, asked):
+            return NOTHING
+        read = sum(len(part.text) for part in asked.payload.bundle) // 4
+        usd = self.model.usd_for(read, _USUAL_REPLY)
+        return Spend(1, read, _USUAL_REPLY, priced_usd=usd or 0, unpriced=int(usd is None))
 
-    def _question(self, film: str, draw: int) -> Question:
+    def _recorded(self, log: Log, scores: ScoreLogs, asked: Question) -> ev.CallEnded | None:
+        paths = (CallPath(kept, warned=self._warned) for kept in scores.all_of(log))
+        answers = (Asker(path, None, self.model).answer(asked) for path in paths)
+        return next((it for it in answers if isinstance(it, ev.ActivityCompleted)), None)
+
+    def _ask(self, log: Log, grading: Grading, asked: Question) -> ev.CallEnded | None:
+        """Call the model, and return the last outcome. None if the budget stopped it short."""
+        scores = grading.scores.of(log, to_write=True)
+        if (budget := grading.budget_usd) is not None:
+            budget = max(0, budget - grading.usd)
+        before = new_spend(scores).priced_usd
+        path = CallPath(scores, (), budget, grading.scores.earlier_grades, self._warned, before)
+        asker = Asker(path, None, self.model)
+        asker.ask([asked])
+        paid = new_spend(scores).priced_usd - before
+        grading.usd += paid
+        outcome = asker.answer(asked)
+        if not isinstance(outcome, ev.ActivityCompleted) and (refusal := path.refusal(self.model)):
+            is_spent = budget is not None and paid >= budget
+            grading.refusal = "The budget is spent. Raise it to go on." if is_spent else refusal
+            return None
+        return outcome
+
+    def _question(self, log: Log, draw: int) -> Question | None:
+        if not (film := _film_text(log)):
+            return None
         grades = ", ".join(map(str, range(1, self.scale + 1)))
         bundle = {
             "system message": _WORDS["system"],
@@ -85,6 +123,7 @@ class Judge:
             "sampling": self.sampling,
             "max_tokens": _WORDS["max_tokens"],
             "scale": self.scale,
+            "head": log[-1].id,  # So that the grade goes with the run when that is saved.
         }
         return question({"department": "judge", "role": "judge"}, payload, draw)
 

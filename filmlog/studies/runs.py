@@ -1,47 +1,30 @@
-"""A row for each run in a study: its settings, how it ended, and what it cost."""
+"""A row for each run in a study: its settings, how it ended, what it cost, and its scores."""
 
 import os
-from collections.abc import Iterable
 from statistics import fmean
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from filmlog.council.schedule.batch import tracker_of
-from filmlog.council.status import where_it_stops
-from filmlog.errors import FilmlogError
-from filmlog.log import Event, Log, events as ev
-from filmlog.log.notes import ForkNote, SettingsNote
-from filmlog.projections.checks import checks
-from filmlog.projections.frames import FLOAT, INT, TEXT, Column, table
-from filmlog.projections.index import inherited_count, notes, settings_notes
-from filmlog.projections.ledger import WAS_PAID, at_first_cost, call_rows, repriced, spends
-from filmlog.projections.rounds import rounds
-from filmlog.projections.spend import Spend
+from filmlog.errors import FilmlogError, warn
+from filmlog.log import Log, events as ev
+from filmlog.projections.checks import results, rules_of
+from filmlog.projections.frames import FLOAT, INT, TEXT, Column
+from filmlog.projections.index import inherited_count, latest, notes
+from filmlog.projections.running_time import running_time
 from filmlog.projections.state import project
 from filmlog.projections.totals import new_spend, whole_cost
+from filmlog.studies.conditions import (
+    SETTINGS,
+    Swept,
+    causes_in,
+    conditions_of,
+    setting_columns,
+    swept as swept,
+)
+from filmlog.studies.endings import ending as ending
 from filmlog.studies.files import Runs, logs_in
-
-FINISHED = ("wrapped", "finished", "raised")  # A film's outcome, and an agent's two.
-
-
-class Swept(NamedTuple):
-    """What a sweep records in each of its runs."""
-
-    settings: dict[str, Any]
-    repeat: int | None = None
-    order: int | None = None  # The run's place in its sweep.
-
-
-class Ending(NamedTuple):
-    """The council's state at the end of a log, and why. Both are None if no council made it."""
-
-    outcome: str | None = None
-    reason: str | None = None
-
-    @property
-    def is_finished(self) -> bool:
-        return self.outcome is None or self.outcome in FINISHED
+from filmlog.studies.score_log import Recorded, ScoreLogs, recorded
 
 
 class _RunFigures:
@@ -52,19 +35,44 @@ class _RunFigures:
         self.film = project(log)
         self.swept = swept(log) or Swept({})
         self.ending = ending(log)
-        self.whole = _whole_cost(log)
+        self.whole = whole_cost(log)
         self.new = new_spend(log)
-        forks = notes(log, "fork")
-        self.fork = cast(ForkNote, forks[-1].payload) if forks else None
-        self.passed = checks(log)["passed"].to_list()
-        self.brief = self.film.brief.payload.brief if self.film.brief else None
+        self.fork = next(reversed(notes(log, "fork")), None)
+        self.checks = results(self.film, rules_of(log), running_time(self.film))
+        self.opening = self.film.brief.payload if self.film.brief else None
+
+    def marks(self, key: str) -> list[Any]:
+        """What each call that has this key in its payload says under it."""
+        calls = (event for event in self.log if isinstance(event, ev.CallEnded))
+        return [mark for call in calls if (mark := call.payload.get(key))]
+
+    @property
+    def is_unstarted(self) -> bool:
+        """Whether it is a sweep's run that has done nothing, and so has its parent's settings."""
+        own = self.log.since(inherited_count(self.log))
+        is_waiting = self.swept.repeat is not None and not self.ending.is_finished
+        return is_waiting and all(map(ev.is_bookkeeping, own))
+
+    @property
+    def edition(self) -> int | None:
+        if not (self.opening and self.opening.crew):
+            return None
+        number = (self.opening.prompts or {}).get("edition", 1)
+        return number if isinstance(number, int) else None
+
+    @property
+    def version(self) -> str | None:
+        # A run with a brief of its own starts with its fork's note, and opens its film later.
+        firsts = [self.opening, self.log[0].payload if self.log else None]
+        versions = (payload.get("filmlog") for payload in firsts if payload)
+        return next((it for it in versions if isinstance(it, str)), None)
 
 
 _COLUMNS: dict[str, Column[_RunFigures]] = {
     "repeat": (INT, lambda run: run.swept.repeat),
     "outcome": (TEXT, lambda run: run.ending.outcome),
-    "rounds": (INT, lambda run: sum(it.first.gate is not None for it in rounds(run.log))),
-    "flags": (INT, lambda run: sum(it.raised for it in rounds(run.log))),
+    "rounds": (INT, lambda run: len({(e.gate, e.round) for e in run.log if e.gate is not None})),
+    "flags": (INT, lambda run: latest(run.log, ("type", "flag.raised"), 0).total),
     "open_flags": (INT, lambda run: len(run.film.flags)),
     "calls": (INT, lambda run: run.whole.calls),
     "input_tokens": (INT, lambda run: run.whole.input_tokens),
@@ -74,21 +82,37 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "unpriced": (INT, lambda run: run.whole.unpriced),
     "scripted_calls": (INT, lambda run: run.whole.scripted_calls),
     "events": (INT, lambda run: len(run.log)),
-    "parent": (TEXT, lambda run: run.fork and run.fork.parent),
+    "parent": (TEXT, lambda run: run.fork and getattr(run.fork.payload, "parent", None)),
     "forked_at": (INT, lambda run: run.fork and inherited_count(run.log)),
     "reason": (TEXT, lambda run: run.ending.reason),
-    "path": (TEXT, lambda run: run.log.path and str(run.log.path)),
-    "brief": (TEXT, lambda run: run.swept.settings.get("brief", run.brief)),
-    "checks": (FLOAT, lambda run: fmean(run.passed) if run.passed else None),
+    "path": (TEXT, lambda run: _path(run.log)),
+    "brief": (TEXT, lambda run: run.swept.settings.get("brief", run.opening and run.opening.brief)),
+    "checks": (FLOAT, lambda run: fmean(not it.fault for it in run.checks) if run.checks else None),
     "new_unpriced": (INT, lambda run: run.new.unpriced),
+    "new_calls": (INT, lambda run: run.new.calls),
+    "fallback": (TEXT, lambda run: ", ".join(sorted(set(map(str, run.marks("fallback"))))) or None),
+    "cut_prompts": (INT, lambda run: len(run.marks("prompt_cut"))),
+    "filmlog": (TEXT, lambda run: run.version),
+    "edition": (INT, lambda run: run.edition),
 }
 
 
+class _Row(NamedTuple):
+    """All that is kept of a run once its log is closed, so that a study needn't fit in memory."""
+
+    name: str
+    figures: list[Any]
+    swept: Swept
+    conditions: dict[str, Any]
+    last_inherited: str | None
+    scores: dict[str, Recorded]
+
+
 def runs(paths: Runs) -> pl.DataFrame:
-    """A row for each run, with a column for each setting that was swept.
+    """A row for each run, with a column for each setting that differs and each recorded score.
 
     `usd` is what the whole film costs, reused replies included, and `new_usd` is what this run
-    paid. `checks` is the share of `fl.checks` that pass.
+    paid. `checks` is the share of `fl.checks` that pass. A run and its copies make one row.
 
     Args:
         paths: A folder or a glob; or a log, or a list of logs or paths.
@@ -96,78 +120,66 @@ def runs(paths: Runs) -> pl.DataFrame:
     >>> fl.runs("data/the-*.jsonl").select("run", "parent", "checks").row(0)
     ('the-delivery', 'the-fitting', 1.0)
     """
-    results = table([], **_COLUMNS)
-    names, sweeps, last_inherited = [], [], []
+    found = []
     written_by: dict[str | None, str] = {}  # The run that wrote each event, by its id.
-    for name, log in logs_in(paths):  # One at a time, so that the logs needn't all be in memory.
-        run = _RunFigures(log)
-        results.extend(table([run], **_COLUMNS))
-        kept = inherited_count(log)
-        names.append(name)
-        sweeps.append(run.swept)
-        last_inherited.append(log[kept - 1].id if kept else None)
+    for name, log in logs_in(paths):
+        run, kept = _RunFigures(log), inherited_count(log)
+        figures = [read(run) for _, read in _COLUMNS.values()]
+        conditions = {} if run.is_unstarted else conditions_of(log, run.film, run.swept)
+        last_inherited = log[kept - 1].id if kept else None
+        found.append(_Row(name, figures, run.swept, conditions, last_inherited, _scores(log)))
         written_by |= {event.id: name for event in log.since(kept)}
 
+    schema = {name: type for name, (type, _) in _COLUMNS.items()}
+    table = pl.DataFrame([row.figures for row in found], schema, orient="row")
     # A file may have been renamed since it was forked, so a parent is found by its events.
-    parents = pl.Series([written_by.get(id) for id in last_inherited], dtype=TEXT)
-    results = results.with_columns(parent=pl.coalesce(parents, "parent"))
-    settings = settings_table([it.settings for it in sweeps], taken=results.columns)
-    if any("brief" in it.settings for it in sweeps):
-        settings.append(results.drop_in_place("brief"))
-    rows = pl.DataFrame([pl.Series("run", names, TEXT), *settings, *results])
+    parents = pl.Series([written_by.get(row.last_inherited) for row in found], dtype=TEXT)
+    table = table.with_columns(parent=pl.coalesce(parents, "parent"))
+    sweeps = [row.swept for row in found]
+    causes, entailed = setting_columns(sweeps, [row.conditions for row in found], table)
+    if any(it.name == "brief" for it in causes):
+        brief = table.drop_in_place("brief")
+        causes = [brief if it.name == "brief" else it for it in causes]
+    causes, entailed = ([it for it in own if it.name not in table] for own in (causes, entailed))
+    names = pl.Series("run", [row.name for row in found], TEXT)
+    rows = pl.DataFrame([names, *causes, *table, *entailed])
+    rows = rows.hstack(_score_columns([row.scores for row in found], taken=rows.columns))
     if isinstance(paths, str | os.PathLike):  # A folder's runs go in their sweep's order.
         return rows.sort(pl.Series([it.order for it in sweeps], dtype=INT), maintain_order=True)
     return rows
 
 
-def settings_table(settings: list[dict[str, Any]], taken: Iterable[str]) -> list[pl.Series]:
-    """A column for each setting that any run has, unless its name is `taken`."""
-    names = dict.fromkeys(name for run in settings for name in run if name not in (*taken, "run"))
-    return [pl.Series(name, [run.get(name) for run in settings], strict=False) for name in names]
+def _path(log: Log) -> str | None:
+    """The file that the log was read from. A slice isn't what any file holds."""
+    path = log.path or (None if log.read_only else log.assets.source)
+    return str(path) if path else None
 
 
-def swept_in(note: Event) -> Swept | None:
-    match note.payload.sweep if isinstance(note.payload, SettingsNote) else None:
-        case {"settings": dict(settings), "repeat": int(repeat), "order": int(order)}:
-            return Swept(settings, repeat, order)
-        case {"settings": dict(settings), "repeat": int(repeat)}:
-            return Swept(settings, repeat)
-    return None
-
-
-def swept(log: Log) -> Swept | None:
-    """The settings and the repeat, if a sweep made this log."""
-    events = (event for event, _ in _own_settings_notes(log))
-    return next(filter(None, map(swept_in, events)), None)
-
-
-def _own_settings_notes(log: Log) -> list[tuple[Event, SettingsNote]]:
-    """Those since the log's last fork, latest first."""
-    start = inherited_count(log)
-    return [it for it in reversed(settings_notes(log)) if log.position(it[0].id) >= start]
-
-
-def _whole_cost(log: Log) -> Spend:
-    """If the run set its own `price_as`, what it inherited and reused is priced that way too."""
-    changes = (note.settings or {} for _, note in _own_settings_notes(log))
-    price_as = next((it["price_as"] for it in changes if "price_as" in it), None)
-    if not price_as:
-        return whole_cost(log)
-    rows = call_rows(log, ["origin"])
-    is_own = WAS_PAID & (pl.col("origin") == "new")
-    others = repriced(at_first_cost(rows.filter(~is_own)), price_as)
-    return Spend.total([*spends(rows.filter(is_own)), *spends(others)])
-
-
-def ending(log: Log) -> Ending:
-    last = log[-1] if log else None
-    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
-        return Ending("failed", last.payload.text)
-    if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
-        return Ending("over_budget", "The budget is spent.")
+def _scores(log: Log) -> dict[str, Recorded]:
     try:
-        tracker = tracker_of(log)
-        stop = where_it_stops(tracker, tracker.state.settings.budget_usd)
-    except FilmlogError:
-        return Ending()
-    return Ending(stop.state, stop.reason) if tracker.state.has_crew else Ending()
+        return recorded(log, ScoreLogs())
+    except FilmlogError as error:
+        warn(f"The recorded scores can't be read, and are left out. {error}")
+        return {}
+
+
+def _score_columns(scores: list[dict[str, Recorded]], taken: list[str]) -> list[pl.Series]:
+    columns: dict[str, pl.Series] = {}
+    for name in dict.fromkeys(name for run in scores for name in run):
+        own = [run.get(name, Recorded()) for run in scores]
+        title = f"{name} (score)" if name in taken or name in columns else name
+        columns[title] = pl.Series([it.value for it in own], dtype=FLOAT)
+        if any(it.reason is not None for it in own):
+            columns.setdefault(f"{title}_reason", pl.Series([it.reason for it in own], dtype=TEXT))
+    return [column.alias(title) for title, column in columns.items()]
+
+
+def names_in_use(rows: pl.DataFrame) -> set[str]:
+    """The names that a score can't have in these rows."""
+    return {"run", *_COLUMNS, *SETTINGS, *causes_in(rows)}
+
+
+def score_columns(rows: pl.DataFrame) -> list[str]:
+    """The names of the scores in a study's rows."""
+    in_use = names_in_use(rows)
+    return [name for name, type in rows.schema.items() if type.is_numeric() and name not in in_use]

@@ -4,9 +4,7 @@ Files are read in batches by polars, which is several times faster than `load`. 
 batch is unusual, that batch is read by `load` instead, which either copes or says what is wrong.
 """
 
-import mmap
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import polars as pl
@@ -16,14 +14,23 @@ from filmlog.loading import load
 from filmlog.log.events import TYPES
 from filmlog.log.limits import COUNT, LINE_BYTES, NESTING
 from filmlog.log.parsing import FormatError, parse
-from filmlog.projections.event_table import COST, ENVELOPE, REUSED, WORDS, event_rows, types_of
+from filmlog.projections.event_table import (
+    COST,
+    ENVELOPE,
+    REUSED,
+    REUSED_AS_TEXT,
+    WORDS,
+    event_rows,
+    types_of,
+)
 from filmlog.projections.frames import FLOAT, INT, TEXT, DataType
-from filmlog.projections.ledger import FIRST_COST, TOKENS, first_cost_columns, origin
+from filmlog.projections.ledger import COST_DEFAULTS, FIRST_COST, TOKENS, first_cost_columns, origin
+from filmlog.projections.repricing import WRITES
+from filmlog.studies.conditions import settings_table, swept_in
 from filmlog.studies.files import Paths, find
-from filmlog.studies.runs import Swept, settings_table, swept_in
+from filmlog.studies.skim import BLOCK_BYTES, blocks, skim
 
-_BATCH_BYTES = 32 << 20
-_BATCH_FILES = 64  # They are open together, and macOS allows a process 256.
+_ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"{[\n"))
 _ACTOR = ("department", "role", "model", "skill")
 
 # What polars reads from each line. Left to guess, it would miss a key that the first lines lack.
@@ -59,8 +66,8 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
     """
     runs = find(paths)
     columns = ENVELOPE | WORDS | COST | REUSED if words else ENVELOPE | COST | REUSED
-    schema = {"run": TEXT, "n": INT, **types_of(columns), "origin": TEXT}
-    sweeps = [_swept(path) for path in runs.values()]
+    schema = {"run": TEXT, "n": INT, **types_of(columns), "reused": TEXT, "origin": TEXT}
+    sweeps = [swept_in(skim(path).sweep) for path in runs.values()]
     settings = [{**it.settings, "repeat": it.repeat} if it else {} for it in sweeps]
     about_runs = pl.DataFrame(
         [
@@ -78,7 +85,9 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
             rows = None if words else _read_with_polars(batch)
             if rows is None:
                 rows = pl.concat(_load(run, path, words) for run, path in batch.items())
-            rows = rows.with_columns(origin(pl.col("n").filter("is_fork_note").max().over("run")))
+            rows = rows.with_columns(
+                REUSED_AS_TEXT, origin(pl.col("n").filter("is_fork_note").max().over("run"))
+            )
             rows = rows.join(about_runs.lazy(), on="run", how="left", maintain_order="left")
             if limit is not None:
                 rows = rows.head(limit)
@@ -91,25 +100,12 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
     return register_io_source(read, schema=schema)
 
 
-def _swept(path: Path) -> Swept | None:
-    """The last sweep note after a file's last fork, found without parsing the other lines."""
-    with (
-        suppress(OSError, ValueError, FormatError),  # The query will say what is wrong.
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
-        if (found := data.rfind(b'"sweep":')) > data.rfind(b'"parent_head":'):
-            data.seek(data.rfind(b"\n", 0, found) + 1)
-            return swept_in(parse(data.read(LINE_BYTES).partition(b"\n")[0]))
-    return None
-
-
 def _batches(runs: dict[str, Path]) -> Iterator[dict[str, Path]]:
     batch, size = {}, 0
     for run, path in runs.items():
         batch[run] = path
         size = size + path.stat().st_size
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
+        if size >= BLOCK_BYTES:
             yield batch
             batch, size = {}, 0
     if batch:
@@ -120,40 +116,45 @@ def _load(run: str, path: Path, words: bool) -> pl.LazyFrame:
     return event_rows(load(path), words).lazy().with_columns(run=pl.lit(run))
 
 
-def _is_within_limits(path: Path) -> bool:
+def _checked_line_count(block: bytes) -> int:
     """polars has no limits of its own, and a long enough line would abort the process."""
-    with path.open("rb") as file:
-        while line := file.readline(LINE_BYTES + 1):
-            may_be_deep = len(line) > 2 * NESTING and line.count(b"{") + line.count(b"[") > NESTING
-            if may_be_deep or len(line) > LINE_BYTES:
-                try:
-                    parse(line)
-                except FormatError:
-                    return False
-    return True
+    openers = block.translate(None, _ALL_BUT_OPENERS).split(b"\n")
+    if len(block) > LINE_BYTES or max(map(len, openers)) > NESTING:
+        for line, own in zip(block.split(b"\n"), openers, strict=True):
+            if len(line) > LINE_BYTES or len(own) > NESTING:
+                parse(line)
+    return len(openers) - 1
+
+
+def _parsed(batch: dict[str, Path]) -> pl.DataFrame:
+    """A row for each line, with its `run` and its `n`. Small files are parsed together."""
+    frames, waiting, counts = [], [], dict.fromkeys(batch, 0)
+    for run, path in batch.items():
+        for block in blocks(path):
+            waiting.append(block if block.endswith(b"\n") else block + b"\n")
+            counts[run] += _checked_line_count(waiting[-1])
+            if len(block) >= BLOCK_BYTES:
+                frames.append(pl.read_ndjson(b"".join(waiting), schema=_LINE))
+                waiting = []
+    frames.append(pl.read_ndjson(b"".join(waiting), schema=_LINE))
+    runs = pl.DataFrame({"run": list(counts), "n": list(counts.values())}).filter(pl.col("n") > 0)
+    places = runs.with_columns(pl.int_ranges(1, pl.col("n") + 1).alias("n")).explode("n")
+    return pl.concat(frames).hstack(places)  # A blank line makes the heights differ, and so raises.
 
 
 def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
     """The batch's rows. None if any line might not be a valid event."""
-    try:
-        if not all(map(_is_within_limits, batch.values())):
-            return None
-        with ExitStack() as stack:  # Opened here, since polars would take a path for a glob.
-            files = [stack.enter_context(path.open("rb")) for path in batch.values()]
-            frames = pl.collect_all(pl.scan_ndjson(file, schema=_LINE) for file in files)
-    except (pl.exceptions.PolarsError, OSError):
-        return None
     time = pl.col("at").str.to_datetime(
         "%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC", strict=False
     )
-    lines = pl.concat(
-        frame.with_columns(run=pl.lit(run), n=pl.int_range(1, frame.height + 1))
-        for run, frame in zip(batch, frames, strict=True)
-    ).with_columns(time=time)
+    try:
+        lines = _parsed(batch).with_columns(time=time)
+    except (pl.exceptions.PolarsError, FormatError, OSError):
+        return None
     cost = pl.col("cost").struct
     payload = pl.col("payload").struct
     has_cost = pl.col("cost").is_not_null()
-    counts = [pl.col("round"), *(cost[name] for name in TOKENS)]
+    counts = [pl.col("round"), *(cost[name] for name in (*TOKENS, *WRITES))]
     is_sound = pl.all_horizontal(
         pl.col("id", "round").is_not_null(),
         pl.col("actor").struct["department"].is_not_null(),
@@ -172,9 +173,8 @@ def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
         .with_columns(pl.col("actor").struct.field(*_ACTOR), cost.field(*COST), at="time")
         .with_columns(
             *first_cost_columns(pl.when(type="activity.completed").then(payload["reused"])),
+            *(pl.when(has_cost).then(pl.col(k).fill_null(it)) for k, it in COST_DEFAULTS.items()),
             is_fork_note=(pl.col("type") == "note.recorded") & (payload["kind"] == "fork"),
-            cached_tokens=pl.when(has_cost).then(pl.col("cached_tokens").fill_null(0)),
-            scripted=pl.when(has_cost).then(pl.col("scripted").fill_null(False)),
             seconds=pl.when(has_cost).then("seconds").when(is_call).then(payload["seconds"]),
         )
     )

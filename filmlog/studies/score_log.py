@@ -1,15 +1,33 @@
 """Finding what the log of scores says of a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from filmlog.errors import FilmlogError, warn
+from filmlog.calls.budget import OtherRuns, Outlay
+from filmlog.errors import FilmlogError, is_number, warn
 from filmlog.log import Event, Log, events as ev, score_file
+from filmlog.log.seals import SEALED
 from filmlog.projections.timeline import Timeline
+from filmlog.studies.copies import prefix_hashes
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class _EarlierGrades(OtherRuns):
+    """Remembers a judge's call that had no price, so that a budget refuses all the later ones."""
+
+    _unpriced = 0
+
+    @contextmanager
+    def held(self) -> Iterator[Outlay]:
+        yield Outlay(unpriced=self._unpriced)
+
+    def report(self, own: Outlay) -> None:
+        self._unpriced |= own.unpriced
 
 
 class ScoreLogs:
@@ -19,6 +37,7 @@ class ScoreLogs:
         """With a `folder`, the scores of every run go there."""
         self._path = folder and folder.absolute() / score_file.SCORES
         self._read_only = set[Path]()
+        self.earlier_grades = _EarlierGrades()
 
     def of(self, run: Log, to_write: bool = False) -> Log:
         """The log that this run's scores go to. If its folder is read-only, that is in memory."""
@@ -60,3 +79,38 @@ def notes_on(logs: Iterable[Log], kind: str, ids: list[str | None]) -> list[tupl
         index = _Notes.of(scores).by_subject
         found += [(note, scores) for id in ids for note in index.get((kind, str(id)), ())]
     return sorted(found, key=lambda it: it[0].at or _NEVER)
+
+
+class Recorded(NamedTuple):
+    value: float | None = None
+    reason: str | None = None  # A judge's.
+
+
+def subject_of(run: Log) -> dict[str, str | None]:
+    """How a score names the run as it now stands: by its last event's id, if that is a seal."""
+    head = run[-1].id if run else None
+    if head is None or SEALED.fullmatch(head):
+        return {"head": head}
+    return {"head": head, "identity": prefix_hashes(run)[-1]}
+
+
+def recorded(run: Log, score_logs: ScoreLogs) -> dict[str, Recorded]:
+    """The latest score under each name that was given to this run, as it now stands."""
+    found = {}
+    for note, scores in notes_on(score_logs.all_of(run), "score", [run[-1].id if run else None]):
+        name, value, identity = map(note.payload.get, ("name", "value", "identity"))
+        is_this_run = identity is None or identity == subject_of(run).get("identity")
+        if isinstance(name, str) and is_this_run:
+            reason = (
+                _reason(scores[note.caused_by]) if note.caused_by else note.payload.get("reason")
+            )
+            found[name] = Recorded(float(value) if is_number(value) else None, reason)
+    return found
+
+
+def _reason(call: Event) -> str | None:
+    """What a judge said, or why its call failed."""
+    match call.payload.get("reply") if isinstance(call, ev.ActivityCompleted) else None:
+        case {"reason": str(reason)}:
+            return reason
+    return str(call.payload.get("error"))

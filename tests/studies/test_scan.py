@@ -137,3 +137,25 @@ def test_calls_finds_the_logs_behind_a_saved_scan_though_runs_share_a_name(tmp_p
         assert_frame_equal(calls.drop("run"), fl.calls(fl.example(name)))
     with pytest.raises(fl.FilmlogError, match="a scan with all its columns"):
         fl.calls(fl.scan(tmp_path / "smollm2").drop("path"))
+
+
+def test_a_file_that_is_shortened_during_a_scan_cannot_crash_it(tmp_path, sample, monkeypatch):
+    """polars maps a file that it is given, and would die on reading past the new end."""
+    path, read = sample.save(tmp_path / "run.jsonl"), pl.read_ndjson
+
+    def shorten_then_read(source, **options):
+        assert isinstance(source, bytes)
+        path.write_bytes(b"")
+        return read(source, **options)
+
+    monkeypatch.setattr(pl, "read_ndjson", shorten_then_read)
+    assert (fl.scan(path).collect().height, path.stat().st_size) == (47, 0)
+
+
+def test_a_file_of_many_blocks_scans_whole(tmp_path, monkeypatch):
+    fl.sweep(fl.example(), 8, {"answer": ["A", "C"]}, folder=tmp_path, progress=False)
+    whole = fl.scan(tmp_path).collect()
+    for module in ("skim", "scan"):
+        monkeypatch.setattr(f"filmlog.studies.{module}.BLOCK_BYTES", 5000)
+    monkeypatch.setattr("filmlog.studies.scan._load", None)  # The slow way would hide a fault.
+    assert_frame_equal(fl.scan(tmp_path).collect(), whole)

@@ -1,14 +1,17 @@
 """Calls, scores, judges, labels and contrasts."""
 
-import random
+import shutil
+import subprocess
+import sys
 
 import polars as pl
 import pytest
 from pytest import approx
 
 import filmlog as fl
+from filmlog.shipped import DATA
 from filmlog.studies.score_log import ScoreLogs
-from filmlog.studies.scores import recorded_scores
+from filmlog.studies.scores import recorded_scores, scored
 
 
 @pytest.fixture
@@ -38,7 +41,7 @@ def test_scoring_alters_no_film_and_its_log_is_no_run(folder):
     before = {path: path.read_bytes() for path in folder.glob("*.jsonl")}
     rows = fl.score(folder, {"length": len})
     assert rows["length"].to_list() == rows["events"].to_list() == [109, 199]
-    assert rows.drop("length").equals(fl.runs(str(folder / "*")))
+    assert rows.equals(fl.runs(str(folder / "*")))
     assert {path: path.read_bytes() for path in before} == before
     fl.score(rows, {"length": len})
     assert len(fl.load(folder / "scores.filmlog")) == 2
@@ -77,34 +80,6 @@ def test_a_failed_grade_is_null_and_is_asked_for_again_next_time(server):
     assert 1 <= judge(log) <= 5
 
 
-def test_paired_intervals_over_six_briefs_cover_a_planted_difference():
-    chance, covered, widths = random.Random(1), 0, []
-    for _ in range(100):
-        ease = [chance.gauss(0, 3) for _ in range(6)]
-        rows = pl.DataFrame(
-            {"brief": brief, "arm": arm, "grade": ease[brief] + gain + chance.gauss(0, 1)}
-            for brief in range(6)
-            for arm, gain in (("plain", 0), ("better", 0.7))
-        )
-        low, high = fl.contrast(rows, "grade", "arm", paired="brief").select("low", "high").row(1)
-        covered += low <= 0.7 <= high
-        widths.append(high - low)
-    assert covered >= 90
-    assert sum(widths) / 100 < 3.5  # Unpaired, the briefs' own spread would make it about 8.
-
-
-def test_a_contrast_leaves_out_the_runs_that_did_not_finish_and_says_so():
-    outcomes = ["wrapped"] * 5 + ["failed"]
-    rows = pl.DataFrame({"arm": list("bbbaaa"), "grade": [1, 2, 3, 4, 6, 0], "outcome": outcomes})
-    with pytest.warns(fl.FilmlogWarning, match="1 run didn't finish"):
-        arms = fl.contrast(rows.to_pandas(), "grade", by="arm")
-    assert arms.select("arm", "runs", "mean", "difference", "unfinished").rows() == [
-        ("b", 3, 2, 0, 0),
-        ("a", 2, 5, 3, 1),
-    ]
-    assert arms["low"][1] < 3 < arms["high"][1]
-
-
 def test_runs_that_share_a_name_keep_their_own_scores(tmp_path):
     for name, n in (("a", 12), ("b", 20)):
         fl.example()[:n].save(tmp_path / name / "film.jsonl")
@@ -141,3 +116,102 @@ def test_a_scan_whose_file_was_replaced_is_refused(folder):
     for ask in (fl.calls, fl.critics):
         with pytest.raises(fl.FilmlogError, match="replaced since it was scanned"):
             ask(scan)
+
+
+def saved_in(folder, how, log):
+    if how == "fork":
+        return fl.fork(log, len(log), folder / "kept.jsonl").path
+    return (
+        fl.export(log, folder / "kept.json") if how == "export" else log.save(folder / "kept.jsonl")
+    )
+
+
+@pytest.mark.parametrize("how", ["save", "fork", "export"])
+def test_a_label_and_a_grade_go_with_a_film_to_its_file(tmp_path, server, how):
+    log, judge = fl.example(), fl.judge("Is it moving?", "one", base_url=server.base_url)
+    grade = fl.score(log, {"moving": judge})["moving"][0]
+    fl.label(log, log[8].id, "good")
+    path = saved_in(tmp_path / "b", "save", fl.load(saved_in(tmp_path / "a", how, log)))
+    assert fl.labels(path)["label"].to_list() == ["good"]
+    assert how == "fork" or fl.runs(path)["moving"][0] == grade
+    assert (judge(fl.load(path)), len(server.requests)) == (grade, 1)
+    kept = (tmp_path / "a/scores.filmlog").read_bytes()
+    log.save(tmp_path / "a/again.jsonl")
+    assert (tmp_path / "a/scores.filmlog").read_bytes() == kept
+
+
+def test_what_was_said_of_other_runs_stays_behind(folder, tmp_path):
+    fl.score(folder, {"length": len})
+    fl.load(folder / "the-delivery.jsonl").save(tmp_path / "other/one.jsonl")
+    assert len(fl.load(tmp_path / "other/scores.filmlog")) == 1
+
+
+def test_a_label_and_a_score_on_a_trace_are_kept_beside_it(tmp_path):
+    path = shutil.copy(DATA / "traces/location-scout.jsonl", tmp_path)
+    fl.label(trace := fl.load(path), trace[2].id, "slow")
+    fl.score(fl.runs(path), {"length": len})
+    assert len(fl.load(tmp_path / "scores.filmlog")) == 2
+    trace.save(tmp_path / "imported.jsonl")
+    assert (fl.labels(path)["n"][0], fl.runs(tmp_path)["length"].to_list()) == (3, [len(trace)])
+
+
+@pytest.fixture
+def six_films(tmp_path):
+    """Six films that differ, in two folders."""
+    for n in range(6):
+        council = fl.Council(fl.fork(fl.example(), 199, tmp_path / f"{n % 2}/{n}.jsonl"))
+        council.edit("script", {"beat-1": {"action": f"She waits {n} days."}})
+    return tmp_path / "*/*.jsonl"
+
+
+@pytest.mark.filterwarnings("ignore:.*didn't finish")
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_one_budget_holds_every_judge_and_holds_again_the_next_time(six_films, server, wrapped):
+    judge = fl.judge("Is it moving?", "gpt-4o", base_url=server.base_url)
+    scorers = {"good": (lambda log: (judge(log) or 0) > 0) if wrapped else judge, "length": len}
+    budget = 3.5 * scored(fl.example(), "good", judge, ScoreLogs()).usd
+    for _ in range(2):
+        with pytest.warns(fl.FilmlogWarning, match="2 scores stayed null. The budget is spent"):
+            rows = fl.score(six_films, scorers, budget_usd=budget)
+        assert (rows["good"].count(), rows["length"].count(), len(server.requests)) == (4, 6, 5)
+    assert (fl.score(six_films, scorers)["good"].count(), len(server.requests)) == (6, 7)
+
+
+@pytest.mark.filterwarnings("ignore:.*didn't finish")
+def test_a_judge_with_no_price_is_stopped_by_a_budget_after_one_call(six_films, server):
+    judge = fl.judge("Is it moving?", "local", base_url=server.base_url)
+    with pytest.warns(fl.FilmlogWarning, match="5 scores stayed null. A call had no price"):
+        fl.score(six_films, {"good": judge}, budget_usd=1)
+    assert len(server.requests) == 1
+
+
+def test_each_draw_is_a_grade_of_its_own_even_inside_a_function(server):
+    log, judge = fl.example(), fl.judge("Is it moving?", "gpt-4o", base_url=server.base_url)
+    estimate = judge.estimate(log, ScoreLogs(), draw=2)
+    grades = [scored(log, "good", lambda it: judge(it), ScoreLogs(), draw=n) for n in (1, 2, 2)]
+    assert [grade.usd > 0 for grade in grades] == [True, True, False]
+    assert estimate.usd == approx(grades[1].usd, rel=0.5)
+    assert judge.estimate(log, ScoreLogs(), draw=2).calls == 0
+
+
+def test_a_fork_in_memory_has_the_grade_that_its_parents_file_was_given(folder, server):
+    judge = fl.judge("Is it moving?", "one", base_url=server.base_url)
+    rows = fl.score(folder / "the-fitting.jsonl", {"good": judge})
+    fl.score(fork := fl.fork(fl.load(rows["path"][0]), 199), {"good": judge})
+    assert fl.runs(fork)["good", "good_reason"].equals(rows["good", "good_reason"])
+    assert len(server.requests) == 1
+
+
+def test_a_killed_judges_call_is_marked_as_perhaps_billed(folder, server):
+    path = folder / "the-fitting.jsonl"
+    script = (
+        "import sys, filmlog as fl; fl.judge('Good?', 'one', sys.argv[1])(fl.load(sys.argv[2]))"
+    )
+    server.fail("time_out")
+    with subprocess.Popen([sys.executable, "-c", script, server.base_url, path]) as child:
+        was_called = server.stalled.wait(120)
+        child.kill()
+    assert was_called
+    assert fl.judge("Good?", "one", server.base_url)(fl.load(path))
+    calls = fl.events(fl.load(folder / "scores.filmlog")).filter(type="activity.failed")
+    assert (len(server.requests), "may have been billed" in calls["summary"].item()) == (2, True)

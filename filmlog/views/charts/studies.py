@@ -142,19 +142,12 @@ def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart
     x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
     layers = [*_intervals(others, x, lane), _zero()]
     notes = ["The mean difference, and its 95% interval."]
-    done = rows.filter(finished_runs(rows), numeric(rows, score).is_not_null())
-    if paired and others.height:
-        scores = done.select(label=_name(by), pair=paired, score=numeric(rows, score))
-        baseline = scores.filter(label=first)
-        gaps = [
-            paired_gaps(scores.filter(label=arm), baseline).with_columns(label=pl.lit(arm))
-            for arm in others["label"]
-        ]
-        dots, sample_note = base.sampled(pl.concat(gaps), "label", "pair")
+    if (gaps := paired_gaps(rows, score, by, paired)).height:
+        dots, sample_note = base.sampled(gaps.with_columns(label=_name("arm")), "label", "pair")
         each = plot(dots.select("label", pair=_name("pair"), value="gap"))
         each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
         layers.append(each.encode(lane, x="value:Q", tooltip=tips("pair", "value")))
-        notes += [f"A grey dot is the difference within one {paired}.", *sample_note]
+        notes += [f"A grey dot is the difference within one {paired or 'brief'}.", *sample_note]
     chart = alt.layer(*layers).properties(width=WIDTH, height=alt.Step(60))
     title = f"{_unit(score)}: the difference from {by.replace('_', ' ')} {first}"
     notes += base.caveats(rows, "usd" in score) + left_out

@@ -13,8 +13,9 @@ from filmlog.log import Log, events as ev
 from filmlog.projections.causes import outcome_of, wake_of
 from filmlog.projections.index import inherited_count
 from filmlog.projections.summary import task
+from filmlog.studies.endings import Ending
 from filmlog.studies.files import Runs, checked_rows, is_table, logs_in
-from filmlog.studies.runs import Ending, runs
+from filmlog.studies.runs import runs
 from filmlog.studies.score_log import ScoreLogs
 from filmlog.studies.scores import recorded_scores
 from filmlog.views.screens.html import render

@@ -1,0 +1,64 @@
+"""How a run ended."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from filmlog.council.schedule.batch import tracker_of
+from filmlog.council.status import where_it_stops
+from filmlog.errors import FilmlogError
+from filmlog.log import YOU, Log, events as ev
+from filmlog.projections.state import State, project
+from filmlog.studies.conditions import crew_of
+from filmlog.words import count
+
+FINISHED = ("wrapped", "finished", "raised")  # A film's outcome, and an agent's two.
+
+
+class Ending(NamedTuple):
+    """The state at the end of a log, and why. Both are None if filmlog didn't make the run."""
+
+    outcome: str | None = None
+    reason: str | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.outcome is None or self.outcome in FINISHED
+
+
+def finished_runs(rows: pl.DataFrame) -> pl.Expr:
+    """`is_finished`, for each of a study's rows."""
+    if "outcome" not in rows:
+        return pl.lit(True)
+    return pl.col("outcome").cast(pl.String).is_in(FINISHED).fill_null(True)
+
+
+def ending(log: Log) -> Ending:
+    last = log[-1] if log else None
+    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
+        return Ending("failed", last.payload.text)
+    if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
+        return Ending("over_budget", "The budget is spent.")
+    film = project(log)
+    if not (crew := crew_of(log, film)):
+        return Ending()
+    if crew.gates <= film.gates.keys() and _closed_in_peace(log, film):
+        flags = f", with {count(len(film.flags), 'flag')} left open" if film.flags else ""
+        return Ending("wrapped", f"The film is wrapped{flags}.")
+    try:
+        tracker = tracker_of(log)
+        stop = where_it_stops(tracker, tracker.state.settings.budget_usd)
+    except FilmlogError:
+        return Ending()
+    return Ending(stop.state, stop.reason)
+
+
+def _closed_in_peace(log: Log, film: State) -> bool:
+    """Whether the log ends with a gate's dailies, and the user did nothing to reopen that gate.
+
+    Most of a study's runs do, and asking the schedule would take longer than all else in `fl.runs`.
+    """
+    if not (film.gate and isinstance(log[-1], ev.DailiesRecorded)):
+        return False
+    in_gate = log.since(log.position(film.gate.opened.id) + 1)
+    return all(event.actor.department != YOU or ev.is_bookkeeping(event) for event in in_gate)
