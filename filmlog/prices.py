@@ -18,6 +18,8 @@ UNDATED = datetime(2100, 1, 1, 12, tzinfo=UTC)
 _STANDARD_TIERS = ("auto", "default", "normal", "standard", "standard_only", "on_demand")
 _SELF_HOSTED = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp", re.IGNORECASE)
 _OLLAMAS_PORT = re.compile(r":11434\b")
+# Anyone may serve these, so at an address that the list doesn't know, no one's price applies.
+_OPEN_WEIGHTS = re.compile(r"gpt-oss|gemma|llama|qwen|deepseek-[rv]\d|\d+b\b", re.IGNORECASE)
 # Bedrock puts the maker before a model's name, and perhaps a region: `us.anthropic.claude-…`.
 _BEDROCK = re.compile(
     r"([a-z-]+\.)?(ai21|amazon|anthropic|cohere|deepseek|meta|mistral|openai|qwen)\."
@@ -152,6 +154,8 @@ class Route(NamedTuple):
             biller = _biller(self.address)
             provider, exact = biller or provider, biller is None
         for model in self._models():
+            if exact and _OPEN_WEIGHTS.search(model):
+                continue
             is_tagged = bool(re.search(r":(latest|\d[\d.x]*b)", model))  # As Ollama's names are.
             for name in _spellings(model, provider):
                 found = price(name, *billed, at=at, exact=exact or is_tagged)

@@ -3,6 +3,8 @@
 import os
 import re
 from copy import copy
+from decimal import Decimal
+from functools import partial
 from typing import Any, cast
 
 from pydantic_ai import UserError
@@ -81,23 +83,28 @@ def members(model: Model) -> list[Model]:
 
 
 def reading_all_usage(model: Model) -> Model:
-    """A copy of a model that keeps what pydantic-ai would lose of a chat completion's usage."""
+    """A copy of a model that keeps what pydantic-ai would lose of a response's usage."""
     twin: Any = copy(model)
     if isinstance(model, FallbackModel):
         twin.models = list(map(reading_all_usage, model.models))
-        return cast(Model, twin)
-    if not (validate := getattr(model, "validate_completion", None)):
+    elif hasattr(model, "client") and hasattr(model, "_process_response"):  # It has no public hook.
+        twin._process_response = partial(_with_all_usage, twin._process_response)
+    else:
         return model
-
-    def mend_and_validate(response: Any) -> Any:
-        if usage := getattr(response, "usage", None):
-            said = usage.model_dump(warnings=False)
-            read, written, *_ = billed_in(said)
-            usage.prompt_tokens, usage.completion_tokens = read, written
-            usage.total_tokens = read + written
-            if (usd := stated_in(said)) is not None:
-                usage.logfire_ai_gateway = {"cost": usd}  # The one place that it reads a cost from.
-        return validate(response)
-
-    twin.validate_completion = mend_and_validate
     return cast(Model, twin)
+
+
+def _with_all_usage(process: Any, raw: Any, *args: Any, **kwargs: Any) -> Any:
+    """Mend a chat completion's counts before they are checked, and keep any stated cost."""
+    usage: Any = getattr(raw, "usage", None)
+    if not hasattr(usage, "to_dict"):  # Only OpenAI's and Anthropic's SDKs keep unknown keys.
+        return process(raw, *args, **kwargs)
+    said = usage.to_dict(warnings=False)
+    if hasattr(raw, "choices"):
+        read, written, *_ = billed_in(said)
+        usage.prompt_tokens, usage.completion_tokens = read, written
+        usage.total_tokens = read + written
+    response = process(raw, *args, **kwargs)
+    if (usd := stated_in(said)) is not None:
+        response.usage.cost = Decimal(str(usd))
+    return response

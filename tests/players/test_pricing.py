@@ -31,6 +31,8 @@ def usd(model, body, *where):
         ("gpt-4o", {"model": "home-made", "usage": USED}, None),
         ("gpt-35-turbo", {"usage": USED}, 0.00065),
         ("deepseek-r1:8b", {"usage": USED}, None),
+        ("openai/gpt-oss-20b", {"usage": USED}, None),
+        ("openai/gpt-4o", {"usage": USED}, FULL),
         ("gpt-4o", {"usage": USED | {"cost": 0.5}}, 0.5),
         ("home-made", {"usage": {"cost": {"total_cost": 0.5}}}, 0.5),
         ("gpt-4o", {"usage": USED | {"total_tokens": 1200}}, FULL + 0.001),
