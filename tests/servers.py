@@ -64,6 +64,8 @@ def reply_to(schema, chance, lively=False, text=phrase):
         least = schema.get("minItems", 0)
         n = chance.choice((least, chance.randint(least, schema["maxItems"]))) if lively else least
         return [reply_to(schema["items"], chance, lively, text) for _ in range(n)]
+    if schema["type"] == "integer":
+        return 10
     return text(chance)[: schema.get("maxLength")]
 
 

@@ -3,18 +3,20 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import Any, TypeVar
 
+from filmlog.council.edits import edited
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.errors import FilmlogError, pick, unknown
 from filmlog.log import USER, Event, Log, events as ev
+from filmlog.projections.running_time import seconds_given
 from filmlog.projections.state import Gate, State, project
 
 E = TypeVar("E", bound=Event)
 
 # What an error calls each thing that can be acted on, and what it says if it is too late.
 _WORDING: dict[type[Event], tuple[str, str]] = {
-    ev.AskOpened: ("question", "That question has already been answered."),
+    ev.AskOpened: ("question", "That question has already been answered, or has lapsed."),
     ev.GuessTaken: ("guess", "That guess has already been reviewed."),
     ev.OfferMade: ("offer", "That offer was already tried or dismissed."),
     ev.FlagRaised: ("flag", "That flag is already closed."),
@@ -45,11 +47,10 @@ class Acts:
     def change_guess(self, guess: str, answer: str) -> Event:
         """Replace a `guess` with your own `answer`. The work that rested on it is revised."""
         event = self._still_open(guess, ev.GuessTaken, self._film.guesses)
-        payload = {
-            "guess": event.id,
-            "verdict": "change",
-            "answer": _not_empty(answer, "An answer"),
-        }
+        answer = _not_empty(answer, "An answer")
+        payload: dict[str, Any] = {"guess": event.id, "verdict": "change", "answer": answer}
+        if event.payload.seconds:
+            payload["seconds"] = seconds_given(answer)
         return self._act("guess.reviewed", event, payload)
 
     def try_offer(self, offer: str) -> Event:
@@ -71,7 +72,7 @@ class Acts:
         severity: str = "revise",
         suggested: str | None = None,
     ) -> Event:
-        """Object to an artifact. The director rules on it, as on any critic's flag.
+        """Object to an artifact, so that its owner revises it.
 
         Args:
             artifact: Its name, such as `script`.
@@ -92,7 +93,12 @@ class Acts:
         return self._act("flag.resolved", event, {"flag": event.id, "how": "withdrawn"})
 
     def edit(
-        self, artifact: str, parts: Mapping[str, Mapping[str, Any] | None], summary: str = ""
+        self,
+        artifact: str,
+        parts: Mapping[str, Mapping[str, Any] | None],
+        summary: str = "",
+        *,
+        order: Iterable[str] | None = None,
     ) -> Event:
         """Commit your own version of an artifact.
 
@@ -100,27 +106,13 @@ class Acts:
             artifact: Its name, such as `cut`.
             parts: For each part's id, the fields to change, or None to drop the part.
             summary: One line on what you changed.
+            order: The ids of all its parts, in a new order. With this, `parts` may be `{}`.
         """
-        commit = self._film.artifacts.get(artifact)
-        spec = pick("artifact", artifact, self._state.crew.artifacts)
-        after = {part.id: part.plain() for part in commit.payload.parts} if commit else {}
-        has_parts = isinstance(parts, Mapping) and parts
-        if not has_parts or not all(isinstance(it, Mapping | None) for it in parts.values()):
-            raise FilmlogError("Give each part's id and its fields, as {'shot-2': {'seconds': 3}}.")
-        for id, fields in parts.items():
-            if fields is None:
-                pick("part", id, after)
-                del after[id]
-                continue
-            if not spec.copies:  # A copy has whatever fields its source has.
-                for name in fields:
-                    pick("field", name, spec.fields)
-            after[id] = after.get(id, {}) | dict(fields) | {"id": id}
-        payload = {
-            "summary": summary or f"You edited {', '.join(map(str, parts))}.",
-            "parts": list(after.values()),
-        }
-        return self._append(Draft("artifact.committed", USER, None, payload, artifact))
+        with self.log.lock:  # Or a revision might land between reading the parts and writing them.
+            after = edited(self._state, artifact, parts, order)
+            what = f"edited {', '.join(map(str, parts))}" if parts else "changed the order"
+            payload = {"summary": summary or f"You {what}.", "parts": after}
+            return self._append(Draft("artifact.committed", USER, None, payload, artifact))
 
     def change_lock(self, name: str, value: str) -> Event:
         """Give the lock `name` a new `value`. Every artifact that depends on it is revised."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from filmlog import __version__
 from filmlog.calls.budget import OtherRuns, checked_budget
 from filmlog.calls.path import CallPath
 from filmlog.calls.run_lock import run_of
@@ -14,25 +15,25 @@ from filmlog.council.acts import Acts
 from filmlog.council.calling import CouncilCaller
 from filmlog.council.cast import Cast
 from filmlog.council.config.crew import Crew, crew as read_crew
-from filmlog.council.config.edition import LATEST, Edition, edition_of
 from filmlog.council.config.settings import Settings
 from filmlog.council.follow import ActsNotFollowed, Follower
 from filmlog.council.interventions import first_wake, intervention
+from filmlog.council.opening import check_edition, edition_and_length
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.schedule.next_step import next_step
 from filmlog.council.schedule.reactions import settings_note
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
+from filmlog.council.sources import check_sources, sources_note
 from filmlog.council.status import Status, missed_note, status_of
 from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import ActivityFailed, DeptWoke
 from filmlog.log.file import StaleLog
 from filmlog.log.fork import fork
+from filmlog.players.identity import Identity
 from filmlog.players.keys import blanked
 from filmlog.players.model import name_of
 from filmlog.players.rehearsal import Rehearsal, check_brief
-from filmlog.projections.running_time import checked_seconds, seconds_in
-from filmlog.projections.state import project
 from filmlog.projections.summary import task
 from filmlog.words import clip
 
@@ -61,6 +62,7 @@ class Council(Acts):
         progress: Whether to show who is at work.
         concurrency: The most calls at once. By default it is 4 for a hosted model, and 1 for a
             `base_url`, which is often a single machine. The film doesn't depend on it.
+        edition: The prompts and schedule to open a film with: 1, 2 or 3. A film keeps its own.
 
     >>> council = fl.Council(fl.create(), "rehearsal")
     >>> _ = council.open("a 10-second clip of high fashion in the slums of India")
@@ -80,7 +82,7 @@ class Council(Acts):
         crew: StrPath | Crew | None = None,
         models: Mapping[str, Any] | None = None,
         renderer: Any = None,
-        reuse: Log | Iterable[Log] = (),
+        reuse: Log | Iterable[Log] | None = None,
         follow: Log | None = None,
         price_as: str | None = None,
         sampling: Mapping[str, Any] | None = None,
@@ -89,10 +91,12 @@ class Council(Acts):
         api_key: str | None = None,
         progress: bool = True,
         concurrency: int | None = None,
+        edition: int | None = None,
     ) -> None:
         if not isinstance(log, Log):
             raise FilmlogError("A council works on a log. Give it fl.create('film.jsonl').")
-        self._reuse = [reuse] if isinstance(reuse, Log) else list(reuse)
+        self._reuse = [reuse] if isinstance(reuse, Log) else list(reuse or ())
+        self._goes_alone = reuse is not None and not self._reuse  # It was told to reuse nothing.
         others = self._reuse if follow is None else [*self._reuse, follow]
         if not all(isinstance(it, Log) for it in others):
             raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
@@ -103,6 +107,8 @@ class Council(Acts):
         self._check_concurrency()
         self._crew = None if crew is None else read_crew(crew)
         self._work_on(log, follow)
+        self.edition = edition
+        check_edition(edition, self._state)
 
         logged = self._state.settings
         if price_as is None and (model is None or name_of(model) == logged.model):
@@ -132,6 +138,11 @@ class Council(Acts):
         return self._state.settings.changed(self._changes())
 
     @property
+    def identities(self) -> list[Identity]:
+        """Whom this council would call."""
+        return [player.identity for player in self.cast.players.values()]
+
+    @property
     def scripted(self) -> bool:
         """Whether the rehearsal plays the film, rather than a model."""
         return self.settings.model == Rehearsal.name
@@ -146,7 +157,8 @@ class Council(Acts):
 
         Args:
             brief: What film you want, in a sentence or two.
-            seconds: Its running time. By default it is read from the brief, as in "a 30-second ad".
+            seconds: Its running time. By default it is the one that the brief opens with, as in
+                "a 30-second ad". Failing that, the director proposes one, as a guess.
         """
         if self._state.film.gate:
             raise FilmlogError("This log has its brief. Go on with run(), or start another log.")
@@ -155,16 +167,14 @@ class Council(Acts):
         self._check_rehearsal(brief)
         settings = self.settings.model_dump()
         gate = self.crew.gates[0]
-        # An older edition may ignore the running time, so giving one calls for the latest.
-        edition = self._edition_for(brief) if seconds is None else LATEST
         payload = {
             "brief": brief,
             "needs": gate.needs,
             "round_cap": settings.pop("round_cap"),
             "settings": settings,
             "crew": self.crew.plain(),
-            "seconds": seconds_in(brief) if seconds is None else checked_seconds(seconds),
-            **edition.model_dump(mode="json"),
+            "filmlog": __version__,
+            **edition_and_length(brief, seconds, self.edition, self._reuse),
         }
         self.log.append("gate.opened", actor=USER, payload=payload, gate=gate.name, round=1)
         return self.status
@@ -209,7 +219,7 @@ class Council(Acts):
 
         `at` and `path` are as in `fl.fork`.
         """
-        return self._copy_on(fork(self.log, at, path), follow=None)
+        return self._copy_on(fork(self.log, at, path), follow=None)._with_sources_noted()
 
     def intervene(
         self,
@@ -240,7 +250,7 @@ class Council(Acts):
         note = intervention(wake, reply, bundle)
         log = fork(self.log, wake.id)
         log.append("note.recorded", actor=USER, payload=note)
-        return self.resumed(log if path is None else log.saved_as(path))
+        return self.resumed(log if path is None else log.saved_as(path))._with_sources_noted()
 
     def resumed(self, fork: Log) -> "Council":
         """A council on an existing `fork` of this log. It reuses replies, and repeats your acts."""
@@ -258,8 +268,13 @@ class Council(Acts):
         other._work_on(log, follow)
         return other
 
+    def _with_sources_noted(self) -> "Council":
+        if note := sources_note(self.log, self._reuse, self._followed):
+            note.append_to(self.log)
+        return self
+
     def _work_on(self, log: Log, follow: Log | None) -> None:
-        self.log = log
+        self.log, self._followed = log, follow
         self.other_runs = OtherRuns()
         self._warned: set[str] = set()
         kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
@@ -282,6 +297,8 @@ class Council(Acts):
             return self.status
         self.log.check_writable()
         self._check_concurrency()
+        if not self._goes_alone:
+            check_sources(self.log, self._reuse, self._followed)
         run = run_of(self.log)
         path = CallPath(self.log, self._reuse, self.budget_usd, self.other_runs, self._warned)
         caller = CouncilCaller(path, self.concurrency, self.cast)
@@ -294,7 +311,9 @@ class Council(Acts):
             if wakes := [flight.wake for flight in run.in_flight.values()]:
                 doing = "; ".join(f"{it.actor.department} wakes to {task(it)}" for it in wakes)
                 bar.set_description_str(clip(f"call {caller.calls} · {doing}"))
-            return step.wakes if isinstance(step, Calls) and caller.calls != most_calls else ()
+            if not isinstance(step, Calls) or caller.calls == most_calls:
+                return ()
+            return self._follower.in_order(step.wakes) if self._follower else step.wakes
 
         is_quiet = not self.progress or all(it.is_instant for it in self.cast.players.values())
         with (
@@ -327,6 +346,8 @@ class Council(Acts):
         step = next_step(tracker_of(self.log))
         if self._follower and (act := self._follower.act(state, step)):
             return act
+        if isinstance(step, Calls):
+            return sources_note(self.log, self._reuse, self._followed) or step
         return step
 
     def _check_concurrency(self) -> None:
@@ -337,13 +358,6 @@ class Council(Acts):
         """If the rehearsal is to play, check that it knows the brief before writing anything."""
         if Rehearsal.name in self.settings.players:
             check_brief(brief)
-
-    def _edition_for(self, brief: str) -> Edition:
-        """The edition of a log in `reuse` with this brief, so its replies fit. Else the latest."""
-        for source in self._reuse:
-            if (opening := project(source).brief) and opening.payload.brief == brief:
-                return edition_of(opening)
-        return LATEST
 
 
 def _given(**values: Any) -> dict[str, Any]:

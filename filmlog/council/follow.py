@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 
@@ -71,11 +72,14 @@ class Follower:
         self._waiting: dict[str, Event | None] = {}  # Each act's id, and the event before it.
         self._proposed: Draft | None = None  # What `act` last returned, and for which act.
         self._proposed_for = ""
+        self._reply_order: dict[str | None, int] = {}  # By the name of its wake.
         before = None
-        for event in self._parent:
+        for n, event in enumerate(self._parent):
             if _should_be_repeated(event, keep) and not self._is_done(event):
                 self._waiting[event.id] = before
-            if not ev.is_bookkeeping(event):
+            if isinstance(event, ev.ActivityCompleted):
+                self._reply_order[self._theirs.of_id.get(event.caused_by or "")] = n
+            if not ev.is_bookkeeping(event) and not _is_part_of_a_retry(self._parent, event):
                 before = event
 
     def missed(self) -> list[Event]:
@@ -101,6 +105,11 @@ class Follower:
         if ask and (answer := answer_in(self._parent, ask)):
             return self._propose(answer.id, answer_draft(ask, answer.payload.answer))
         return None
+
+    def in_order(self, wakes: Sequence[ev.DeptWoke]) -> list[ev.DeptWoke]:
+        """The calls in the order that their replies came, since an act may fall between two."""
+        order, names = self._reply_order, self._ours.of_id
+        return sorted(wakes, key=lambda wake: order.get(names[wake.id], len(self._parent)))
 
     def note_appended(self, draft: Draft) -> None:
         """An act stops waiting only once its draft is in the log, since an append can fail."""
@@ -151,6 +160,13 @@ class Follower:
         payload[ev.REFERENCES[act.type].key] = subject
         is_open = any(subject in it for it in (film.asks, film.guesses, film.offers, film.flags))
         return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
+
+
+def _is_part_of_a_retry(log: Log, event: Event) -> bool:
+    """A reused call doesn't fail, so these events never come in the fork. No act waits for one."""
+    if isinstance(event, ev.DeptWoke):
+        return first_attempt(log, event) is not event
+    return isinstance(event, ev.ActivityFailed) or ev.is_note(event, "retry")
 
 
 def _should_be_repeated(event: Event, keep: frozenset[str]) -> bool:

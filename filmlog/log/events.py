@@ -103,7 +103,7 @@ class DeptWoke(Event):
                 return "render"
             case "recorder", _:
                 return "record"
-            case _, "propose" | "write" | "revise" | "lock" | "relock" as task:
+            case _, "time" | "propose" | "write" | "revise" | "lock" | "relock" as task:
                 return task
         return "rule"
 

@@ -20,6 +20,7 @@ class SettingsNote(Note):
     settings = OptionalKey[dict[str, Any]](dict)
     crew = OptionalKey[dict[str, Any]](dict)
     sweep = OptionalKey[dict[str, Any]](dict)
+    sources = OptionalKey[dict[str, Any]](dict)  # The names of the logs to `reuse` and `follow`.
     stopped = OptionalKey(bool)  # Old logs set this in place of a `crash` note.
 
 

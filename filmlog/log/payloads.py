@@ -9,7 +9,17 @@ from filmlog.log.record import Amount, Count, FrozenDict, Json, OptionalKey, Rec
 Versions = Annotated[dict[str, Count], AfterValidator(FrozenDict)]
 ActivityKind = Literal["model", "tool", "render"]
 JobKind = Literal[
-    "propose", "lock", "relock", "write", "revise", "copy", "review", "rule", "render", "record"
+    "time",
+    "propose",
+    "lock",
+    "relock",
+    "write",
+    "revise",
+    "copy",
+    "review",
+    "rule",
+    "render",
+    "record",
 ]
 
 
@@ -39,6 +49,7 @@ class Opening(Record):
     needs: tuple[str, ...]
     round_cap: Count
     # A film's first opening records how the film is run.
+    filmlog = OptionalKey(str)  # The version that opened it.
     seconds = OptionalKey[float](int, float)
     settings = OptionalKey[dict[str, Any]](dict)
     crew = OptionalKey[dict[str, Any]](dict)
@@ -110,6 +121,7 @@ class Flag(Record):
     reason: str
     suggested: str | None = None
     part: str | None = None
+    should_read = OptionalKey[dict[str, Any]](dict)  # The part's fields, as its critic wants them.
     check = OptionalKey(str)  # If a failed check raised the flag: which check,
     checked = OptionalKey(str)  # and the part that it tested.
 
@@ -123,6 +135,7 @@ class Ruling(Record):
     flag: str
     decision: Literal["uphold", "overrule"]
     reason: str
+    calls = OptionalKey[list[Any]](list)  # The replies behind it, if it is a choice of versions.
 
 
 class Request(Record):
@@ -158,12 +171,14 @@ class Guess(Remark):
     question: str
     guess: str
     reason: str | None = None
+    seconds = OptionalKey[float](int, float)  # If it is a guess at the running time.
 
 
 class Verdict(Record):
     guess: str
     verdict: Literal["keep", "change"]
     answer: str | None = None
+    seconds = OptionalKey[float](int, float)
 
 
 class Offer(Remark):

@@ -9,10 +9,11 @@ from typing import Any
 
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
-from filmlog.log.events import DeptWoke
+from filmlog.log.events import DeptWoke, FlagRaised
 from filmlog.players.mend_reply import mended
 from filmlog.players.player import Outcome, Player, cost, prompt
 from filmlog.players.read_reply import fault_in, read_reply
+from filmlog.projections.causes import first_attempt
 from filmlog.projections.state import project
 from filmlog.projections.versions import versions_of
 from filmlog.shipped import DATA
@@ -53,6 +54,10 @@ class Rehearsal(Player):
     def check(self, wake: DeptWoke) -> None:
         check_brief(wake.payload.given("brief"))
 
+    def usd_for(self, read: int, written: int) -> float | None:
+        usd: float | None = cost(self._price_as, read, written)["usd"]
+        return usd
+
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
         for entry in _prepared(wake, log):
             reply, _ = mended(entry["says"], wake.payload.given("reply_schema"))
@@ -88,12 +93,29 @@ def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
         "version": (wake.payload.inputs or {}).get(wake.target or ""),
         "gate": wake.gate,
     }
-    occasion = "".join(map(wake.payload.given, ("notes", "flag", "digest")))
-    for entry in script()["replies"]:
-        fits = all(entry.get(k, fact) == fact for k, fact in facts.items())
-        if fits and entry.get("when", "") in occasion:
-            yield entry
+    if wake.payload.given("versions"):
+        yield {"says": _choice(wake, log, facts)}
+        return
+    yield from _entries(facts, "".join(map(wake.payload.given, ("notes", "flag", "digest"))))
     if kind == "relock":
         yield {"says": {"locks": {name: lock.value for name, (lock, _) in state.locks.items()}}}
     elif kind in _UNPREPARED:
         yield {"says": _UNPREPARED[kind]}
+
+
+def _entries(facts: dict[str, Any], occasion: str) -> Iterator[dict[str, Any]]:
+    for entry in script()["replies"]:
+        fits = all(entry.get(k, fact) == fact for k, fact in facts.items())
+        if fits and entry.get("when", "") in occasion:
+            yield entry
+
+
+def _choice(wake: DeptWoke, log: Log, facts: dict[str, Any]) -> dict[str, Any]:
+    """The script's ruling on a flag, as a choice between two versions."""
+    flag = log.typed(str(first_attempt(log, wake).caused_by), FlagRaised).payload
+    scripted = (it for entry in script()["replies"] for it in entry["says"].get("flags", ()))
+    suggested = next((it["suggested"] for it in scripted if it["reason"] == flag.reason), "")
+    ruling = next((it["says"] for it in _entries(facts, suggested)), _UNPREPARED["rule"])
+    is_new_first = f"\nA: {flag.suggested}\n" in wake.payload.given("versions")
+    is_upheld = ruling["decision"] == "uphold"
+    return {"difference": ruling["reason"], "better": "A" if is_new_first == is_upheld else "B"}

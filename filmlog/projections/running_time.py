@@ -40,10 +40,40 @@ _A_FILM = re.compile(
     r"[ -](?:long\b|(?:[\w-]+ ){0,2}"
     r"(?:film|clip|video|movie|short|spot|ad|advert|commercial|trailer|teaser|documentary)\b)"
 )
+# A brief that opens by naming a film and its length, as in "a 30-second ad for soap".
+_PLAINLY = re.compile(
+    rf"(?:(?:make|shoot|plan|write) )?(?:an? )?({_NUMBER})[ -](second|minute)(?:[ -]long)? "
+    r"(?:(?:short|silent|animated|tv|music) )?"
+    r"(?:film|clip|video|movie|short|spot|ad|advert|commercial|trailer|teaser|documentary"
+    r"|comedy|drama|western|thriller|musical|romance|animation)"
+    r"(?:$|[,.:;]| (?:about|of|for|on|in|where|that|with|set|showing)\b)"
+)
+
+
+def stated_seconds(brief: str) -> float | None:
+    """The running time, if the brief opens with it. A length anywhere else may not be the film's.
+
+    >>> stated_seconds("A 30-second ad for her ten-minute walk"), stated_seconds("A 48-hour strike")
+    (30.0, None)
+    """
+    text = re.sub(r"[\u2010-\u2014]", "-", " ".join(brief.casefold().split()))
+    found = _PLAINLY.match(text)
+    return (_seconds(found[1], "", found[2]) or None) if found else None
+
+
+def seconds_given(answer: str) -> float:
+    """An answer that is a length and nothing else, such as "45", "1:30" or "2 minutes"."""
+    text = answer.casefold().strip(" .")
+    text = re.sub(r"^(\d+)(?::|m ?)(\d\d?)s?$", r"\1 minutes \2 seconds", text)
+    text = re.sub(r"^[\d.]+$", r"\g<0> seconds", text)
+    amounts = re.findall(_AMOUNT, text) if _LENGTH.fullmatch(text) else []
+    if not (seconds := sum(_seconds(*amount) for amount in amounts)):
+        raise FilmlogError(f"{answer!r} is no running time. Give one as '45' or '2 minutes'.")
+    return checked_seconds(seconds)
 
 
 def seconds_in(brief: str) -> float | None:
-    """The running time that an English brief gives, if it gives one.
+    """The running time of a film that recorded none. It can misread, but it must never change.
 
     Of several lengths, one that describes the film wins, as in "a 30-second ad" or "an ad, 30
     seconds". "A 90s ad" may name a decade, so it wins only if no other does. Then the first wins.
@@ -83,13 +113,14 @@ def _seconds(number: str, and_a_half: str, unit: str) -> float:
 
 
 def running_time(state: State) -> float | None:
-    """The seconds that the film was opened with. If it recorded none, those in its brief."""
+    """The seconds that the film was opened with, or that were guessed for it since."""
     if not state.brief:
         return None
     opening = state.brief.payload
     if "seconds" not in opening:
         return seconds_in(opening.brief or "")
-    return opening.seconds if opening.seconds and 0 < opening.seconds < _LONGEST else None
+    seconds = state.guessed_seconds or opening.seconds
+    return seconds if seconds and 0 < seconds < _LONGEST else None
 
 
 def checked_seconds(seconds: object) -> float:

@@ -67,6 +67,7 @@ class State:
 
     n: int = 0
     brief: ev.GateOpened | None = None
+    guessed_seconds: float | None = None  # The running time, if a model proposed it.
     gates: dict[str | None, Gate] = field(default_factory=dict)
     gate: Gate | None = None  # The one last opened.
     artifacts: dict[str, ev.ArtifactCommitted] = field(default_factory=dict)
@@ -137,8 +138,12 @@ class State:
                 self._change_gate(round=event.round)
             case ev.GateClosed():
                 self._change_gate(closed=event)
+                self.asks = {}
             case ev.PartsWaived(payload=waiver) if self.gate:
                 self._change_gate(waived=self.gate.waived.union(waiver.parts))
+                self.asks = {
+                    id: it for id, it in self.asks.items() if it.target not in waiver.parts
+                }
             case ev.DailiesRecorded():
                 self.dailies += (event,)
             case ev.ArtifactProposed(payload=proposal):
@@ -149,10 +154,12 @@ class State:
                 self.asks[event.id] = event
             case ev.AskAnswered(payload=answer):
                 self.asks.pop(answer.ask, None)
-            case ev.GuessTaken():
+            case ev.GuessTaken(payload=guess):
                 self.guesses[event.id] = event
+                self.guessed_seconds = guess.seconds or self.guessed_seconds
             case ev.GuessReviewed(payload=review):
                 self.guesses.pop(review.guess, None)
+                self.guessed_seconds = review.seconds or self.guessed_seconds
             case ev.OfferMade():
                 self.offers[event.id] = event
             case ev.OfferTried(payload=choice) | ev.OfferDismissed(payload=choice):

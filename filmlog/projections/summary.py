@@ -6,7 +6,12 @@ from filmlog.log.payloads import Part
 from filmlog.words import clip, count, spaced
 
 _CLOSED = {"converged": "converged", "round_cap": "at the round cap", "you": "by you"}
-_TASKS = {"lock": "set the locks", "relock": "revisit the locks", "record": "record the dailies"}
+_TASKS = {
+    "time": "propose a running time",
+    "lock": "set the locks",
+    "relock": "revisit the locks",
+    "record": "record the dailies",
+}
 
 
 def summary(event: Event, chars: int = 200) -> str:

@@ -10,7 +10,7 @@ from filmlog.log.events import is_bookkeeping
 from filmlog.players.player import Outcome, Player, cost
 from filmlog.players.read_reply import read_reply
 from filmlog.players.rehearsal import script
-from filmlog.projections.checks import Rules
+from filmlog.projections.checks import NO_RULES
 from tests.servers import picture, reply_to
 
 BRIEF = script()["brief"]
@@ -52,8 +52,7 @@ def swatch(shot):
 
 def unchecked(crew=None):
     """A crew with no checks, for tests of the rounds: a puppet's random shots would fail them."""
-    nothing = Rules(running_time=(), coverage={}, reference={}, text=())
-    return fl.crew(crew).model_copy(update={"checks": nothing})
+    return fl.crew(crew).model_copy(update={"checks": NO_RULES})
 
 
 def start(model=None, log=None, brief=BRIEF, seconds=None, checked=False, **options):
@@ -114,6 +113,11 @@ def parts(log, artifact):
 
 def closings(log):
     return [(e.gate, e.round, e.payload.reason) for e in of_type(log, "gate.closed")]
+
+
+def rewrite(action="She bites the thread.", part="beat-2"):
+    """A critic's reply. `flag` gives one for editions 1 and 2."""
+    return {"flags": [{"reason": "It drags.", "part": part, "should_read": {"action": action}}]}
 
 
 def flag(part, severity="revise"):

@@ -28,7 +28,6 @@ def talkative():
         Puppet()
         .say("story", "write", "script", {"requests": said})
         .say("story", "revise", "script", lambda w: new_beat(w.payload.given("notes")), always=True)
-        .say("director", "rule", "script", {"decision": "uphold"}, always=True)
     )
 
 
@@ -87,7 +86,7 @@ def test_whenever_you_call_for_a_change_the_owner_makes_it_because_of_you(name, 
 
 
 def test_keeping_dismissing_and_noting_cost_nothing_even_if_the_cap_left_work_owing():
-    council = film(puppet := talkative(), round_cap=1)
+    council = film(puppet := talkative(), round_cap=1, edition=2)
     ruling = {"decision": "overrule"} | request("change_lock", "vision", "Joy.")
     puppet.say("edit", "review", "shot_list", flag("shot-1"))
     puppet.say("director", "rule", "shot_list", ruling)
@@ -172,9 +171,62 @@ def test_a_revision_leaves_alone_a_part_that_you_edited_while_the_call_was_out()
     assert actions[:2] == ["Mine.", "Theirs."]
 
 
-def test_closing_a_gate_while_a_call_is_out_keeps_its_cost_and_drops_its_reply():
+def notes(log):
+    return [e.payload.text for e in of_type(log, "note.recorded")]
+
+
+def test_closing_a_gate_while_a_call_is_out_keeps_its_reply_and_pays_once():
     puppet = Puppet()
     council = start(puppet)
+    mine = {"parts": [{"subject": "place", "description": f"Lane {n}."} for n in (1, 2, 3)]}
+    puppet.say("design", "write", "look", lambda _: council.close_gate() and mine)
+    reaction(council)
+    assert closings(council.log)[1] == ("planning", 1, "you")
+    assert wakes(council.log).count(("design", "write", "look")) == 1
+    assert parts(council.log, "look")["look-1"]["description"] == "Lane 1."
+
+
+def test_what_you_waive_while_its_call_is_out_is_not_written_and_a_note_says_so():
+    puppet = Puppet()
+    council = start(puppet)
+    puppet.say("design", "write", "look", lambda _: council.waive("look") and {})
+    puppet.say("sound", "write", "sound_plan", {})
+    reaction(council)
+    assert "look" not in fl.project(council.log).artifacts
+    assert sum("came after you had moved on" in it for it in notes(council.log)) == 1
+
+
+def test_what_you_waive_while_its_reply_waits_for_its_batch_is_not_written():
+    puppet = Puppet()
+    council = start(puppet)
+    puppet.say("sound", "write", "sound_plan", lambda _: council.waive("look") and {})
+    reaction(council)
+    assert "look" not in fl.project(council.log).artifacts
+    assert "Left the look unwritten, as you waived it meanwhile." in notes(council.log)
+
+
+@pytest.mark.parametrize("act", [lambda c: c.waive("treatment"), lambda c: c.close_gate()])
+def test_a_question_lapses_when_you_waive_its_subject_or_close_its_gate(act):
+    council = start()
+    ask = council.run().event
+    act(council)
+    assert fl.open_asks(council.log).is_empty()
+    assert council.run().state == "wrapped"
+    with pytest.raises(fl.FilmlogError, match="has lapsed"):
+        council.answer(ask, "A")
+
+
+def test_you_can_reorder_an_artifact():
+    council = film()
+    edit = council.edit("cut", {}, order=["clip-3", "clip-1", "clip-2"])
+    reaction(council)
+    assert list(parts(council.log, "cut")) == ["clip-3", "clip-1", "clip-2"]
+    assert edit.payload.summary == "You changed the order."
+
+
+def test_on_edition_2_closing_a_gate_while_a_call_is_out_keeps_its_cost_and_drops_its_reply():
+    puppet = Puppet()
+    council = start(puppet, edition=2)
     puppet.say("camera", "review", "script", lambda _: council.close_gate() and flag("beat-1"))
     reaction(council)
     assert closings(council.log)[0] == ("ideation", 1, "you")
@@ -240,6 +292,15 @@ def test_a_gate_that_you_close_gets_its_dailies_and_its_work_is_picked_up_later(
         (lambda c: c.edit("script", {"beat-1": "x"}), "id and its fields"),
         (lambda c: c.edit("script", {}), "id and its fields"),
         (lambda c: c.edit("script", {1: {"action": "x"}}), "parts.3.id"),
+        (
+            lambda c: c.edit("script", {"beat-1": {"action": " "}}),
+            "action of beat-1 can't be empty",
+        ),
+        (lambda c: c.edit("cut", {"clip-1": {"seconds": 0}}), "a number above 0"),
+        (lambda c: c.edit("cut", {"clip-1": {"seconds": float("nan")}}), "a number above 0"),
+        (lambda c: c.edit("shot_list", {"shot-1": {"beat": "beat-99"}}), "no beat 'beat-99'"),
+        (lambda c: c.edit("cut", {}, order=["clip-2", "clip-1"]), "each part of the cut once"),
+        (lambda c: c.edit("cut", {}, order="clip-1"), "each part of the cut once"),
         (lambda c: c.change_lock("spine", "imageled"), "Did you mean 'image_led'"),
         (lambda c: c.change_lock("vision", fl.locks(c.log)["value"][0]), "is already"),
         (lambda c: c.reject_take(c.log[0].id, "No."), "is no take"),

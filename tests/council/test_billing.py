@@ -30,7 +30,7 @@ def on(server):
 @pytest.fixture
 def council(on, path):
     council = on(fl.create(path))
-    council.open("a door opens")
+    council.open("a door opens", seconds=10)
     return council
 
 

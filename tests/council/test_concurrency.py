@@ -8,7 +8,21 @@ import pytest
 
 import filmlog as fl
 from filmlog.players.player import Outcome
-from tests.council.support import DOWN, Puppet, film, finish, flag, of_type, start, swatch, wakes
+from tests.council.support import (
+    DOWN,
+    Puppet,
+    film,
+    finish,
+    of_type,
+    rewrite,
+    start,
+    swatch,
+    wakes,
+)
+
+
+def for_the_critic(wake):
+    return {"better": "A" if wake.payload.task.endswith("swapped") else "B"}
 
 
 class Jittery(Puppet):
@@ -19,11 +33,9 @@ class Jittery(Puppet):
     def __init__(self, seed=0):
         super().__init__()
         self.chance, self.lock = random.Random(seed), threading.Lock()
-        for critic in ("camera", "sound"):
-            self.say(
-                critic, "review", "script", {"flags": flag("beat-1")["flags"] * 2}, always=True
-            )
-        self.say("edit", "review", "shot_list", flag("shot-2"), always=True)
+        for critic, part in (("camera", "beat-1"), ("sound", "beat-2")):
+            self.say(critic, "review", "script", rewrite(f"{critic}'s way.", part), always=True)
+        self.say("director", "rule", "script", for_the_critic, always=True)
 
     def play(self, wake, log):
         with self.lock:
@@ -79,8 +91,8 @@ def test_a_stored_film_keeps_its_serial_schedule():
 
 def test_one_failed_call_neither_holds_back_nor_loses_the_others():
     def crew(*first):
-        puppet = Puppet().say("camera", "review", "script", *first, flag("beat-2"))
-        return puppet.say("sound", "review", "script", flag("beat-1"))
+        puppet = Puppet().say("camera", "review", "script", *first, rewrite(part="beat-2"))
+        return puppet.say("sound", "review", "script", rewrite(part="beat-1"))
 
     council = start(crew(DOWN), concurrency=4)
     status = finish(council)

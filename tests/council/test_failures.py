@@ -17,9 +17,9 @@ from tests.council.support import (
     Puppet,
     film,
     finish,
-    flag,
     of_type,
     reaction,
+    rewrite,
     start,
     story,
     swatch,
@@ -83,7 +83,7 @@ def test_a_film_that_failed_can_go_on_under_a_new_council_and_model():
     ],
 )
 def test_the_film_goes_on_without_a_call_that_you_skip(call, missing):
-    council = start(Puppet().say(*call, DOWN).say("sound", "review", "script", flag("beat-1")))
+    council = start(Puppet().say(*call, DOWN).say("sound", "review", "script", rewrite()))
     council.skip(finish(council).event)
     reaction(council)
     assert council.crew.artifacts.keys() - set(fl.artifacts(council.log)["artifact"]) == missing

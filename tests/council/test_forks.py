@@ -14,10 +14,10 @@ from tests.council.support import (
     closings,
     film,
     finish,
-    flag,
     of_type,
     reaction,
     request,
+    rewrite,
     start,
     story,
     swatch,
@@ -64,7 +64,7 @@ def test_waivers_and_skips_are_followed_too(no_calls):
 
 def test_a_log_cut_at_any_event_is_finished_from_what_it_holds(tmp_path):
     def crew():
-        busy = flag("beat-1") | request("offer", "A song.", part="")
+        busy = rewrite() | request("offer", "A song.", part="")
         return Puppet().say("camera", "review", "script", busy, always=True)
 
     whole = film(first := crew()).log
@@ -114,7 +114,7 @@ def test_the_same_request_made_twice_gets_the_first_reply_first_and_the_second_s
         return [e.payload.reason for e in of_type(reaction(council), "ruling.issued")]
 
     rulings = [{"decision": "overrule", "reason": reason} for reason in ("One.", "Two.", "Three.")]
-    parent = film(Puppet().say("director", "rule", "cut", *rulings))
+    parent = film(Puppet().say("director", "rule", "cut", *rulings), edition=2)
     n = len(parent.log)
     parent.raise_flag("cut", "Slow.")
     assert flags_twice(parent) == ["One.", "Two.", "Three."]
@@ -234,3 +234,26 @@ def test_a_schema_in_a_log_fetches_nothing(fitting, server, monkeypatch):
     assert any(
         "no schema that can be read" in e.payload.text for e in of_type(log, "note.recorded")
     )
+
+
+def test_a_fork_that_is_resumed_without_what_it_reused_says_so_before_it_pays(tmp_path):
+    parent = film(puppet := Puppet()).log
+    path, paid = tmp_path / "fork.jsonl", puppet.calls
+    options = {"model": puppet, "renderer": swatch}
+    fl.Council(fl.fork(parent, 1, path), reuse=parent, follow=parent, **options).step()
+    for forgetful in ({}, {"reuse": parent}):
+        with pytest.raises(fl.FilmlogError, match="run with reuse=<untitled>, follow=<untitled>"):
+            fl.Council(fl.load(path, append=True), **forgetful, **options).run()
+    fl.Council(fl.load(path, append=True), reuse=parent, follow=parent, **options).run()
+    assert puppet.calls == paid
+
+    council = fl.Council(fl.load(path, append=True), **options)  # After the wrap, none is needed.
+    council.change_lock("vision", "Joy.")
+    assert council.run().state == "wrapped"
+
+
+def test_a_councils_own_fork_is_guarded_from_the_start_and_can_be_told_to_go_alone(tmp_path):
+    film(puppet := Puppet()).fork(1, path := tmp_path / "fork.jsonl")
+    with pytest.raises(fl.FilmlogError, match=r"give reuse=\[\]"):
+        fl.Council(fl.load(path, append=True), puppet).run()
+    assert fl.Council(fl.load(path, append=True), puppet, reuse=[]).run().spent.calls == 1

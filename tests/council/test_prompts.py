@@ -58,7 +58,7 @@ def test_a_critic_is_shown_what_its_department_reads():
     design = crew.departments["design"].model_copy(update={"reads": ("look", "shot_list", "cut")})
     crew = crew.model_copy(update={"departments": crew.departments | {"design": design}})
     stored = [fl.example("the-fitting")[:1]]
-    for reuse, expected in (([], ["look", "cut", "shot_list"]), (stored, ["shot_list"])):
+    for reuse, expected in (([], ["script", "look", "cut", "shot_list"]), (stored, ["shot_list"])):
         log = film(crew=crew, reuse=reuse).log
         review = next(
             e for e in model_wakes(log) if e.actor.skill == "design@v1" and e.actor.role == "critic"
@@ -82,7 +82,7 @@ def test_a_crews_own_wording_replaces_the_prompts():
         ("A western.", None, 3, 6),
         ("A three-minute western.", None, 18, 45),
         (BRIEF, 60, 6, 15),
-        ("A two-hour western.", None, 200, 200),
+        ("A 120-minute western.", None, 200, 200),
     ],
 )
 def test_the_running_time_sets_how_many_shots_there_may_be(brief, seconds, least, most):

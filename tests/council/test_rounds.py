@@ -1,3 +1,5 @@
+"""The rounds. Arguments here are on edition 2; `test_rewrites.py` has those of edition 3."""
+
 import pytest
 
 import filmlog as fl
@@ -33,7 +35,7 @@ def arguing(severity="revise", ruling=UPHOLD):
 
 
 def at_the_cap(model, **options):
-    council = start(model, **options)
+    council = start(model, edition=2, **options)
     council.answer(council.run().event, "A")
     return council, council.run()
 
@@ -56,7 +58,7 @@ def test_nothing_is_written_until_you_choose_a_treatment():
 
 
 def test_step_makes_one_call_and_round_stops_at_the_rounds_end():
-    council = start(puppet := arguing())
+    council = start(puppet := arguing(), edition=2)
     council.answer(council.step().event, "A")
     assert (council.step().state, puppet.calls) == ("ready", 2)
     assert (council.round().round, council.log[-1].type) == (1, "revision.requested")
@@ -70,7 +72,7 @@ def test_a_critic_with_nothing_to_say_leaves_an_idle_note():
 
 
 def test_a_revised_beat_leads_back_through_the_ruling_to_your_answer():
-    log = film(arguing(), round_cap=2).log
+    log = film(arguing(), round_cap=2, edition=2).log
     blame = fl.blame(log, "script")
     assert blame["version"].to_list() == [2, 1, 1]
     chain = fl.why(log, blame["event"][0])["type"].to_list()
@@ -86,20 +88,20 @@ def test_why_a_single_shot_changed_is_the_ruling_behind_that_version():
 
 
 def test_an_overruled_flag_is_resolved_and_nothing_is_revised():
-    log = film(arguing(ruling=OVERRULE)).log
+    log = film(arguing(ruling=OVERRULE), edition=2).log
     assert [e.payload.how for e in of_type(log, "flag.resolved")] == ["overruled"]
     assert closings(log)[0] == ("ideation", 1, "converged")
 
 
 def test_a_note_needs_no_ruling():
-    log = film(arguing("note")).log
+    log = film(arguing("note"), edition=2).log
     assert not of_type(log, "ruling.issued")
     assert closings(log)[0] == ("ideation", 1, "converged")
 
 
 @pytest.mark.parametrize("cap", [1, 3])
 def test_the_cap_closes_a_gate_and_leaves_its_flag_visible(cap):
-    log = film(arguing(), round_cap=cap).log
+    log = film(arguing(), round_cap=cap, edition=2).log
     assert closings(log)[0] == ("ideation", cap, "round_cap")
     assert fl.open_flags(log)["ruling"].to_list() == ["uphold"]
 
@@ -115,7 +117,7 @@ def test_a_block_at_the_cap_is_put_to_you_each_time():
 
 
 def test_a_cap_raised_midway_holds_from_there_on():
-    council = start(arguing(), round_cap=1)
+    council = start(arguing(), round_cap=1, edition=2)
     council.run()
     council.round_cap = 2
     assert closings(reaction(council))[0] == ("ideation", 2, "round_cap")
@@ -137,7 +139,7 @@ def test_past_the_gates_limit_a_question_becomes_a_guess():
 
 def test_a_tool_that_a_role_lacks_is_denied_and_the_rest_of_the_reply_stands():
     overreach = request("change_lock", "vision", "Mine.", part="") | flag("beat-1", "note")
-    log = film(Puppet().say("sound", "review", "script", overreach)).log
+    log = film(Puppet().say("sound", "review", "script", overreach), edition=2).log
     assert [e.payload.tool for e in of_type(log, "tool.denied")] == ["change_lock"]
     assert fl.locks(log)["version"].to_list() == [1, 1]
     assert fl.open_flags(log)["department"].to_list() == ["sound"]
@@ -150,7 +152,7 @@ def test_a_tool_that_a_role_lacks_is_denied_and_the_rest_of_the_reply_stands():
 def test_the_director_may_change_a_lock_but_only_to_what_it_can_hold(lock, value, versions):
     ruling = OVERRULE | request("change_lock", lock, value)
     puppet = Puppet().say("camera", "review", "script", flag("beat-1"))
-    log = film(puppet.say("director", "rule", "script", ruling)).log
+    log = film(puppet.say("director", "rule", "script", ruling), edition=2).log
     assert fl.locks(log)["version"].to_list() == versions
     assert len(of_type(log, "tool.denied")) == (versions == [1, 1])
 
@@ -201,7 +203,7 @@ def test_every_gate_closes_with_seven_sections_whose_lines_point_at_its_events()
 
 def test_long_dailies_are_cut_to_about_400_words_and_say_how_much_is_left():
     puppet = arguing().say("producer", "record", None, {"lead": "On and on. " * 300})
-    dailies = fl.project(film(puppet, round_cap=40).log).dailies[0].payload
+    dailies = fl.project(film(puppet, round_cap=40, edition=2).log).dailies[0].payload
     texts = [dailies.lead, *(line.text for section in SECTIONS for line in dailies[section])]
     assert 320 < len(" ".join(texts).split()) < 450
     assert dailies.argued[-1].text == f"…and {40 - len(dailies.argued) + 1} more."
@@ -214,7 +216,7 @@ def test_a_department_reads_the_dailies_once_in_its_first_bundle_of_the_next_gat
         first, *rest = (
             e.payload.given("dailies") for e in planning if e.actor.department == department
         )
-        assert "Roads not taken" in first
+        assert "Script v1" in first
         assert not any(rest)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import filmlog as fl
-from filmlog.council import council as council_module
+from filmlog.council import opening as opening_module
 from filmlog.council.config.edition import FIRST, LATEST
 from filmlog.players.player import Player
 from filmlog.shipped import DATA
@@ -70,7 +70,7 @@ def test_a_film_keeps_the_prompts_that_it_was_opened_with(monkeypatch):
         update={"prompts": LATEST.prompts.model_copy(update={"lines": lines})}
     )
     with monkeypatch.context() as patch:
-        patch.setattr(council_module, "LATEST", other)
+        patch.setattr(opening_module, "LATEST", other)
         log = film().log
     assert any(text.startswith("Set vision v1") for text in fl.dailies(log)["text"])
     assert fl.replay(fl.loads(fl.export(log))) is None

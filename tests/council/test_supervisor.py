@@ -3,7 +3,18 @@
 import pytest
 
 import filmlog as fl
-from tests.council.support import Puppet, film, new_beat, of_type, parts, reaction, start, wakes
+from tests.council.support import (
+    Puppet,
+    film,
+    new_beat,
+    of_type,
+    parts,
+    reaction,
+    start,
+    step_until,
+    wakes,
+    written,
+)
 
 BEATS = [{"action": text} for text in ("She sews.", "She stops.", "She smiles.")]
 
@@ -83,11 +94,11 @@ def test_a_beat_with_no_shot_goes_back_to_camera():
 
 
 def test_arithmetic_fits_the_shots_and_the_cut_to_time_and_says_so():
-    log = film(crew_of(shots=((1, 6), (2, 10), (3, 10)), clips=(8, 20, 4)), checked=True).log
-    assert (seconds(log, "shot_list"), seconds(log, "cut")) == ([2.3, 3.9, 3.8], [2.5, 6.3, 1.2])
+    log = film(crew_of(shots=((1, 6), (2, 10), (3, 10)), clips=(6, 8, 10)), checked=True).log
+    assert (seconds(log, "shot_list"), seconds(log, "cut")) == ([2.3, 3.9, 3.8], [2.5, 3.3, 4.2])
     fitted = fl.project(log).artifacts["cut"]
     assert (fitted.actor.role, fitted.actor.model) == ("producer", None)
-    assert fitted.payload.summary == "Fitted from 32 to 10 seconds by arithmetic, with no model."
+    assert fitted.payload.summary == "Fitted from 24 to 10 seconds by arithmetic, with no model."
     assert "revise" not in {task for _, task, _ in wakes(log)}
     assert (fl.open_flags(log).height, fl.replay(log)) == (0, None)
 
@@ -103,6 +114,56 @@ def test_what_arithmetic_cannot_fit_goes_to_the_owner():
     council = film(crew_of(), checked=True)
     council.edit("cut", {"clip-3": {"seconds": 30}})
     assert wakes(reaction(council))[0] == ("edit", "revise", "cut")
+
+
+def test_a_clip_that_outlasts_its_shot_is_retimed_by_arithmetic():
+    log = film(crew_of(shots=((1, 0.5), (2, 4), (3, 5)), clips=(8, 1, 1)), checked=True).log
+    assert seconds(log, "cut") == [0.5, 4.2, 5.3]
+    assert fl.checks(log)["passed"].all()
+    assert "revise" not in {task for _, task, _ in wakes(log)}
+
+
+def with_cut(*shots):
+    clips = [{"shot": f"shot-{n}", "seconds": (2, 3, 5)[n - 1], "out": "Cut."} for n in shots]
+    puppet = Puppet().say("edit", "write", "cut", {"parts": clips})
+    puppet.lines += crew_of().lines
+    return puppet
+
+
+def test_a_cut_out_of_order_is_only_a_note_which_its_owner_reads_when_it_next_revises():
+    council = film(with_cut(3, 1, 2), checked=True)
+    assert fl.open_flags(council.log)["severity"].to_list() == ["note"]
+    assert "revise" not in {task for _, task, _ in wakes(council.log)}
+    council.edit("sound_plan", {"cue-1": {"description": "Rain."}})
+    notes = of_type(reaction(council), "dept.woke")[0].payload.given("notes")
+    assert "goes back from beat-3 to beat-1" in notes
+
+
+def test_a_cut_that_leaves_out_a_beat_goes_back_to_its_owner_only_on_edition_3():
+    for edition, is_asked in ((3, True), (2, False)):
+        log = film(with_cut(1, 3, 3), checked=True, edition=edition, round_cap=1).log
+        notes = " ".join(e.payload.given("notes") for e in of_type(log, "dept.woke"))
+        assert ("No clip shows beat-2" in notes) == is_asked
+
+
+def test_silence_twice_costs_no_call():
+    cues = [{"beat": f"beat-{n}", "kind": "silence", "description": "Silence."} for n in (1, 3)]
+    puppet = crew_of().say("sound", "write", "sound_plan", {"parts": cues})
+    log = film(puppet, checked=True).log
+    assert (of_type(log, "flag.raised"), fl.checks(log)["passed"].all()) == ([], True)
+
+
+def test_a_film_that_skips_its_shots_and_its_cut_scores_less_than_one_with_a_fault():
+    council = step_until(start(crew_of(), checked=True), written("look"))
+    council.waive(["shot_list", "cut"])
+    reaction(council)
+    checks = fl.checks(council.log)
+    assert checks.filter(check="present", passed=False)["artifact"].to_list() == [
+        "shot_list",
+        "cut",
+    ]
+    flawed = fl.checks(film(with_cut(3, 1, 2), checked=True).log)
+    assert checks["passed"].mean() < flawed["passed"].mean() < 1
 
 
 def test_a_three_minute_brief_gets_a_three_minute_cut():

@@ -4,14 +4,15 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from string import Template
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
-from filmlog.council.config.edition import FIRST
+from filmlog.council.config.edition import LATEST
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log import YOU, StrPath
-from filmlog.projections.checks import Rules
+from filmlog.projections.checks import NO_RULES, Rules
 from filmlog.shipped import DATA
 
 Tool = Literal["guess", "offer", "ask", "note", "change_lock"]
@@ -24,6 +25,8 @@ SHIPPED = DATA / "crew"
 MOST_PARTS = 200  # In one artifact.
 # A bundle's parts are named after artifacts, and after these. So no artifact may take these names.
 _TAKEN = ("skill", "brief", "dailies", "locks", "flag", "notes", "digest", "task", "reply_schema")
+_ARTIFACT_TASKS = ("propose", "write", "revise", "review", "rule")
+_ARTIFACT_WORDS = ("part", "count", "brief", "rules")  # Only those tasks have these placeholders.
 
 
 class _Table(BaseModel):
@@ -106,6 +109,14 @@ class Crew(_Table):
             data["skills"][skill] = text
         return validated(data | {"name": f"{self.name}+{skill}"}, "The crew", [SHIPPED])
 
+    def with_task(self, task: str, text: str) -> "Crew":
+        """This crew with another `text` for one `task`, such as "review" or "write".
+
+        The text may hold the placeholders that the editions' own do, such as `$artifact`.
+        """
+        data = self.plain() | {"tasks": self.tasks | {task: text}, "name": f"{self.name}+{task}"}
+        return _usable(validated(data, "The crew"), "The crew")
+
     def without_critics(self) -> "Crew":
         """This crew with no reviews, so that only the checks and you raise flags."""
         data = self.plain()
@@ -163,7 +174,7 @@ class Crew(_Table):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        _among("task", self.tasks, FIRST.prompts.tasks)
+        _among("task", self.tasks, LATEST.prompts.tasks)
         _among("artifact", self.needed_by(None), self.artifacts)
         if len({gate.name for gate in self.gates}) < len(self.gates):
             raise FilmlogError("Two gates have one name. Rename one.")
@@ -239,6 +250,30 @@ def validated(data: Any, source: object, folders: Iterable[Path] = ()) -> Crew:
     return crew.model_copy(update={"skills": skills})
 
 
+def _usable(crew: Crew, source: object, own_checks: Iterable[str] = ()) -> Crew:
+    """Refuse a placeholder that wouldn't be filled in, or a check that would never run.
+
+    A crew that a log records is taken as it is, so that its film still opens.
+    """
+    for task, text in crew.tasks.items():
+        words = [] if task in TOOLS else list(LATEST.prompts.placeholders)
+        if task not in _ARTIFACT_TASKS:
+            words = [word for word in words if word not in _ARTIFACT_WORDS]
+        _among("placeholder", Template(text).get_identifiers(), words, f"{source}: tasks.{task}")
+
+    # A default check is passed over if the crew lacks its artifact or, unless the crew's file
+    # spells that check out, its field.
+    defaults = Rules().names()
+    spelled_out = NO_RULES.model_copy(update={key: getattr(crew.checks, key) for key in own_checks})
+    for name in crew.checks.names():
+        artifact, _, field = name.partition(".")
+        if name not in defaults or (artifact in crew.artifacts and name in spelled_out.names()):
+            _among("artifact", [artifact], crew.artifacts, f"{source}: checks")
+            spec = crew.artifacts[crew.artifacts[artifact].copies or artifact]
+            _among("field", filter(None, [field]), spec.fields, f"{source}: checks: {name}")
+    return crew
+
+
 def _text(path: Path) -> str:
     with disk_errors("read", path):
         try:
@@ -257,10 +292,11 @@ def crew(source: StrPath | Crew | None = None) -> Crew:
     'crew+camera@v1'
     """
     if isinstance(source, Crew):
-        return source
+        return _usable(source, "The crew")
     path = Path(source or SHIPPED / "crew.toml").expanduser()
     try:
         data = tomllib.loads(_text(path))
     except tomllib.TOMLDecodeError as error:
         raise FilmlogError(f"{path} isn't valid TOML: {error}. Mend that line.") from None
-    return validated({"name": path.stem} | data, path, [SHIPPED, path.parent])
+    read = validated({"name": path.stem} | data, path, [SHIPPED, path.parent])
+    return _usable(read, path, data.get("checks", ()))

@@ -1,12 +1,13 @@
-"""An edition: the prompts that a film uses, and the rules that its schedule follows.
+"""An edition: a film's prompts, the shapes of its replies, and the choices of its schedule.
 
-Changing either would stop a stored film from replaying, and its forks from reusing its replies.
+Changing any would stop a stored film from replaying, and its forks from reusing its replies.
 So a film's first event records its edition, and this module shares no wording with the screens.
 A log that records no edition was opened with the first.
 """
 
 import re
 import tomllib
+from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -17,14 +18,22 @@ from filmlog.errors import FilmlogError
 from filmlog.log.events import FlagRaised, GateOpened
 from filmlog.log.payloads import Part
 
+_FILES = Path(__file__).parent / "editions"
+_NUMBERS = range(1, len(list(_FILES.glob("*.toml"))) + 1)
+
 
 class Prompts(BaseModel, frozen=True, extra="forbid"):
+    """`editions/1.toml` explains each key."""
+
     edition: int
-    order: tuple[str, ...]  # Of a bundle's parts. "artifacts" stands for all that the job reads.
-    system_message: str  # If empty, the department's skill is the system message.
-    show_shape: bool  # Describe the reply in words and bound it by tokens, not by `maxLength`.
-    no_part: str  # What a model gives as a `part` when it means none.
+    order: tuple[str, ...]
+    system_message: str
+    show_shape: bool
+    no_part: str
+    briefing: tuple[str, ...]
+    placeholders: tuple[str, ...]
     tasks: dict[str, str]
+    replies: dict[str, dict[str, Any]]
     lines: dict[str, str]
 
     def say(self, line: str, /, **values: object) -> str:
@@ -35,9 +44,17 @@ class Prompts(BaseModel, frozen=True, extra="forbid"):
 
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
-    checks: bool  # Whether failed checks raise flags, and prompts and schemas allow for them.
-    critics_read: bool  # Whether a critic is shown what its department `reads`.
-    batches: bool  # Whether jobs that don't depend on each other wake together.
+    """`editions/1.toml` explains each key."""
+
+    checks: bool
+    faults: dict[str, str]
+    critics_read: bool
+    critics_read_sources: bool
+    batches: bool
+    guesses_time: bool
+    compares: bool
+    drop_wins: bool
+    keeps_late_replies: bool
 
 
 class Edition(BaseModel, frozen=True):
@@ -47,29 +64,41 @@ class Edition(BaseModel, frozen=True):
     schedule: Schedule
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: dict[str, Any], changes: dict[str, Any], depth: int = 2) -> dict[str, Any]:
+    """Tables are merged only to this `depth`, so that a reply's shape is replaced whole."""
     merged = dict(base)
     for key, value in changes.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _merged(base[key], value)
+        if depth and isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value, depth - 1)
         elif value is not None:
             merged[key] = value
     return merged
 
 
-def _read(number: int) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / f"editions/{number}.toml").read_text("utf-8"))
+@cache
+def _read(number: int) -> Edition:
+    """An edition's file gives only what differs from the one before."""
+    before = _read(number - 1).model_dump() if number > 1 else {}
+    return Edition(**_merged(before, tomllib.loads((_FILES / f"{number}.toml").read_text("utf-8"))))
 
 
-FIRST = Edition(**_read(1))
-LATEST = Edition(**_merged(_read(1), _read(2)))
+def edition(number: int) -> Edition:
+    if isinstance(number, bool) or number not in _NUMBERS:
+        raise FilmlogError(f"There is no edition {number!r}. Give one from 1 to {_NUMBERS[-1]}.")
+    return _read(int(number))
+
+
+FIRST = edition(1)
+LATEST = edition(_NUMBERS[-1])
 
 
 def edition_of(opening: GateOpened) -> Edition:
-    """The edition that a film's first event records. What it leaves out is as in the first."""
+    """The edition that a film's first event records. What it omits is as in that one's file."""
     recorded = {"prompts": opening.payload.prompts, "schedule": opening.payload.schedule}
+    number = (opening.payload.prompts or {}).get("edition")
+    shipped = _read(int(number)) if number in _NUMBERS and number else FIRST
     try:
-        return Edition(**_merged(FIRST.model_dump(), recorded))
+        return Edition(**_merged(shipped.model_dump(), recorded))
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise FilmlogError(

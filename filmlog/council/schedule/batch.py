@@ -1,5 +1,7 @@
 """Which calls are under way, and which of their replies are still to be turned into events."""
 
+from collections.abc import Callable
+
 from filmlog.calls.history import is_worth_retrying
 from filmlog.council.config.crew import Crew
 from filmlog.council.schedule.replies import consequences
@@ -7,6 +9,10 @@ from filmlog.council.schedule.state import CouncilState, OpenJob
 from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.log.notes import InterventionNote
 from filmlog.projections.timeline import Timeline
+
+
+def _is_waived(work: OpenJob, needs: tuple[str, ...]) -> bool:
+    return work.wake.target in needs and work.wake.job in ("propose", "write") and not work.outcome
 
 
 class BatchTracker(Timeline):
@@ -22,7 +28,9 @@ class BatchTracker(Timeline):
         self.batch: list[OpenJob] = []
         self.is_gathering = False  # Whether more wakes may still join the batch.
         self.intervention: InterventionNote | None = None  # It applies to the next job to wake.
+        self.late: list[ev.ActivityCompleted] = []  # Unused replies that no note explains yet.
         self.unanswered: dict[str, ev.DeptWoke] = {}  # All wakes that have no outcome, by id.
+        self._dropped: set[str] = set()  # The wakes of jobs that were given up.
 
         # The schedule never reads these. They say what to tell the user.
         self.denials: dict[str | None, ev.ToolDenied] = {}  # By wake: a budget that refused it.
@@ -73,6 +81,8 @@ class BatchTracker(Timeline):
                     work.outcome = event
                     if isinstance(event, ev.ActivityFailed) and not event.payload.interrupted:
                         work.failures += 1
+                elif isinstance(event, ev.ActivityCompleted) and event.caused_by in self._dropped:
+                    self.late.append(event)
             case _ if answered and answered.drafts and event.actor.department != YOU:
                 # This is the next of the events that the job's reply leads to.
                 if ev.is_note(event, "idle") and any(
@@ -82,17 +92,39 @@ class BatchTracker(Timeline):
                 del answered.drafts[0]
                 if not answered.drafts:
                     self._finish(answered)
+            case ev.NoteRecorded() if self.late and event.caused_by == self.late[0].id:
+                del self.late[0]
             case ev.NoteRecorded(payload=note) if answered and not answered.has_reply:
                 if note.kind == "retry":
                     answered.retry, answered.failures = event, 0
                 elif note.kind == "skip":
                     self._finish(answered, skip=event)
             case ev.AssetSkipped(payload=skip):
-                self.batch = [
-                    w for w in self.batch if w.has_reply or w.wake.payload.item != skip.item
-                ]
+                self._drop(lambda work: work.wake.payload.item == skip.item)
             case ev.GateClosed():
-                self.batch = [work for work in self.batch if work.has_reply]
+                self._drop(lambda work: not self._is_still_wanted(work, event))
+            case ev.PartsWaived(payload=waiver) if self._keeps_late_replies:
+                self._drop(lambda work: _is_waived(work, waiver.parts))
+
+    @property
+    def _keeps_late_replies(self) -> bool:
+        return self.state.edition.schedule.keeps_late_replies
+
+    def _is_still_wanted(self, work: OpenJob, closing: ev.GateClosed) -> bool:
+        """Whether the next gate would only make this call again, and pay twice."""
+        if not self._keeps_late_replies or closing.gate == self.state.crew.gates[-1].name:
+            return False
+        is_an_argument = work.wake.job == "rule" or (
+            work.requests and not any(map(self.state.is_from_the_user, work.requests))
+        )
+        return not is_an_argument and not work.outcome
+
+    def _drop(self, is_unwanted: Callable[[OpenJob], bool]) -> None:
+        """Give up on some jobs. One that has its reply is finished all the same."""
+        for work in [it for it in self.batch if not it.has_reply and is_unwanted(it)]:
+            self.batch.remove(work)
+            if self._keeps_late_replies:
+                self._dropped.add(work.wake.id)
 
     def _wake(self, wake: ev.DeptWoke) -> None:
         """A wake is either another attempt at a job in the batch, or a new job."""

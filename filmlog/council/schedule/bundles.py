@@ -10,7 +10,8 @@ from typing import Any
 
 from filmlog.council.config.crew import Slot
 from filmlog.council.config.edition import part_line, place, spaced
-from filmlog.council.schedule import dailies, reply_outline
+from filmlog.council.schedule import dailies, reply_outline, rewrites
+from filmlog.council.schedule.check_flags import notes_from_checks
 from filmlog.council.schedule.jobs import Job, changed_inputs, missing_parts
 from filmlog.council.schedule.reply_schema import (
     ids_to_cover,
@@ -21,7 +22,6 @@ from filmlog.council.schedule.reply_schema import (
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import events as ev
-from filmlog.players.player import Schema
 
 Bundle = list[tuple[str, str]]
 
@@ -36,11 +36,17 @@ def wake(state: CouncilState, job: Job) -> Draft:
         call["item"] = job.item
     else:
         schema = reply_schema(state, job)
-        bundle = _for_a_model(state, job, artifacts, locks, schema)
+        outline = ""
+        if state.prompts.show_shape:
+            outline = reply_outline.described(schema, state.prompts)
+            call["max_tokens"] = reply_outline.token_limit(schema)
+            schema = reply_outline.without_lengths(schema)
+        bundle = _for_a_model(state, job, artifacts, locks, outline)
+        bundle.append(
+            ("reply_schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":")))
+        )
         if state.settings.sampling:
             call["sampling"] = state.settings.sampling
-        if state.prompts.show_shape:
-            call["max_tokens"] = reply_outline.token_limit(schema)
     read = state.versions(artifacts, locks)
     payload = {
         "task": job.task,
@@ -56,14 +62,17 @@ def _reading(state: CouncilState, job: Job) -> tuple[tuple[str, ...], tuple[str,
     """The artifacts and the locks that a job reads."""
     target = job.target or ""
     department = state.crew.departments[job.department]
+    schedule = state.edition.schedule
+    spec = state.crew.artifacts.get(target)
+    sources = spec.reads if spec and schedule.critics_read_sources else ()
     match job.kind:
         case "lock" | "relock":
             return department.reads, tuple(state.crew.locks)
         case "rule":
-            return (target,), tuple(state.crew.locks)
+            return (*sources, target), tuple(state.crew.locks)
         case "review":
-            reads = department.reads if state.edition.schedule.critics_read else ()
-            others = (name for name in reads if name != target)
+            reads = department.reads if schedule.critics_read else ()
+            others = (name for name in dict.fromkeys([*sources, *reads]) if name != target)
             return (*others, target), (department.reviews[target],)
         case "propose" | "write" | "revise":
             return (*state.crew.artifacts[target].reads, target), state.crew.artifacts[target].locks
@@ -75,7 +84,7 @@ def _for_a_model(
     job: Job,
     artifacts: tuple[str, ...],
     locks: tuple[str, ...],
-    schema: Schema,
+    outline: str,
 ) -> Bundle:
     film, prompts = state.film, state.prompts
     held = (film.locks[name].lock for name in locks if name in film.locks)
@@ -85,8 +94,12 @@ def _for_a_model(
         "brief": state.brief,
         "locks": "\n".join(prompts.say("lock", name=it.name, value=it.value) for it in held),
         "task": _task(state, job),
+        "reply shape": outline,
     }
-    if film.dailies and job.department not in state.briefed:
+    if isinstance(job.cause, ev.FlagRaised) and job.cause.payload.should_read:
+        # The dailies are left out, so that the two orders differ in nothing else.
+        texts["versions"] = rewrites.versions(state, job.cause)
+    elif film.dailies and job.department not in state.briefed:
         texts["dailies"] = dailies.as_text(film.dailies[-1].payload.plain(), prompts)
     if isinstance(job.cause, ev.FlagRaised):
         texts["flag"] = _flag(state, job.cause)
@@ -94,17 +107,13 @@ def _for_a_model(
         texts["notes"] = "\n".join(_notes(state, job))
     if job.kind == "record":
         texts["digest"] = dailies.as_text(dailies.sections(state), prompts)
-    if prompts.show_shape:
-        texts["reply shape"] = reply_outline.described(schema, prompts)
-        schema = reply_outline.without_lengths(schema)
 
     bundle: Bundle = []
     for name in prompts.order:
         if name == "artifacts":
-            bundle += [(it, _artifact(state, it)) for it in artifacts if it in film.artifacts]
+            bundle += [(it, _artifact(state, it, job)) for it in artifacts if it in film.artifacts]
         elif name in texts:
             bundle.append((name, texts[name]))
-    bundle.append(("reply_schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":"))))
     return bundle
 
 
@@ -116,9 +125,13 @@ def _for_a_renderer(state: CouncilState, job: Job) -> Bundle:
     return [("shot", json.dumps(shot, ensure_ascii=False, sort_keys=True))]
 
 
-def _artifact(state: CouncilState, name: str) -> str:
-    parts = state.film.artifacts[name].payload.parts
-    return "\n".join(state.prompts.say("part", id=part.id, text=part_line(part)) for part in parts)
+def _artifact(state: CouncilState, name: str, job: Job) -> str:
+    lines = {part.id: part_line(part) for part in state.film.artifacts[name].payload.parts}
+    flag = job.cause
+    if isinstance(flag, ev.FlagRaised) and flag.payload.should_read and name == flag.target:
+        # Shown in its place, the old version would give itself away.
+        lines[str(flag.payload.part)] = state.prompts.say("in_question")
+    return "\n".join(state.prompts.say("part", id=id, text=text) for id, text in lines.items())
 
 
 def _flag(state: CouncilState, event: ev.FlagRaised) -> str:
@@ -140,6 +153,7 @@ def _notes(state: CouncilState, job: Job) -> Iterator[str]:
             yield state.prompts.say("stale", name=spaced(name))
         for part in missing_parts(state, job.target):
             yield state.prompts.say("missing_part", part=part)
+        yield from notes_from_checks(state, job.target)
 
 
 def _tasks(state: CouncilState) -> dict[str, str]:
@@ -165,10 +179,11 @@ def _task(state: CouncilState, job: Job) -> str:
             words["count"] = str(spec.options)
         else:
             words["count"] = reply_outline.how_many(*part_range(state, job.target), state.prompts)
-        if state.edition.schedule.checks:
-            words["brief"] = state.brief
+        words["brief"] = state.brief
+        if "rules" in state.prompts.placeholders:
             words["rules"] = "".join(f" {rule}" for rule in _rules(state, job.target))
-    asked = [job.kind] if job.kind == "record" else [job.kind, "requests"]
+    words = {name: word for name, word in words.items() if name in state.prompts.placeholders}
+    asked = [job.kind, "requests"] if "requests" in state.prompts.replies[job.kind] else [job.kind]
     return "\n".join(Template(tasks[name]).safe_substitute(words) for name in asked)
 
 
@@ -178,7 +193,7 @@ def _rules(state: CouncilState, artifact: str) -> Iterator[str]:
     if advice := state.prompts.lines.get(f"advice_{artifact}"):
         yield advice
     if state.seconds:
-        is_timed = artifact in state.crew.checks.running_time
+        is_timed = artifact in state.rules.running_time
         rule = "rule_running_time" if is_timed else "rule_film_length"
         yield state.prompts.say(rule, part=part, seconds=f"{state.seconds:g}")
     for slot in state.crew.artifacts[artifact].fields.values():

@@ -10,19 +10,33 @@ from filmlog.council.config.edition import spaced
 from filmlog.council.schedule.state import CheckKey, CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import events as ev
-from filmlog.projections.checks import Result, results
+from filmlog.log.payloads import Part
+from filmlog.projections.checks import Parts, Result, parts_of, results_of
 from filmlog.projections.running_time import seconds_of
+
+
+def failures(state: CouncilState, parts: Parts) -> dict[CheckKey, Result]:
+    """The checks that these parts fail, of those that the film's edition acts on."""
+    faults = [fault for fault, severity in state.edition.schedule.faults.items() if severity]
+    return {
+        CheckKey(result.check, result.artifact, result.part): result
+        for result in results_of(parts, state.rules, state.seconds, faults)
+        if result.fault and result.artifact in state.crew.artifacts
+    }
+
+
+def notes_from_checks(state: CouncilState, artifact: str) -> Iterator[str]:
+    """What the checks have only noted, for the artifact's owner to weigh when it next revises."""
+    for key, result in failures(state, parts_of(state.film)).items():
+        flag = state.check_flags.get(key)
+        is_open_note = flag and flag.payload.severity == "note" and flag.id in state.film.flags
+        if key.artifact == artifact and is_open_note and artifact not in state.ordered_by_user:
+            yield reason_for(state, result)
 
 
 def react_to_checks(state: CouncilState) -> Iterator[Draft]:
     """What the checks call for now, most pressing first."""
-    if not state.edition.schedule.checks:
-        return
-    failing = {
-        CheckKey(result.check, result.artifact, result.part): result
-        for result in results(state.film, state.crew.checks, state.seconds)
-        if result.fault and result.artifact in state.crew.artifacts
-    }
+    failing = failures(state, parts_of(state.film))
     producer = state.actor("producer")
     flags = {key: flag for key, flag in state.check_flags.items() if flag.id in state.film.flags}
 
@@ -39,14 +53,15 @@ def react_to_checks(state: CouncilState) -> Iterator[Draft]:
             commit = state.film.artifacts[result.artifact]
             # A coverage result names a part of another artifact, such as the beat with no shot.
             part = None if result.check == "coverage" else result.part
-            raised = {"severity": "revise", "reason": _reason(state, result), "part": part}
+            severity = state.edition.schedule.faults[str(result.fault)]
+            raised = {"severity": severity, "reason": reason_for(state, result), "part": part}
             raised |= {"check": result.check, "checked": result.part}
             yield Draft("flag.raised", producer, commit.id, raised, result.artifact)
 
     # Mend what arithmetic can. A flag from an earlier gate stays open, but is left alone.
     faults = [(flag, failing[key]) for key, flag in flags.items() if flag.id in state.contested]
     for flag, result in faults:
-        if result.check == "running_time" and (fitted := _fitted(state, flag, result)):
+        if fitted := _fitted(state, flag, result):
             yield fitted
 
     # Ask each artifact's owner to mend the rest.
@@ -58,12 +73,12 @@ def react_to_checks(state: CouncilState) -> Iterator[Draft]:
             if flag.target == target and flag.id not in requested
         }
         if here and not state.crew.artifacts[str(target)].copies:
-            reasons = "\n".join(_reason(state, result) for result in here.values())
+            reasons = "\n".join(reason_for(state, result) for result in here.values())
             request = {"flags": list(here), "instruction": reasons}
             yield Draft("revision.requested", producer, next(iter(here)), request, target)
 
 
-def _reason(state: CouncilState, result: Result) -> str:
+def reason_for(state: CouncilState, result: Result) -> str:
     return state.prompts.say(
         f"failed_{result.fault}",
         artifact=spaced(result.artifact),
@@ -74,25 +89,59 @@ def _reason(state: CouncilState, result: Result) -> str:
 
 
 def _fitted(state: CouncilState, flag: ev.FlagRaised, result: Result) -> Draft | None:
-    """A commit that scales the parts to the running time. Seconds that the user set are kept.
+    """A commit that mends a length by arithmetic, if that can be done.
 
-    None if the parts can't be scaled to fit.
+    The parts are scaled to the running time. If a clip would then outlast its shot, the cut takes
+    its shots' proportions instead.
     """
-    parts = state.film.artifacts[result.artifact].payload.parts
-    free = [p for p in parts if state.timed_by_user.get((result.artifact, p.id)) != seconds_of(p)]
-    kept = sum(seconds_of(part) for part in parts if part not in free)
-    tenths = _scaled([seconds_of(part) for part in free], round(((state.seconds or 0) - kept) * 10))
-    total = kept + sum(tenths) / 10
-    off = round(abs(total - (state.seconds or 0)), 6)
-    if not tenths or min(tenths) < 1 or off > (state.seconds or 0) * state.crew.checks.tolerance:
-        return None
-    seconds = {part.id: n / 10 if n % 10 else n // 10 for part, n in zip(free, tenths, strict=True)}
-    payload = {
-        "summary": state.prompts.say("fitted", **result.facts),
-        "parts": [p.plain() | {"seconds": seconds.get(p.id, p.get("seconds"))} for p in parts],
-        "resolves": [flag.id],
+    name = result.artifact
+    parts = state.film.artifacts[name].payload.parts
+
+    def overruns(timed: tuple[Part, ...]) -> bool:
+        failing = failures(state, parts_of(state.film) | {name: timed})
+        return any(key.check == "length" and key.artifact == name for key in failing)
+
+    def commit(timed: tuple[Part, ...], summary: str) -> Draft:
+        payload = {"summary": summary, "parts": [it.plain() for it in timed], "resolves": [flag.id]}
+        return Draft("artifact.committed", state.actor("producer"), flag.id, payload, name)
+
+    scaled = None
+    if result.check == "running_time":
+        scaled = _retimed(state, name, [seconds_of(part) for part in parts])
+    if result.check == "length" or (scaled and overruns(scaled)):
+        for cut, field, source in state.rules.cuts():
+            if cut == name and source in state.film.artifacts:
+                shots = {it.id: seconds_of(it) for it in state.film.artifacts[source].payload.parts}
+                timed = _retimed(state, name, [shots.get(str(it.get(field)), 0) for it in parts])
+                if timed and not overruns(timed):
+                    return commit(
+                        timed, state.prompts.say("fitted_to_source", source=spaced(source))
+                    )
+    return commit(scaled, state.prompts.say("fitted", **result.facts)) if scaled else None
+
+
+def _retimed(state: CouncilState, artifact: str, lengths: list[float]) -> tuple[Part, ...] | None:
+    """The parts in the proportions of `lengths`, if they can so fill the running time.
+
+    Seconds that the user set are kept.
+    """
+    parts = state.film.artifacts[artifact].payload.parts
+    goal = state.seconds or sum(lengths)
+    free = {
+        part.id: length
+        for part, length in zip(parts, lengths, strict=True)
+        if state.timed_by_user.get((artifact, part.id)) != seconds_of(part)
     }
-    return Draft("artifact.committed", state.actor("producer"), flag.id, payload, result.artifact)
+    kept = sum(seconds_of(part) for part in parts if part.id not in free)
+    tenths = _scaled(list(free.values()), round((goal - kept) * 10))
+    off = round(abs(kept + sum(tenths) / 10 - goal), 6)
+    if not tenths or min(tenths) < 1 or off > goal * state.rules.tolerance:
+        return None
+    seconds = {id: n / 10 if n % 10 else n // 10 for id, n in zip(free, tenths, strict=True)}
+    return tuple(
+        Part.model_validate(part.plain() | {"seconds": seconds.get(part.id, part.get("seconds"))})
+        for part in parts
+    )
 
 
 def _scaled(lengths: list[float], total: int) -> list[int]:

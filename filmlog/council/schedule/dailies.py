@@ -11,12 +11,17 @@ from filmlog.log.payloads import SECTIONS
 _WORDS = 320  # With the lead and the "more" lines, about 400.
 
 
-def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
-    """Each section's lines. To stay short, the sections take turns until the words run out."""
+def every_line(state: CouncilState) -> dict[str, list[dict[str, str]]]:
     found: dict[str, list[dict[str, str]]] = {name: [] for name in SECTIONS}
     for event in state.in_wake_order(state.events):
         for section, text in _lines(state, event):
             found[section].append({"text": shortened(text, 180), "event": event.id})
+    return found
+
+
+def sections(state: CouncilState) -> dict[str, list[dict[str, str]]]:
+    """Each section's lines. To stay short, the sections take turns until the words run out."""
+    found = every_line(state)
     kept = dict.fromkeys(SECTIONS, 0)
     words = 0
     for turn in range(max(map(len, found.values()))):
@@ -38,7 +43,7 @@ def as_text(dailies: dict[str, Any], prompts: Prompts) -> str:
     """The dailies as a model reads them."""
     lines = (
         prompts.say(f"heading_{name}") + ": " + " ".join(line["text"] for line in dailies[name])
-        for name in SECTIONS
+        for name in prompts.briefing
         if dailies[name]
     )
     return "\n".join(lines) or prompts.say("nothing_happened")

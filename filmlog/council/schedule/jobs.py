@@ -34,17 +34,25 @@ def owed(state: CouncilState) -> Iterator[Job]:
     if gate := state.film.gate:
         needed = state.crew.needed_by(gate.opened.gate)
         artifacts = [name for name in state.crew.in_order() if name in needed]
+        if _needs_a_running_time(state):
+            yield Job(state.crew.who("director"), "director", "time", None, gate.opened)
         yield from _making(state, artifacts, gate.opened)
         yield from _reviewing(state, artifacts)
-        yield from rulings(state)
+        yield from _ruling(state)
         if RENDER_SHEET in artifacts:
             yield from _rendering(state)
+
+
+def _needs_a_running_time(state: CouncilState) -> bool:
+    if not state.edition.schedule.guesses_time or state.was_timed or state.seconds:
+        return False
+    return any(name in state.rules.running_time for name in state.crew.needed_by(None))
 
 
 def next_in_batch(state: CouncilState, batch: list[ev.DeptWoke]) -> Job | None:
     """The next job that can join this batch, because it needs no result of those in it."""
     role = batch[0].actor.role
-    if batch[0].job in ("lock", "relock", "record"):
+    if batch[0].job in ("time", "lock", "relock", "record"):
         return None
     # The artifacts that are being written, or that wait for one that is.
     changing = {wake.target for wake in batch}
@@ -126,19 +134,41 @@ def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterato
 
 def _reviewing(state: CouncilState, artifacts: list[str]) -> Iterator[Job]:
     for name in artifacts:
-        if commit := state.film.artifacts.get(name):
+        if (commit := state.film.artifacts.get(name)) and not _was_the_last_word(state, commit):
             for critic, department in state.crew.departments.items():
                 is_new = state.reviewed.get((critic, name)) != commit.payload.version
                 if is_new and name in department.reviews:
                     yield Job(critic, "critic", "review", name, commit)
 
 
-def rulings(state: CouncilState) -> Iterator[Job]:
+def _was_the_last_word(state: CouncilState, commit: ev.ArtifactCommitted) -> bool:
+    """A version that wins in a gate's last round isn't argued over again in the next gate."""
+    gate = state.film.gates.get(commit.gate)
+    if not (state.edition.schedule.compares and gate and gate.closed):
+        return False
+    came_before = state.position[commit.id] < state.position[gate.closed.id]
+    return gate.reason == "round_cap" and came_before
+
+
+def undecided(state: CouncilState) -> Iterator[ev.FlagRaised]:
+    """The flags that wait for a ruling."""
     for flag in state.in_wake_order(state.contested.values()):
         is_decided = flag.id in state.film.rulings or flag.id in state.ruled_on
-        if flag.id in state.film.flags and not is_decided and not state.is_from_a_check(flag.id):
-            subject = f"on flag {state.flag_numbers[flag.id]}"
-            yield Job(state.crew.who("director"), "director", "rule", flag.target, flag, subject)
+        if not is_decided and not state.is_from_a_check(flag.id):
+            yield flag
+
+
+def _ruling(state: CouncilState) -> Iterator[Job]:
+    """Of several critics' versions of one part, the director takes up one at a time."""
+    taken_up = set()
+    for flag in undecided(state):
+        if flag.payload.should_read and (flag.target, flag.payload.part) in taken_up:
+            continue
+        taken_up.add((flag.target, flag.payload.part))
+        subject = f"on flag {state.flag_numbers[flag.id]}"
+        if flag.id in state.won_once:
+            subject += ", swapped"
+        yield Job(state.crew.who("director"), "director", "rule", flag.target, flag, subject)
 
 
 def _rendering(state: CouncilState) -> Iterator[Job]:

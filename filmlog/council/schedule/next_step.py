@@ -21,7 +21,12 @@ def next_step(tracker: BatchTracker) -> Step:
     state = tracker.state
     if not (gate := state.film.gate):
         return Stop("waiting", "There is no brief yet. Give one with council.open(brief).")
-    if tracker.batch:
+    step: Step
+    if tracker.late:
+        reply = tracker.late[0]
+        note = {"kind": "idle", "text": "This reply came after you had moved on, and wasn't used."}
+        step = Draft("note.recorded", reply.actor.plain(), reply.id, note, reply.target)
+    elif tracker.batch:
         step = next(_in_a_batch(tracker))
     elif gate.closed:
         step = _between_gates(state, gate.closed)
@@ -59,7 +64,7 @@ def _in_a_batch(tracker: BatchTracker) -> Iterator[Step]:
             if work.wake.job == "record":
                 note = {"kind": "skip", "text": "The dailies stand without a lead."}
                 yield Draft("note.recorded", state.actor("producer"), failure.id, note)
-            who = f"{failure.actor.department} {failure.actor.role}"
+            who = " ".join(dict.fromkeys([failure.actor.department, failure.actor.role]))
             yield Stop("failed", f"The {who}'s call failed: {failure.payload.error}", failure.id)
 
 
@@ -110,9 +115,9 @@ def _in_a_round(state: CouncilState, gate: Gate) -> Iterator[Step]:
 
 
 def _end_of_round(state: CouncilState, gate: Gate, jobs: list[Job]) -> Draft:
-    flags = state.in_wake_order(it for it in state.contested.values() if it.id in state.film.flags)
+    flags = state.in_wake_order(state.contested.values())
     blocks = [flag for flag in flags if flag.payload.severity == "block"]
-    last = state.in_wake_order([gate.opened, *state.events])[-1]
+    last = state.latest or gate.opened
     producer = state.actor("producer")
     if not (jobs or flags or state.film.unwritten):
         return Draft("gate.closed", producer, last.id, {"reason": "converged"})

@@ -6,7 +6,8 @@ from filmlog.council.config.crew import Crew
 from filmlog.council.config.edition import part_line, spaced
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.check_flags import react_to_checks
-from filmlog.council.schedule.jobs import Job, rulings
+from filmlog.council.schedule.jobs import Job, undecided
+from filmlog.council.schedule.rewrites import settlements
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import USER, Event, events as ev
@@ -17,6 +18,7 @@ def reactions(state: CouncilState) -> Iterator[Draft]:
     for event in state.inbox.values():
         if reaction := _react(state, event):
             yield reaction
+    yield from settlements(state)
     yield from react_to_checks(state)
     yield from _revision_requests(state)
     yield from _waivers(state)
@@ -39,7 +41,7 @@ def _react(state: CouncilState, event: Event) -> Draft | None:
         case ev.RulingIssued(payload=ruling) if ruling.flag in state.film.flags:
             payload = {"flag": ruling.flag, "how": "overruled"}
             return Draft("flag.resolved", event.actor.plain(), event.id, payload, event.target)
-        case ev.GuessReviewed(payload=review) if review.verdict == "change":
+        case ev.GuessReviewed(payload=review):
             guess = state.event(review.guess, ev.GuessTaken)
             return _revise(state, event, guess, f"{guess.payload.question} {review.answer}")
         case ev.OfferTried(payload=tried):
@@ -88,10 +90,11 @@ def _source_of(state: CouncilState, target: str | None) -> str | None:
 
 def _revision_requests(state: CouncilState) -> Iterator[Draft]:
     """One request for each artifact, once every flag on it has its ruling."""
-    waiting = {job.target for job in rulings(state)}
+    waiting = {flag.target for flag in undecided(state)}
     flags = state.film.flags
     decided = state.in_wake_order(state.upheld.values())
     upheld = [(flags[it.payload.flag], it) for it in decided if it.payload.flag in flags]
+    upheld = [(flag, ruling) for flag, ruling in upheld if not flag.payload.should_read]
     for target in dict.fromkeys(flag.target for flag, _ in upheld):
         if target not in waiting:
             here = [(flag, ruling) for flag, ruling in upheld if flag.target == target]

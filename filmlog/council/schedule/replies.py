@@ -5,11 +5,12 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
-from filmlog.council.config.edition import shortened, spaced
-from filmlog.council.schedule import dailies
+from filmlog.council.config.edition import part_line, shortened, spaced
+from filmlog.council.schedule import dailies, rewrites
 from filmlog.council.schedule.state import CouncilState, OpenJob
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, events as ev
+from filmlog.log.payloads import Part
 from filmlog.players.read_reply import fault_in
 
 _LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
@@ -23,7 +24,12 @@ def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityComple
         return [reply.idle(f"The recorded reply can't be used: {fault}")]
     if job in ("propose", "write", "revise") and reply.name not in state.crew.artifacts:
         return [reply.idle(f"The crew no longer makes the {spaced(reply.name)}.")]
+    is_waived = reply.name in state.given_up and job in ("propose", "write")
+    if is_waived and state.edition.schedule.keeps_late_replies:
+        return [reply.idle(f"Left the {spaced(reply.name)} unwritten, as you waived it meanwhile.")]
     match job:
+        case "time":
+            drafts = reply.time()
         case "propose":
             drafts = reply.propose()
         case "write":
@@ -47,6 +53,14 @@ def _parts(commit: ev.ArtifactCommitted | None) -> dict[str, dict[str, Any]]:
     return {part.id: part.plain() for part in commit.payload.parts} if commit else {}
 
 
+def _in_order(parts: dict[str, Any], order: list[str]) -> dict[str, Any]:
+    """The parts that `order` names change places with each other. The rest stay where they are."""
+    named = [id for id in dict.fromkeys(order) if id in parts]
+    moving = iter(named)
+    ids = [next(moving) if id in named else id for id in parts]
+    return {id: parts[id] for id in ids}
+
+
 class _Reply:
     """A reply that fits its schema. Each kind of job has a method that gives its events."""
 
@@ -65,6 +79,11 @@ class _Reply:
     def idle(self, text: str) -> Draft:
         """A note that the reply changed nothing."""
         return self.draft("note.recorded", kind="idle", text=text)
+
+    def time(self) -> Iterator[Draft]:
+        say, seconds = self.state.prompts.say, self.said["seconds"]
+        guess = say("this_long", seconds=f"{seconds:g}")
+        yield self.draft("guess.taken", question=say("how_long"), guess=guess, seconds=seconds)
 
     def propose(self) -> Iterator[Draft]:
         choices = []
@@ -96,9 +115,15 @@ class _Reply:
         parts = before | changed
         least = self.state.crew.artifacts[self.name].parts[0]
         for id in self.said["drop"]:
-            if id not in changed and id not in yours and len(parts) > least:
+            may_go = id not in changed or self.state.edition.schedule.drop_wins
+            if may_go and id not in yours and len(parts) > least:
                 parts.pop(id, None)
-        if parts == before:
+        is_moved_by_user = [id for id in before if id in read] != [
+            id for id in read if id in before
+        ]
+        if not is_moved_by_user:
+            parts = _in_order(parts, self.said.get("order", []))
+        if list(parts.items()) == list(before.items()):
             yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
             return
         asked = (flag for request in self.work.requests for flag in request.payload.flags)
@@ -113,13 +138,21 @@ class _Reply:
 
     def review(self) -> Iterator[Draft]:
         against = next((f"{k}@v{v}" for k, v in self.work.wake.payload.locks.items()), None)
-        for flag in self.said["flags"]:
+        flags = self.said["flags"]
+        if self.state.edition.schedule.compares:
+            read = _parts(self.work.target_at_wake)
+            flags = [self._rewrite(flag) for flag in flags if flag["part"] in read]
+        for flag in flags:
             yield replace(self.draft("flag.raised", **flag), against=against)
-        if not self.said["flags"]:
+        if not flags:
             yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
 
     def rule(self) -> Iterator[Draft]:
         flag = self.state.event(self.work.first.caused_by, ev.FlagRaised)
+        if flag.payload.should_read:
+            choice = rewrites.after_a_choice(self.state, flag, self.activity)
+            yield replace(choice, actor=self.actor)
+            return
         ruling = {"flag": flag.id, "decision": self.said["decision"], "reason": self.said["reason"]}
         yield replace(self.draft("ruling.issued", **ruling), against=flag.against)
 
@@ -172,6 +205,10 @@ class _Reply:
     def _part(self, id: str, said: dict[str, Any]) -> dict[str, Any]:
         fields = self.state.crew.artifacts[self.name].fields
         return {"id": id, **{name: said.get(name, "") for name in fields}}
+
+    def _rewrite(self, flag: dict[str, Any]) -> dict[str, Any]:
+        line = part_line(Part.model_validate({"id": flag["part"], **flag["should_read"]}))
+        return {"severity": "revise", "suggested": line} | flag
 
     def _lock(self, values: dict[str, Any]) -> Draft:
         held = {name: lock.value for name, (lock, _) in self.state.film.locks.items()}

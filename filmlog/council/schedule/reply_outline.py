@@ -44,6 +44,8 @@ def _kind(schema: Schema, prompts: Prompts) -> str:
         return prompts.say("shape_choice", choices=", ".join(choices))
     if schema["type"] == "string":
         return prompts.say("shape_text", words=max(1, schema["maxLength"] // _CHARS_PER_WORD))
+    if schema["type"] == "integer":
+        return prompts.say("shape_number")
     if schema["type"] == "object":
         return prompts.say("shape_object")
     least = schema["minItems"]
@@ -58,8 +60,8 @@ def _kind(schema: Schema, prompts: Prompts) -> str:
 
 
 def how_many(least: int, most: int, prompts: Prompts) -> str:
-    if least == most and prompts.show_shape:
-        return str(least)
+    if least == most:
+        return prompts.say("exactly", count=least)
     return prompts.say("range", least=least, most=most)
 
 

@@ -1,35 +1,79 @@
-"""The JSON schema of each reply. They are small and strict, so that small models can fit them."""
+"""The JSON schema of each reply: the edition's shape for the task, filled in from the film."""
 
 import math
 from collections.abc import Iterable
 from typing import Any
 
-from filmlog.council.config.crew import MOST_PARTS, TOOLS, Artifact, Slot
+from filmlog.council.config.crew import MOST_PARTS, Slot
 from filmlog.council.schedule.jobs import Job, missing_parts
 from filmlog.council.schedule.reply_outline import closed_object
 from filmlog.council.schedule.state import CouncilState
+from filmlog.errors import FilmlogError
 from filmlog.players.player import Schema
 from filmlog.projections.running_time import seconds_of
 
 
 def reply_schema(state: CouncilState, job: Job) -> Schema:
-    if job.kind == "record":
-        return closed_object(lead=_text(320))
-    ids: list[str] = []
-    if job.kind in ("lock", "relock"):
-        reply = {"locks": closed_object(**_slots(state, locks_to_set(state, job)))}
-    elif job.kind == "rule":
-        reply = {"reason": _text(240), "decision": _one_of(["uphold", "overrule"])}
-    else:
-        ids = _part_ids(state, job)
-        reply = _on_an_artifact(state, job, state.crew.artifacts[str(job.target)], ids)
-    request = closed_object(
-        tool=_one_of(TOOLS),
-        **({"part": _one_of([state.prompts.no_part, *ids])} if ids else {}),
-        text=_text(180),
-        detail=_text(140),
-    )
-    return closed_object(**reply, requests=_list(request, 0, 2))
+    names = state.prompts.replies | _from_the_film(state, job)
+    try:
+        return _schema(names[job.kind], names)
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        raise FilmlogError(
+            f"This filmlog can't follow `prompts.replies.{job.kind}` in the film's first event. "
+            "Upgrade filmlog, or restore the log if it was edited."
+        ) from None
+
+
+def _schema(shape: Any, names: dict[str, Any]) -> Schema:
+    """A shape as a schema. `editions/1.toml` explains the notation."""
+
+    def named(value: Any) -> Any:
+        return names[value.removeprefix("$")] if isinstance(value, str) else value
+
+    match shape := named(shape):
+        case int(chars):
+            return {"type": "string", "maxLength": chars}
+        case list(choices):
+            return _one_of(choices)
+        case _Fields():
+            return closed_object(**{key: _schema(it, names) for key, it in shape.items()})
+        case {"each": item, "count": count}:
+            least, most = named(count)
+            items = _schema(item, names)
+            return {"type": "array", "items": items, "minItems": least, "maxItems": most}
+        case {"least": least, "most": most}:
+            return {"type": "integer", "minimum": least, "maximum": most}
+    fields = _Fields()
+    for key, value in shape.items():
+        if key == "*":
+            fields.update(named(value))
+        elif named(value) is not None:
+            fields[key] = value
+    return _schema(fields, names)
+
+
+class _Fields(dict[str, Any]):
+    """The shapes of an object's keys. A crew may call a field anything, even `each`."""
+
+
+def _from_the_film(state: CouncilState, job: Job) -> dict[str, Any]:
+    """What the `$names` in a shape stand for. A key whose name stands for None is left out."""
+    if job.target not in state.crew.artifacts or job.kind == "rule":
+        return {"fields": _fields(state, locks_to_set(state, job)), "id_or_none": None}
+    spec = state.crew.artifacts[job.target]
+    ids = _part_ids(state, job)
+    least, most = part_range(state, job.target)
+    return {
+        "fields": _fields(state, spec.fields),
+        "held_fields": _held_fields(state, job.target),
+        "id": ids or [state.prompts.no_part],
+        "id_or_none": [state.prompts.no_part, *ids] if ids else None,
+        "options": (spec.options, spec.options),
+        "parts": (least, most),
+        "changes": (0, most),
+        "drops": (0, most - spec.parts[0]),
+        "ids": (0, len(ids)),
+    }
 
 
 def locks_to_set(state: CouncilState, job: Job) -> dict[str, Slot]:
@@ -42,15 +86,13 @@ def part_range(state: CouncilState, artifact: str) -> tuple[int, int]:
     """The least and the most parts that an artifact may have, in a film of this running time."""
     spec = state.crew.artifacts[artifact]
     least, most = spec.parts
-    if not state.edition.schedule.checks:
-        return least, most
     if state.seconds and spec.seconds_each:
         shortest, longest = spec.seconds_each
         least = max(least, math.ceil(state.seconds / longest))
         most = max(most, math.ceil(state.seconds / shortest))
     least = max(least, len(ids_to_cover(state, artifact)))
     for slot in spec.fields.values():  # A cut has room for every shot.
-        if {artifact, slot.part_of} <= set(state.crew.checks.running_time):
+        if {artifact, slot.part_of} <= set(state.rules.running_time):
             least = max(least, len(_ids_in(state, slot.part_of)))
     return min(least, MOST_PARTS), min(max(least, most), MOST_PARTS)
 
@@ -58,36 +100,8 @@ def part_range(state: CouncilState, artifact: str) -> tuple[int, int]:
 def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
     """The parts of other artifacts that this one must name. A shot list must name every beat."""
     fields = {f"{artifact}.{field}" for field in state.crew.artifacts[artifact].fields}
-    sources = (source for name, source in state.crew.checks.coverage.items() if name in fields)
+    sources = (source for name, source in state.rules.coverage.items() if name in fields)
     return [id for source in sources for id in _ids_in(state, source)]
-
-
-def _on_an_artifact(state: CouncilState, job: Job, spec: Artifact, ids: list[str]) -> Schema:
-    target = str(job.target)
-    fields = _slots(state, spec.fields)
-    least, most = part_range(state, target)
-    if job.kind == "propose":
-        option = closed_object(title=_text(48), **fields)
-        return {"options": _list(option, spec.options, spec.options)}
-    if job.kind == "write":
-        return {"parts": _list(closed_object(**fields), least, most), "summary": _text(140)}
-    if job.kind == "revise":
-        if state.edition.schedule.checks and fields.get("seconds", {}).get("type") == "number":
-            # A part that was fitted to the running time may keep its seconds.
-            fitted = filter(None, map(seconds_of, state.film.artifacts[target].payload.parts))
-            fields["seconds"] = _one_of(sorted({*fields["seconds"]["enum"], *fitted}))
-        return {
-            "parts": _list(closed_object(id=_one_of(ids), **fields), 0, most),
-            "drop": _list(_one_of(ids), 0, most - state.crew.artifacts[target].parts[0]),
-            "summary": _text(140),
-        }
-    flag = closed_object(
-        part=_one_of(ids or [state.prompts.no_part]),
-        reason=_text(220),
-        suggested=_text(180),
-        severity=_one_of(["note", "revise", "block"]),
-    )
-    return {"flags": _list(flag, 0, 2)}
 
 
 def _part_ids(state: CouncilState, job: Job) -> list[str]:
@@ -106,20 +120,20 @@ def _ids_in(state: CouncilState, artifact: str | None) -> list[str]:
     return list(dict.fromkeys(part.id for part in commit.payload.parts)) if commit else []
 
 
-def _slots(state: CouncilState, slots: dict[str, Slot]) -> dict[str, Schema]:
-    schemas = {}
-    for name, slot in slots.items():
-        choices = slot.one_of or _ids_in(state, slot.part_of)
-        schemas[name] = _one_of(choices) if choices else _text(slot.chars)
-    return schemas
+def _fields(state: CouncilState, slots: dict[str, Slot]) -> _Fields:
+    return _Fields(
+        (name, list(slot.one_of) or _ids_in(state, slot.part_of) or slot.chars)
+        for name, slot in slots.items()
+    )
 
 
-def _list(item: Schema, least: int, most: int) -> Schema:
-    return {"type": "array", "items": item, "minItems": least, "maxItems": most}
-
-
-def _text(chars: int) -> Schema:
-    return {"type": "string", "maxLength": chars}
+def _held_fields(state: CouncilState, artifact: str) -> _Fields:
+    """The fields of a part that is written. If it was fitted, it may keep its seconds."""
+    fields = _fields(state, state.crew.artifacts[artifact].fields)
+    choices, commit = fields.get("seconds"), state.film.artifacts.get(artifact)
+    if commit and isinstance(choices, list) and _one_of(choices)["type"] == "number":
+        fields["seconds"] = sorted({*choices, *filter(None, map(seconds_of, commit.payload.parts))})
+    return fields
 
 
 def _one_of(values: Iterable[Any]) -> Schema:

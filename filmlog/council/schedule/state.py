@@ -13,9 +13,10 @@ from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, events as ev
 from filmlog.log.notes import InterventionNote, SettingsNote
 from filmlog.log.payloads import Opening
+from filmlog.projections.checks import NO_RULES, Rules
 from filmlog.projections.fingerprints import WakeOrder
 from filmlog.projections.running_time import running_time, seconds_of
-from filmlog.projections.state import State
+from filmlog.projections.state import State, flags_closed_by
 
 E = TypeVar("E", bound=Event)
 
@@ -74,7 +75,6 @@ class CouncilState:
         self.film = State()
         self.settings = Settings()
         self.edition = FIRST
-        self.seconds: float | None = None  # The running time.
         self.by_id: dict[str, Event] = {}
         self.position: dict[str, int] = {}
         self._order = WakeOrder()
@@ -84,8 +84,9 @@ class CouncilState:
 
         # In this gate.
         self.events: list[Event] = []  # Since the last dailies.
+        self.latest: Event | None = None  # The last of those, in the order of their wakes.
         self.briefed: set[str] = set()  # The departments that have been shown the last dailies.
-        self.contested: dict[str, ev.FlagRaised] = {}  # The flags that can hold the gate open.
+        self.contested: dict[str, ev.FlagRaised] = {}  # The open flags that hold the gate open.
         self.asked: list[ev.AskOpened] = []
         self.reopening_act: Event | None = None  # The user's last act that calls for work.
 
@@ -99,6 +100,8 @@ class CouncilState:
 
         # Over the whole film.
         self.made_from: dict[str | None, Inputs] = {}  # What each artifact was last written from.
+        self.was_timed = False  # Whether the director has been asked for a running time.
+        self.won_once: dict[str, ev.ActivityCompleted] = {}  # By flag: its version's first win.
         self.reviewed: dict[tuple[str, str | None], int | None] = {}  # By critic and artifact.
         self.ruled_on: set[str | None] = set()  # Flags, including those whose ruling was skipped.
         # The skip or waiver for each artifact that won't be written. The key None means the locks.
@@ -109,6 +112,7 @@ class CouncilState:
         self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
         self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
         self.timed_by_user: dict[tuple[str, str], float] = {}  # Seconds, by artifact and part.
+        self.ordered_by_user: set[str] = set()  # Artifacts whose parts the user has moved.
 
     @property
     def crew(self) -> Crew:
@@ -124,6 +128,16 @@ class CouncilState:
     @property
     def prompts(self) -> Prompts:
         return self.edition.prompts
+
+    @property
+    def rules(self) -> Rules:
+        """The checks that shape the work."""
+        return self.crew.checks if self.edition.schedule.checks else NO_RULES
+
+    @property
+    def seconds(self) -> float | None:
+        """The running time that the work is held to."""
+        return running_time(self.film) if self.edition.schedule.checks else None
 
     @property
     def brief(self) -> str:
@@ -201,12 +215,15 @@ class CouncilState:
         self.film.apply(event)
         if event is self.film.brief:
             self.edition = edition_of(event)
-            self.seconds = running_time(self.film)
         if isinstance(event.payload, Opening | SettingsNote):
             self._read_settings(event.payload, event.id)
         if ev.is_bookkeeping(event):
             return
         self.events.append(event)
+        self.latest = self.in_wake_order([self.latest or event, event])[-1]
+        for flag in flags_closed_by(event):
+            self.contested.pop(flag, None)
+            self.upheld.pop(flag, None)
         if event.actor.department == YOU:
             if self._calls_for_work(event):
                 self.reopening_act = event
@@ -219,7 +236,7 @@ class CouncilState:
         """Note that a department has woken for a new job."""
         who = wake.actor
         self.turns_taken[Turn(who.department, who.role, wake.payload.task, wake.target)] += 1
-        if wake.job != "render":  # A renderer is given a shot, and no dailies.
+        if wake.job != "render" and not wake.payload.given("versions"):  # They get no dailies.
             self.briefed.add(who.department)
         answers_requests = wake.job in ("write", "revise", "relock")
         requests = self.requests_for(wake.target) if answers_requests else []
@@ -230,6 +247,10 @@ class CouncilState:
         wake = work.wake
         inputs = dict(work.wake.payload.inputs or {})
         match wake.job:
+            case "time":
+                self.was_timed = True
+            case "rule" if self._is_half_done(work):
+                self.won_once[str(work.first.caused_by)] = cast(ev.ActivityCompleted, work.outcome)
             case "rule":
                 self.ruled_on.add(work.first.caused_by)
             case "review":
@@ -241,6 +262,18 @@ class CouncilState:
         if skip and wake.job in ("propose", "write", "lock"):
             self.given_up[wake.target] = skip
         self.due = [request for request in self.due if request not in work.requests]
+
+    def _is_half_done(self, work: OpenJob) -> bool:
+        """Whether a critic's version has just won in the first of the two orders."""
+        flag = str(work.first.caused_by)
+        if flag in self.won_once or not isinstance(work.outcome, ev.ActivityCompleted):
+            return False
+        reply = work.outcome.payload.reply
+        return isinstance(reply, dict) and reply.get("better") == self.new_letter(flag)
+
+    def new_letter(self, flag: str) -> str:
+        """Where the director next sees a critic's version: first as B, and then as A."""
+        return "A" if flag in self.won_once else "B"
 
     def _read_settings(self, said: Opening | SettingsNote, event: str) -> None:
         if said.crew and not self._keeps_crew:
@@ -257,6 +290,9 @@ class CouncilState:
         elif isinstance(act, ev.ArtifactCommitted):
             before = self.film.artifacts.get(act.target)
             was = {part.id: seconds_of(part) for part in before.payload.parts} if before else {}
+            now = [part.id for part in act.payload.parts]
+            if [id for id in now if id in was] != [id for id in was if id in now]:
+                self.ordered_by_user.add(act.target)
             for part in act.payload.parts:
                 if seconds_of(part) != was.get(part.id, 0):
                     self.timed_by_user[act.target, part.id] = seconds_of(part)
@@ -274,7 +310,8 @@ class CouncilState:
             case ev.DailiesRecorded():
                 self.dailies_are_due, self.lead_was_skipped, self.events = False, False, []
             case ev.FlagRaised(payload=flag) if self.is_from_a_check(event.id):
-                self.contested[event.id] = event
+                if flag.severity != "note":
+                    self.contested[event.id] = event
                 self.check_flags[CheckKey(str(flag.check), str(event.target), flag.checked)] = event
             case ev.FlagRaised(payload=flag) if flag.severity != "note":
                 self.contested[event.id] = event
@@ -293,6 +330,8 @@ class CouncilState:
                 self.asked.append(event)
                 if ask.kind is None:
                     self.questions[event.gate] += 1
+            case ev.GuessReviewed(payload=review) if review.verdict == "keep" or review.seconds:
+                pass  # No department needs to hear of it.
             case ev.RulingIssued() | ev.AskAnswered() | ev.GuessReviewed() | ev.OfferTried():
                 self.inbox[event.id] = event
             case ev.PartsWaived(payload=waiver):

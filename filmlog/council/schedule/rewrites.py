@@ -1,0 +1,129 @@
+"""A flag that gives its part as it should read, and how it is settled.
+
+A small model can't tell a true claim from a false one, but it can often choose between two
+versions. So the director sees both, isn't told which is new, and must choose it in both orders.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from filmlog.council.config.edition import part_line
+from filmlog.council.schedule.check_flags import failures, reason_for
+from filmlog.council.schedule.jobs import undecided
+from filmlog.council.schedule.state import CouncilState
+from filmlog.council.schedule.steps import Draft
+from filmlog.log import YOU, Event, events as ev
+from filmlog.log.payloads import Part
+from filmlog.projections.checks import parts_of
+from filmlog.projections.text_faults import letters_of
+
+_ARITHMETIC_MENDS = ("running_time", "length")
+
+
+def versions(state: CouncilState, flag: ev.FlagRaised) -> str:
+    """The two versions, as the director is shown them."""
+    old, new = part_line(_as_read(state, flag)), part_line(_proposed(flag))
+    a, b = (new, old) if state.new_letter(flag.id) == "A" else (old, new)
+    return state.prompts.say("versions", part=flag.payload.part, a=a, b=b)
+
+
+def after_a_choice(state: CouncilState, flag: ev.FlagRaised, call: ev.ActivityCompleted) -> Draft:
+    """The ruling; or, if the critic's version has won in one order so far, a note of that."""
+    new = state.new_letter(flag.id)
+    has_won = call.payload.reply["better"] == new
+    first = state.won_once.get(flag.id)
+    wording = ("won" if has_won else "split") if first else ("won_once" if has_won else "lost")
+    reason = state.prompts.say(
+        wording,
+        part=flag.payload.part,
+        new=new,
+        old="B" if new == "A" else "A",
+        said=call.payload.reply["difference"],
+    )
+    if wording == "won_once":
+        return Draft("note.recorded", {}, call.id, {"kind": "idle", "text": reason}, flag.target)
+    calls = [first.id, call.id] if first else [call.id]
+    ruling = _ruling(flag, has_won, reason) | {"calls": calls}
+    return Draft("ruling.issued", {}, call.id, ruling, flag.target, flag.against)
+
+
+def settlements(state: CouncilState) -> Iterator[Draft]:
+    """The rulings that need no call. Then, once all are in, the versions that won."""
+    if not state.edition.schedule.compares:
+        return
+    waiting = list(undecided(state))
+    director = state.actor("director") | {"model": None}
+    for flag in waiting:
+        if flag.actor.department == YOU:
+            ruling = _ruling(flag, True, state.prompts.say("by_filmmaker"))
+        elif reason := _why_not_heard(state, flag):
+            ruling = _ruling(flag, False, reason)
+        else:
+            continue
+        yield Draft("ruling.issued", director, flag.id, ruling, flag.target, flag.against)
+    if not waiting:
+        for flag in _winners(state):
+            yield _rewritten(state, flag, state.upheld[flag.id])
+
+
+def _ruling(flag: ev.FlagRaised, is_upheld: bool, reason: str) -> dict[str, Any]:
+    return {"flag": flag.id, "decision": "uphold" if is_upheld else "overrule", "reason": reason}
+
+
+def _winners(state: CouncilState) -> list[ev.FlagRaised]:
+    """The flags whose versions have won, and are still to be written."""
+    flags = (state.film.flags.get(it.payload.flag) for it in state.upheld.values())
+    return state.in_wake_order(flag for flag in flags if flag and flag.payload.should_read)
+
+
+def _why_not_heard(state: CouncilState, flag: ev.FlagRaised) -> str | None:
+    say, part = state.prompts.say, flag.payload.part
+    has_a_rival = any((it.target, it.payload.part) == (flag.target, part) for it in _winners(state))
+    if has_a_rival or _has_changed(state, flag):
+        return say("moved_on", part=part)
+    old, new = _as_read(state, flag), _proposed(flag)
+    is_retimed = old.get("seconds") != new.get("seconds")
+    if letters_of(part_line(old)) == letters_of(part_line(new)) and not is_retimed:
+        return say("no_change", part=part)
+    parts = parts_of(state.film)
+    failing = failures(state, parts)
+    for key, result in failures(state, parts | {str(flag.target): _parts(state, flag)}).items():
+        if key not in failing and result.check not in _ARITHMETIC_MENDS:
+            return say("fails_a_check", detail=reason_for(state, result))
+    return None
+
+
+def _rewritten(state: CouncilState, flag: ev.FlagRaised, ruling: Event) -> Draft:
+    """Commit a critic's version. If the user has changed the part meanwhile, theirs stays."""
+    if _has_changed(state, flag):
+        closing = {"flag": flag.id, "how": "revised"}
+        return Draft("flag.resolved", state.actor("producer"), ruling.id, closing, flag.target)
+    who = flag.actor.department.capitalize()
+    payload = {
+        "summary": state.prompts.say("rewritten", part=flag.payload.part, who=who),
+        "parts": [part.plain() for part in _parts(state, flag)],
+        "resolves": [flag.id],
+    }
+    return Draft("artifact.committed", flag.actor.plain(), ruling.id, payload, flag.target)
+
+
+def _proposed(flag: ev.FlagRaised) -> Part:
+    return Part.model_validate({"id": flag.payload.part, **(flag.payload.should_read or {})})
+
+
+def _as_read(state: CouncilState, flag: ev.FlagRaised) -> Part:
+    """The part as it was in the version that woke its critic."""
+    event: Event = flag
+    while not isinstance(event, ev.ArtifactCommitted):
+        event = state.by_id[str(event.caused_by)]
+    return next(part for part in event.payload.parts if part.id == flag.payload.part)
+
+
+def _has_changed(state: CouncilState, flag: ev.FlagRaised) -> bool:
+    return _as_read(state, flag) not in state.film.artifacts[str(flag.target)].payload.parts
+
+
+def _parts(state: CouncilState, flag: ev.FlagRaised) -> tuple[Part, ...]:
+    """The artifact's parts, with the critic's version in its place."""
+    parts = state.film.artifacts[str(flag.target)].payload.parts
+    return tuple(_proposed(flag) if part.id == flag.payload.part else part for part in parts)
