@@ -41,8 +41,7 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
             if is_request and not ruling_or_flag(log, event, about):
                 link.flags = tuple(log[flag] for flag in ev.referred_to(event))
             if isinstance(event, ev.RulingIssued):
-                others = (it for it in gathered_calls(log, event) if it.id != event.caused_by)
-                link.paid = Spend.total(map(paid_for, others))
+                link.paid = Spend.total(map(paid_for, _other_calls(log, event)))
             link.left_alone = bool(_earlier_author(log, event, about))
         link.paid = link.paid.plus(paid_for(event))
         if event is not link.event and isinstance(event, ev.ActivityFailed):
@@ -94,9 +93,9 @@ def with_every_call(log: Log, causes: Iterable[Event]) -> Iterator[Event]:
     for event in causes:
         if event.id == flag:
             yield from others
-        elif isinstance(event, ev.RulingIssued):
-            calls = (it for it in gathered_calls(log, event) if it.id != event.caused_by)
+        elif type(event) is ev.RulingIssued:
             flag = event.payload.flag
+            calls = _other_calls(log, event)
             others = [it for call in calls for it in (call, log[call.caused_by or ""])]
         yield event
 
@@ -106,6 +105,10 @@ def gathered_calls(log: Log, ruling: ev.RulingIssued) -> list[Event]:
     ids = ruling.payload.get("calls")
     found = (log.find(id) for id in ids if isinstance(id, str)) if isinstance(ids, list) else ()
     return [log[n] for n in found if n is not None and log[n].caused_by]
+
+
+def _other_calls(log: Log, ruling: ev.RulingIssued) -> list[Event]:
+    return [call for call in gathered_calls(log, ruling) if call.id != ruling.caused_by]
 
 
 def _earlier_author(log: Log, commit: Event, part: str | None) -> Event | None:

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from playwright.sync_api import expect
 
 import filmlog as fl
@@ -73,7 +75,10 @@ def test_chromium_plays_the_animatic(browser, tmp_path):
     assert round(page.evaluate("document.querySelector('video').duration")) == 10
 
 
-def test_a_long_logs_report_searches_every_event_and_holds_whole_prompts(browser, tmp_path):
+def test_a_long_logs_report_searches_every_event_and_holds_whole_prompts(
+    browser, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(import_module("filmlog.views.report"), "_MOST_PANELS", 20)
     log = fl.fork(fl.example(), 1)
     log.append("note.recorded", actor=USER, payload={"text": "A zebra."})
     prompt = {"name": "task", "text": "word " * 10_000 + "the very end"}
@@ -89,7 +94,8 @@ def test_a_long_logs_report_searches_every_event_and_holds_whole_prompts(browser
     expect(page.locator(".row")).to_have_count(1000)
     page.get_by_role("searchbox").fill("zebra")
     page.locator(".row", has_text="A zebra").click()
-    expect(page.locator(".panel")).to_contain_text("A zebra.")
+    expect(page.locator(".panel")).to_contain_text("has only its text")
+    expect(page.locator(".panel pre")).to_contain_text("A zebra.")
 
 
 def test_the_waterfalls_names_stay_whole_on_a_phone(browser, tmp_path):

@@ -1,7 +1,7 @@
 """The screens of a study: a chart, a table of its rows, and what a click on one opens."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -260,7 +260,8 @@ def study_of(source: Runs) -> Study:
 
 
 def _study_of_logs(source: Any) -> RunsStudy:
-    is_list = isinstance(source, list | tuple)
+    is_list = isinstance(source, Iterable) and not isinstance(source, str)
+    source = list(source) if is_list else source
     has_logs = is_list and any(isinstance(item, Log) for item in source)
     rows = runs(source)
     logs = [log for _, log in logs_in(source)] if has_logs else []

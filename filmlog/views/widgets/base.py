@@ -47,8 +47,9 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
 
     def receive(self, message: BrowserMessage) -> None:
         """Answer a click or a key. An error in a widget shows nowhere unless it is drawn."""
-        self._message, self._refused = "", None
-        sender = message.pop("sender", None)
+        self._message = ""
+        if sender := message.pop("sender", None):
+            self._refused = None
         try:
             self._handle(message)
         except FilmlogError as error:

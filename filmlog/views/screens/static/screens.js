@@ -80,13 +80,16 @@ function mount(root, send) {
     alert.scrollIntoView({ block: "nearest" });
   }
 
-  // Opens the line below or above the open one. From a label's form, it goes to the next one's.
-  function openNeighbour(step, isLabelling) {
+  // Saves what is typed in a label's form, and goes to that of the line below or above.
+  function labelNeighbour(form, step) {
     const lines = all(".screen [data-event]");
     const from = lines.findIndex((el) => keyOf(el) === clicked);
     const next = lines[(from < 0 ? lines.findIndex((el) => el.matches(".picked")) : from) + step];
-    next?.click();
-    if (next && isLabelling) entering = LABEL;
+    if (form.checkValidity()) form.requestSubmit();
+    if (!next) return;
+    next.click();
+    root.querySelector(PANEL).focus(); // Or keys that come before the next form would go into this one.
+    entering = LABEL;
   }
 
   function reveal(screen, el) {
@@ -123,6 +126,7 @@ function mount(root, send) {
     // The second click of a double click may land on whatever button has taken the first one's place.
     if (event.detail > 1 && (button.form || button.dataset.act)) return event.preventDefault();
     if (button.form) return;
+    if (event.isTrusted && root.querySelector(".refused")) sent = null; // The error has been seen.
     const { picture, ...data } = button.dataset;
     if (data.row && event.shiftKey) data.also = "yes";
     if (data.event && !button.closest(".panel")) {
@@ -156,7 +160,7 @@ function mount(root, send) {
     if (event.key === "Escape") return clickedLine()?.focus(), send({ do: "close" });
     const [isLabelling, inPanel] = [event.target.matches(LABEL), event.target.closest(".panel")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && isLabelling) return event.preventDefault(), openNeighbour(step, true);
+    if (step && isLabelling) return event.preventDefault(), labelNeighbour(event.target.form, step);
     if (event.target.matches(FIELDS) || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key.toLowerCase() === "l") return event.preventDefault(), root.querySelector(LABEL)?.focus();
     if (inPanel) return;
