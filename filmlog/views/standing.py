@@ -36,7 +36,7 @@ def is_under_way(log: Log) -> bool:
 
 def unfinished(log: Log) -> str:
     """How a run that hasn't finished stands, as "unfinished: over budget". Otherwise empty."""
-    from filmlog.studies.runs import ending  # It loads the council, which a repr doesn't need.
+    from filmlog.studies.endings import ending  # It loads the council, and a repr needn't.
 
     if len(log) < len(log.unsliced()):  # For a moment in the past, `ending` would be slow.
         return "unfinished" if is_under_way(log) else ""

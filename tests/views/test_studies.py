@@ -7,6 +7,7 @@ import pytest
 
 import filmlog as fl
 from filmlog.shipped import DATA
+from filmlog.words import money
 from tests.hostile import MARKUP
 from tests.views.test_charts import drawn
 
@@ -99,3 +100,25 @@ def test_a_sweeps_chart_names_the_arm_that_lost_a_run_and_keeps_its_lane():
     rows = pl.DataFrame({"answer": ["A", "C"], "outcome": ["wrapped", "over_budget"], "usd": 1.0})
     svg = drawn(fl.charts.sweep(rows, "answer"))
     assert ("1 from C" in svg, ">C<" in svg, "sample" in svg) == (True, True, False)
+
+
+def test_a_swept_price_is_one_figure_in_the_table_and_in_the_comparison():
+    prices = ["openai:gpt-4o-mini", "openai:gpt-4o"]
+    rows = fl.sweep(fl.example(), 160, {"price_as": prices}, progress=False)
+    study = fl.inspector(rows)
+    study.select(0, 1)
+    screen, chart = (
+        study.opened.screens.view["screen"],
+        fl.charts.compare(fl.compare(*rows["path"])),
+    )
+    figures = [money(usd) for usd in rows["usd"]]
+    assert re.findall(r"whole film (\$[\d.]+)", screen) == figures
+    assert set(re.findall(r"(\$[\d.]+) in all", chart.to_json())) == set(figures)
+    assert figures[0] != figures[1]
+
+
+def test_a_contrasts_chart_takes_a_baseline_and_says_why_it_has_no_interval():
+    chart = fl.charts.contrast(fl.runs(DATA / "critics"), "grade", "crew", baseline="all")
+    said = " ".join(chart.title.subtitle)
+    assert chart.title.text.endswith("from crew all")
+    assert ("paired by brief" in said, "came out alike" in said) == (True, True)

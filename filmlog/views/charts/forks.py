@@ -12,7 +12,7 @@ from filmlog.projections.costs import department_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT
 from filmlog.projections.ledger import PriceAs
 from filmlog.projections.spend import Spend
-from filmlog.studies.contrast import finished_runs
+from filmlog.studies.endings import finished_runs
 from filmlog.studies.files import Runs
 from filmlog.studies.runs import runs
 from filmlog.views.charts import base

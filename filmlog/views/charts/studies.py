@@ -9,8 +9,10 @@ import polars as pl
 
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies import intervals
-from filmlog.studies.contrast import contrast as contrast_table, finished_runs, numeric, paired_gaps
+from filmlog.studies.contrast import contrast as contrast_table, paired_gaps
+from filmlog.studies.endings import finished_runs
 from filmlog.studies.files import checked_rows
+from filmlog.studies.matching import numeric
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, INK, QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
@@ -42,6 +44,12 @@ def _intervals(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None) -> li
     )
     line = marks.mark_rule(strokeWidth=3).encode(x="low:Q", x2="high:Q")
     return [marks.mark_circle(size=130, opacity=1).encode(x), line]
+
+
+def _lanes(labels: pl.Series, title: str | None = None) -> alt.Y:
+    """A lane for each label, even one that has nothing to draw."""
+    names = [base.safe_text(it) for it in labels.unique(maintain_order=True)]
+    return alt.Y("label:N", scale=alt.Scale(domain=names), title=title)
 
 
 def _zero() -> Any:
@@ -108,8 +116,7 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
         high=(FLOAT, lambda label: estimates[label].high),
     )
     by = " and ".join(keys).replace("_", " ")
-    arms = [base.safe_text(it) for it in each_run["label"].unique(maintain_order=True)]
-    lane = alt.Y("label:N", scale=alt.Scale(domain=arms), title=base.safe_text(by))
+    lane = _lanes(each_run["label"], base.safe_text(by))
     axis = alt.X("value:Q", title=_unit(y), axis=DOLLARS if "usd" in y else alt.Axis(tickCount=6))
     dots, sample_note = base.sampled(done, "label", "run")
     # Runs with one value would hide each other, so they are stacked.
@@ -127,22 +134,28 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     return styled(chart, f"{_unit(y)}, by {by}", notes, empty)
 
 
-def contrast(rows: Any, score: str, by: str, paired: str | None = None) -> Chart:
-    """Each arm's difference from the first. `rows`, `score`, `by` and `paired` are `fl.contrast`'s.
+def contrast(
+    rows: Any, score: str, by: str, paired: str | None = None, baseline: Any = None
+) -> Chart:
+    """The differences of `fl.contrast`, with the same `rows`, `score`, `by`, `paired`, `baseline`.
 
     >>> fl.charts.contrast(fl.runs("data/round-cap"), "open_flags", by="round_cap").title.text
     'Flags left open: the difference from round cap 1'
     """
-    arms = contrast_table(rows, score, by, paired)
+    arms = contrast_table(rows, score, by, paired, baseline)
     rows = pl.DataFrame(rows)
     arms = arms.with_columns(label=_name(arms.columns[0]), value="difference")
     first = arms["label"][0] if arms.height else ""
     others, left_out = base.first_rows(arms.slice(1), _MOST_ARMS, "arm")
-    lane = alt.Y("label:N", sort=[base.safe_text(it) for it in others["label"]], title=None)
+    lane = _lanes(others["label"])
     x = alt.X("value:Q", title="Difference", axis=alt.Axis(tickCount=8))
     layers = [*_intervals(others, x, lane), _zero()]
-    notes = ["The mean difference, and its 95% interval."]
-    if (gaps := paired_gaps(rows, score, by, paired)).height:
+    methods = ", or ".join(others["method"].unique(maintain_order=True))
+    notes = [f"The mean difference, and its 95% interval ({methods})."]
+    notes.extend(others["note"].drop_nulls().unique(maintain_order=True))
+    if unmatched := int(arms["unmatched"].sum()):
+        notes.append(f"{count(unmatched, 'run')} left out, with no match in another arm.")
+    if (gaps := paired_gaps(rows, score, by, paired, baseline)).height:
         dots, sample_note = base.sampled(gaps.with_columns(label=_name("arm")), "label", "pair")
         each = plot(dots.select("label", pair=_name("pair"), value="gap"))
         each = each.mark_circle(color=GREY, size=45, opacity=0.5, yOffset=14)
@@ -183,8 +196,7 @@ def attribution(rows: Any) -> Chart:
     calls, left_out = base.first_rows(calls, _MOST_ARMS, "call")
     title = "Change in the score when the call is drawn again"
     x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8))
-    labels = alt.Scale(domain=[base.safe_text(it) for it in calls["label"]])
-    lane = alt.Y("label:N", scale=labels, title=None)
+    lane = _lanes(calls["label"])
     dots, lines = _intervals(calls.drop_nulls("value"), x, lane, base.series("kind", colours))
     dots = dots.encode(description="row:N").add_params(base.clickable())
     blanks = plot(calls.filter(pl.col("value").is_null()))
@@ -192,7 +204,7 @@ def attribution(rows: Any) -> Chart:
     chart = alt.layer(_zero(), lines, dots, blanks.encode(lane, text="why_blank:N"))
     notes = ["The mean change, and its 95% interval.", *base.caveats(rows), *left_out]
     if "conclusion" in rows:
-        notes += rows["conclusion"].drop_nulls().head(1)
+        notes.extend(rows["conclusion"].drop_nulls().head(1))
     elif not rows["decisive"].any():
         notes.append("No call was decisive.")
     chart = chart.properties(width=WIDTH - 100, height=alt.Step(24))

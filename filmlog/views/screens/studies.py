@@ -15,14 +15,11 @@ from filmlog.projections.index import inherited_count
 from filmlog.projections.summary import task
 from filmlog.studies.endings import Ending
 from filmlog.studies.files import Runs, checked_rows, is_table, logs_in
-from filmlog.studies.runs import runs
-from filmlog.studies.score_log import ScoreLogs
-from filmlog.studies.scores import recorded_scores
+from filmlog.studies.runs import runs, score_columns
 from filmlog.views.screens.html import render
 from filmlog.views.screens.paging import Page, ViewState
 from filmlog.words import money, spaced
 
-_LAST_OF_RUNS = "new_unpriced"  # The columns after it are scores.
 _FIGURES = ("open_flags", "checks", "calls", "input_tokens", "output_tokens", "usd", "new_usd")
 _MOST_COMPARED = 12
 _MOST_IN_A_STILL = 60
@@ -116,8 +113,7 @@ class RunsStudy(Study):
     def __init__(self, rows: pl.DataFrame, logs: Sequence[Log] = ()) -> None:
         names = rows.columns
         settings = names[1 : names.index("repeat")] if "repeat" in names else []
-        others = names[names.index(_LAST_OF_RUNS) + 1 :] if _LAST_OF_RUNS in names else names
-        scores = [name for name in others if rows[name].dtype.is_numeric()]
+        scores = score_columns(rows)
         super().__init__(rows, ["run", *settings, "outcome", *scores, *_FIGURES])
         self._logs = logs
         self._charts: dict[tuple[str, ...], str] = {}
@@ -248,7 +244,7 @@ class ReaskStudy(Study):
 
 
 def study_of(source: Runs) -> Study:
-    """The kind of study is told by its columns. Runs that are named get their recorded scores."""
+    """The kind of study is told by its columns."""
     if not is_table(source):
         return _study_of_logs(source)
     rows = checked_rows(source)
@@ -260,16 +256,12 @@ def study_of(source: Runs) -> Study:
 
 
 def _study_of_logs(source: Any) -> RunsStudy:
-    is_list = isinstance(source, Iterable) and not isinstance(source, str)
-    source = list(source) if is_list else source
-    has_logs = is_list and any(isinstance(item, Log) for item in source)
-    rows = runs(source)
-    logs = [log for _, log in logs_in(source)] if has_logs else []
-    score_logs = ScoreLogs()
-    scores = [recorded_scores(log, score_logs) for log in logs or map(load, rows["path"])]
-    names = dict.fromkeys(name for own in scores for name in own if name not in rows)
-    columns = (pl.Series(name, [own.get(name) for own in scores], pl.Float64) for name in names)
-    return RunsStudy(rows.with_columns(columns), logs)
+    """A row can't lead back to a log in memory, so such logs are kept beside the rows."""
+    if isinstance(source, Iterable) and not isinstance(source, str):
+        source = list(source)
+        if any(isinstance(item, Log) for item in source):
+            return RunsStudy(runs(source), [log for _, log in logs_in(source)])
+    return RunsStudy(runs(source))
 
 
 def _log_at(path: str | None) -> Log:
