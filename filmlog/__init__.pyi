@@ -40,6 +40,7 @@ from .studies.compare import compare as compare
 from .studies.contrast import contrast as contrast
 from .studies.judge import judge as judge
 from .studies.labels import label as label, labels as labels
+from .studies.reask import reask as reask
 from .studies.runs import runs as runs
 from .studies.scan import scan as scan
 from .studies.scores import score as score

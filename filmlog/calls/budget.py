@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from filmlog.errors import checked_amount
+from filmlog.log import USER, Log
+from filmlog.projections.index import settings_notes
 
 Verdict = Literal["go", "wait", "refuse"]
 
@@ -29,6 +31,22 @@ def checked_budget(usd: float | None) -> float | None:
     return None if usd is None or usd == math.inf else checked_amount("budget_usd", usd)
 
 
+def budget_in_force(log: Log, given: float | None = None) -> float | None:
+    """The budget that is given, or else the one that the log's notes last set."""
+    if given is None:
+        changes = (note.settings or {} for _, note in reversed(settings_notes(log)))
+        given = next((it["budget_usd"] for it in changes if "budget_usd" in it), None)
+    return checked_budget(given)
+
+
+def note_budget(log: Log, usd: float | None) -> None:
+    """Record a change of budget, so that it holds for whoever goes on with the log."""
+    if usd != budget_in_force(log):
+        text, settings = f"Set budget_usd = {usd}", {"budget_usd": usd}
+        note = {"kind": "settings", "text": text, "settings": settings}
+        log.refresh_and_append("note.recorded", actor=USER, payload=note)
+
+
 def verdict(outlay: Outlay, budget: float | None, most_calls: float) -> Verdict:
     """A call waits if those in flight might use up the budget. So the overrun is about one call."""
     if budget is not None and (outlay.spent >= budget or outlay.unpriced):
@@ -41,6 +59,7 @@ class OtherRuns:
     """The other runs that share a run's budget and concurrency. Outside a study, none do."""
 
     most_calls = float("inf")
+    said: frozenset[str] = frozenset()  # The warnings that their study has given.
 
     @contextmanager
     def held(self) -> Iterator[Outlay]:

@@ -64,7 +64,7 @@ class CallPath:
         return None
 
     def warn_once(self, message: str) -> None:
-        if message not in self.warned:
+        if message not in self.warned | self.other_runs.said:
             self.warned.add(message)
             warn(message)
 

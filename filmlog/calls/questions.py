@@ -39,14 +39,15 @@ class Asker(Caller):
     def player(self, wake: ev.DeptWoke) -> Player:
         return self.model
 
+    def attempts(self, question: Question) -> list[ev.CallEnded]:
+        """What came of each time that this model was asked it."""
+        return [it for it in self._outcomes(question) if self._is_own(it)]
+
     def answer(self, question: Question) -> ev.CallEnded | None:
         """The model's reply in the log, or else its latest failure. None if it wasn't asked."""
-        log, asked = self.path.log, self.model.identity
-        outcomes = [outcome_of(log, it) for it in wakes_with(log, request_key(question.payload))]
-        replies = [it for it in outcomes if isinstance(it, ev.ActivityCompleted)]
-        failures = [it for it in outcomes if isinstance(it, ev.ActivityFailed)]
-        own_failures = (it for it in reversed(failures) if asked.matches(Identity.of(it)))
-        return self.path.first_match(replies, asked) or next(own_failures, None)
+        replies = [it for it in self._outcomes(question) if isinstance(it, ev.ActivityCompleted)]
+        reply = self.path.first_match(replies, self.model.identity)
+        return reply or next(reversed(self.attempts(question)), None)
 
     def is_settled(self, question: Question) -> bool:
         """Whether the log holds an answer that isn't to be asked for again."""
@@ -82,6 +83,13 @@ class Asker(Caller):
 
         with self.run.alone(wait=True) as started_before:
             self.work(write, started_before)
+
+    def _outcomes(self, question: Question) -> list[ev.CallEnded]:
+        wakes = wakes_with(self.path.log, request_key(question.payload))
+        return [end for wake in wakes if (end := outcome_of(self.path.log, wake))]
+
+    def _is_own(self, outcome: ev.CallEnded) -> bool:
+        return self.model.identity.matches(Identity.of(outcome))
 
     def _may_retry(self, failure: ev.ActivityFailed) -> bool:
         return is_worth_retrying(failure) and self.path.history.failures[failure.id] < ATTEMPTS

@@ -41,10 +41,10 @@ class _Attempt(NamedTuple):
         is_a_films = self.wake.payload.item or self.wake.payload.given("reply_schema")
         return self.wake.job if is_a_films else "chat"
 
-    @property
-    def reply(self) -> str | None:
-        reply = self.event.payload.reply
-        return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
+
+def reply_text(outcome: ev.CallEnded) -> str | None:
+    reply = outcome.payload.reply
+    return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
 
 
 class _SentPart(NamedTuple):
@@ -131,7 +131,7 @@ def _attempts(log: Log) -> pl.DataFrame:
         reused=(BOOL, lambda it: reused(it.event) is not None),
         intervened=(BOOL, lambda it: bool(it.wake and it.wake.payload.intervened)),
         scripted=(BOOL, lambda it: bool(it.spend and it.spend.scripted)),
-        reply=(TEXT, lambda it: it.reply),
+        reply=(TEXT, lambda it: reply_text(it.event)),
         step=(TEXT, lambda it: it.step),
     )
 
