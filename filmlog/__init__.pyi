@@ -1,3 +1,4 @@
+from .agents.agent import Agent as Agent
 from .council.config.crew import crew as crew
 from .council.council import Council as Council
 from .council.replay import replay as replay

@@ -120,6 +120,39 @@ def run(
 
 
 @app.command()
+def record(
+    path: Annotated[Path, Argument(help="The log to start, or to resume.")],
+    program: Annotated[list[str], Argument(help="After `--`, the command that runs your agent.")],
+    base_url: Annotated[str | None, Option(help="The server to pass its calls on to.")] = None,
+    reuse: Annotated[list[Path] | None, Option(help="A log whose replies to serve.")] = None,
+    budget_usd: Annotated[float | None, Option("--budget-usd", "--budget")] = None,
+    price_as: Annotated[str | None, Option(help="A listed model, or `free`.")] = None,
+    same_as: Annotated[list[str] | None, Option(help="An address that served the same.")] = None,
+) -> None:
+    """Record or replay your own agent. Exits as it does, or with 3 if the budget stops it."""
+    log = fl.load(path, append=True) if path.exists() else fl.create()
+    settings: dict[str, Any] = {
+        "base_url": base_url,
+        "reuse": [fl.load(it) for it in reuse or ()],
+        "budget_usd": budget_usd,
+        "price_as": price_as,
+        "same_as": same_as or (),
+    }
+    agent = fl.Agent(log, program, **settings)
+    if agent.status.state == "wrapped":
+        raise FilmlogError(f"{path} holds a finished run. Name a new file, and --reuse this one.")
+    if not log.path:  # The file is made only now, so that a bad option leaves none.
+        agent = fl.Agent(log.saved_as(path), program, **settings)
+    status = agent.run()
+    if status.state != "wrapped":
+        print(f"filmlog: {status.reason}", file=sys.stderr)
+        raise typer.Exit(3)
+    print(f"filmlog: {path} holds {status.where}.", file=sys.stderr)
+    code = agent.log[-1].payload["exit_status"]
+    raise typer.Exit(code if code >= 0 else 128 - code)  # As a shell reports a signal.
+
+
+@app.command()
 def show(
     source: LogName,
     at: At = None,
@@ -202,8 +235,17 @@ def verify(
     source: LogName,
     head: Annotated[str | None, Option(help="An id that the log must still hold.")] = None,
 ) -> None:
-    """Check that no event was edited, removed or moved."""
-    print(clip(repr(fl.verify(_open(source), head))))
+    """Check that no event was edited, removed or moved; and a folder's takes and scores too."""
+    from filmlog.studies.audit import audit
+
+    if not Path(source).is_dir():
+        print(clip(repr(fl.verify(_open(source), head))))
+        return
+    if head is not None:
+        raise FilmlogError("--head is an id in one log. Name that log, or leave --head out.")
+    found = audit(source)
+    _say(clip(line, 600) for line in (*found.faults, str(found)))
+    raise typer.Exit(1 if found.faults else 0)
 
 
 @app.command()

@@ -2,8 +2,7 @@
 
 import json
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from pathlib import Path
+from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
@@ -11,6 +10,7 @@ from pydantic_core import from_json
 
 from filmlog.errors import FilmlogError, disk_errors, pick, unknown, warn
 from filmlog.log import Log, StrPath
+from filmlog.log.disk import checked_path
 from filmlog.log.events import TYPES
 from filmlog.log.export import from_export
 from filmlog.log.limits import IMPORT_BYTES, NESTING, size
@@ -26,12 +26,6 @@ _READS = (
     "MLflow, or a list of spans); and ATIF 1 trajectories. docs/other-runs.md shows how to record "
     "a run as spans."
 )
-# Files that people try to load, by how they start.
-_OTHER_FORMATS = {
-    rb"PK\x03\x04|PK\x05\x06": "a zip archive, such as an Inspect .eval log",
-    rb"\x1f\x8b": "compressed with gzip, and must be unpacked first",
-    rb'(?s).{0,100}"type": ?"(session_meta|response_item|event_msg)"': "a Codex session",
-}
 _HEAD = 65_536
 _SEALED_START = b'{"id":"evt_'
 
@@ -46,7 +40,7 @@ def load(path: StrPath, append: bool = False) -> Log:
     >>> len(fl.load("data/the-fitting.jsonl"))
     199
     """
-    path = Path(path).expanduser()
+    path = checked_path(path)
     with disk_errors("read", path):
         if not path.exists() and path.parent.is_dir():
             raise unknown("file", str(path), sorted(map(str, path.parent.iterdir())))
@@ -130,7 +124,6 @@ def _check_size(n: int, source: object) -> None:
 
 def _from_document(data: bytes, source: object, name: str) -> Log:
     """Read a trace or an export."""
-    head = data[:_HEAD]
     try:
         document = parse_outer(_split(data))
         trajectories = read_trajectories(document)
@@ -147,7 +140,7 @@ def _from_document(data: bytes, source: object, name: str) -> Log:
             f"{source} is nested more than {NESTING} levels deep. Flatten it."
         ) from None
     except ValueError as error:
-        raise _refusal(head, source, error) from None
+        raise _refusal(source, error) from None
     log = trace.log(name)
     if doubts := trace.doubts():
         message = f"{source} was loaded, but its totals may be wrong. {' '.join(doubts)}"
@@ -163,7 +156,7 @@ def _from_export(data: bytes, source: object, name: str) -> Log:
         document = [document]
     if isinstance(document, list) and (not document or any(map(_is_event, document))):
         return from_export(document, source, name)
-    raise _refusal(data[:_HEAD], source)
+    raise _refusal(source)
 
 
 def _split(data: bytes) -> Any:
@@ -188,18 +181,7 @@ def _parse(data: bytes) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def _refusal(head: bytes, source: object, error: ValueError | None = None) -> FilmlogError:
-    """Say what a file that can't be read is, and what can be read."""
-    head = head.removeprefix(BOM_UTF8).lstrip()
-    for start, what in _OTHER_FORMATS.items():
-        if re.match(start, head):
-            return FilmlogError(f"{source} is {what}. {_READS}")
-    if isinstance(error, UnicodeDecodeError):
-        if head.startswith((b"{", b"[", BOM_UTF16_LE, BOM_UTF16_BE)):
-            return FilmlogError(f"{source} isn't UTF-8 text. Save it again as UTF-8.")
-        return FilmlogError(f"{source} isn't JSON text. {_READS}")
-    if error:
-        return FilmlogError(
-            f"{source} isn't whole JSON ({error}). If it was cut short, copy it again. {_READS}"
-        )
-    return FilmlogError(f"{source} is in a format that can't be loaded. {_READS}")
+def _refusal(source: object, error: ValueError | None = None) -> FilmlogError:
+    if not error:
+        return FilmlogError(f"{source} is in a format that can't be loaded. {_READS}")
+    return FilmlogError(f"{source} isn't whole JSON in UTF-8 ({error}). {_READS}")

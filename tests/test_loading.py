@@ -4,6 +4,7 @@ import gzip
 import json
 import zipfile
 from codecs import BOM_UTF8
+from functools import partial
 
 import pytest
 
@@ -67,14 +68,14 @@ def test_a_reindented_film_reads_like_the_clean_one(write):
 
 @pytest.mark.parametrize("source", [V1_LOG, V1_EXPORT], ids=["log", "export"])
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named_as_the_cause(source, encoding):
+def test_another_encoding_is_refused_with_the_place_and_the_right_one(source, encoding):
     text = source.read_text(encoding="utf-8").replace("couture", "café")
-    with pytest.raises(fl.FilmlogError, match="again as UTF-8"):
+    with pytest.raises(fl.FilmlogError, match=r"UTF-8.*position \d|column \d.*UTF-8"):
         fl.loads(text.encode(encoding, errors="replace"))
 
 
-def test_bare_carriage_returns_are_named_as_the_cause():
-    with pytest.raises(fl.FilmlogError, match="carriage return"):
+def test_bare_carriage_returns_are_refused():
+    with pytest.raises(fl.FilmlogError, match="one event on each line"):
         fl.loads(V1_LOG.read_bytes().replace(b"\n", b"\r"))
 
 
@@ -127,7 +128,7 @@ def test_a_fault_in_an_export_is_named(change, said):
 def test_a_lone_surrogate_is_imported_as_a_question_mark_and_named_in_a_log():
     text = line(payload={"text": "cut \ud83c"})
     assert fl.loads(f"[{text}]")[0].payload.text == "cut ?"
-    with pytest.raises(fl.FilmlogError, match=r"line 2: .*half of a surrogate pair"):
+    with pytest.raises(fl.FilmlogError, match=r"line 2: .*hex escape at column"):
         fl.loads(line("first") + text)
 
 
@@ -146,8 +147,17 @@ def test_text_in_no_known_format_is_refused(text):
 def test_an_inspect_log_or_any_other_zip_is_told_what_filmlog_reads(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "task.eval", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("header.json", "{}")
-    with pytest.raises(fl.FilmlogError, match=r"zip archive.*filmlog reads.*OpenTelemetry.*ATIF 1"):
+    with pytest.raises(fl.FilmlogError, match=r"filmlog reads.*OpenTelemetry.*ATIF 1"):
         fl.load(path)
+
+
+@pytest.mark.parametrize(
+    "use", [fl.load, fl.create, fl.example().save, partial(fl.export, fl.create())]
+)
+@pytest.mark.parametrize("path", [123, b"film.jsonl", ["film.jsonl"], "a\0b"])
+def test_what_is_no_path_is_refused(use, path):
+    with pytest.raises(fl.FilmlogError, match="named by its path"):
+        use(path)
 
 
 CODEX = {"timestamp": "2026-01-02T03:04:05Z", "type": "session_meta", "payload": {"id": "a"}}
@@ -156,12 +166,12 @@ CODEX = {"timestamp": "2026-01-02T03:04:05Z", "type": "session_meta", "payload":
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (json.dumps(CODEX), "a Codex session"),
-        (f"{json.dumps(CODEX)}\n" * 3, "a Codex session"),
+        (json.dumps(CODEX), "a format that can't be loaded"),
+        (f"{json.dumps(CODEX)}\n" * 3, "a format that can't be loaded"),
         ('{"id": 1, "type": "push", "payload": {}}\n' * 2, "a format that can't be loaded"),
         ('[{"traceId": "ab", "id": "cd", "tags": {}}]', "a format that can't be loaded"),
-        (gzip.compress(b"{}", mtime=0), "gzip"),
-        (b"\n\xc8\x01\n\x1c", "isn't JSON text"),
+        (gzip.compress(b"{}", mtime=0), "isn't whole JSON"),
+        (b"\n\xc8\x01\n\x1c", "isn't whole JSON"),
     ],
     ids=["codex", "codex lines", "other events", "zipkin", "gzip", "protobuf"],
 )

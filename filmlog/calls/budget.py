@@ -3,13 +3,30 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from filmlog.errors import checked_amount
 from filmlog.log import USER, Log
+from filmlog.players.identity import Identity
 from filmlog.projections.index import settings_notes
 
 Verdict = Literal["go", "wait", "refuse"]
+
+
+class Payee(Protocol):
+    """What the path of a call needs of a `Player`, or of whatever else makes the call."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def server(self) -> str: ...
+    @property
+    def identity(self) -> Identity: ...
+    @property
+    def is_free(self) -> bool: ...
+    @property
+    def is_function(self) -> bool: ...
+    def why_unpriced(self) -> str | None: ...
 
 
 class Outlay(NamedTuple):

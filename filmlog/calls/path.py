@@ -4,15 +4,15 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from filmlog.calls.budget import OtherRuns, Outlay, Verdict, verdict
+from filmlog.calls.budget import OtherRuns, Outlay, Payee, Verdict, verdict
 from filmlog.calls.history import CallHistory
 from filmlog.calls.recording import record
-from filmlog.calls.reuse import as_outcome, counterpart
+from filmlog.calls.reuse import counterpart, reusable
 from filmlog.calls.run_lock import Run, StartedCall, run_of
 from filmlog.errors import warn
 from filmlog.log import Log, events as ev
 from filmlog.players.identity import Identity
-from filmlog.players.player import Outcome, Player
+from filmlog.players.player import Outcome
 from filmlog.projections.index import inherited_count, latest
 from filmlog.projections.totals import new_spend
 from filmlog.words import money
@@ -46,7 +46,7 @@ class CallPath:
     def reused(self, wake: ev.DeptWoke, asked: Identity) -> ev.CallEnded | None:
         """If a log in `reuse` holds the same call, record its reply as this wake's."""
         replies = ((counterpart(wake, self.log, source), source) for source in self.reuse)
-        usable = {it: found for it, source in replies if it and (found := as_outcome(it, source))}
+        usable = {it: found for it, source in replies if it and (found := reusable(it, source))}
         if reply := self.first_match(list(usable), asked):
             return record(self.log, wake, Identity.of(reply), usable[reply])
         return None
@@ -68,7 +68,7 @@ class CallPath:
             self.warned.add(message)
             warn(message)
 
-    def start(self, wake: ev.DeptWoke, player: Player, may_wait: bool = True) -> Verdict:
+    def start(self, wake: ev.DeptWoke, player: Payee, may_wait: bool = True) -> Verdict:
         """Ask the budget. On "go", the call counts as in flight until it is given to `finish`."""
         estimate = 0 if player.is_free else self.history.dearest.get(player.name, _UNKNOWN_COST)
         with self.other_runs.held() as others:
@@ -111,9 +111,11 @@ class CallPath:
         """An outcome leaves the queue only once it is in the log, so a full disk loses none."""
         while self.run.arrived:
             self.finish(*self.run.arrived[0])
-            self.run.arrived.popleft()
+            _, outcome = self.run.arrived.popleft()
+            for message in outcome.warnings:
+                self.warn_once(message)
 
-    def refusal(self, player: Player) -> str | None:
+    def refusal(self, player: Payee) -> str | None:
         """Why the budget allows this player no call, and the remedy. None if it allows one."""
         with self.other_runs.held() as others:
             if self._verdict(others, player) != "refuse":
@@ -125,7 +127,7 @@ class CallPath:
         remedy = player.why_unpriced() or self._why_unpriced
         return f"A call had no price, so the budget of {money(self.budget)} can't be kept. {remedy}"
 
-    def record_refusal(self, wake: ev.DeptWoke, player: Player) -> None:
+    def record_refusal(self, wake: ev.DeptWoke, player: Payee) -> None:
         """Note that the budget refused a call, unless this run's log says so already."""
         denial = {"tool": "model", "reason": self.refusal(player), "budget": self.budget}
         for earlier in latest(self.log, ("caused_by", wake.id), 1).items:
@@ -141,13 +143,13 @@ class CallPath:
                 target=wake.target,
             )
 
-    def _verdict(self, others: Outlay, player: Player) -> Verdict:
+    def _verdict(self, others: Outlay, player: Payee) -> Verdict:
         if player.name in self.history.unpriced and player.why_unpriced():
             self._note_unpriced(player)  # An earlier run found that out, so don't pay to again.
         budget = None if player.is_free else self.budget
         return verdict(Outlay.total([others, self._outlay()]), budget, self.other_runs.most_calls)
 
-    def _note_unpriced(self, player: Player) -> None:
+    def _note_unpriced(self, player: Payee) -> None:
         if self.budget is not None:
             self._came_unpriced = True
             self._why_unpriced = player.why_unpriced() or _NO_USAGE

@@ -2,16 +2,35 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from typing import Any
 
+from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Wake
 from filmlog.players.player import Outcome
-from filmlog.projections.causes import first_attempt
+from filmlog.projections.causes import first_attempt, wake_of
 from filmlog.projections.index import latest
 from filmlog.projections.timeline import Timeline
 
-_MARKS = ("fallback", "max_tokens", "prompt_cut")  # They are as true of a reply that is reused.
+# These keys are as true of a reply that is reused.
+_MARKS = ("fallback", "max_tokens", "prompt_cut", "response")
+
+
+def checked_logs(reuse: Any) -> list[Log]:
+    """The `reuse` argument, as a list."""
+    is_list = isinstance(reuse, Iterable) and not isinstance(reuse, Log)
+    logs = list(reuse) if is_list else [reuse]
+    if not all(isinstance(it, Log) for it in logs):
+        raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
+    return logs
+
+
+def first_wake(log: Log, id: str) -> ev.DeptWoke:
+    """The first attempt of the call that an event is part of, or came from."""
+    if not (wake := wake_of(log, id)):
+        raise FilmlogError(f"No call is behind {id}. Take an `event` from fl.calls(log).")
+    return first_attempt(log, wake)
 
 
 def request_key(wake: Wake) -> Hashable:
@@ -58,12 +77,16 @@ def counterpart(wake: ev.DeptWoke, log: Log, source: Log) -> ev.ActivityComplete
     return reply if isinstance(reply, ev.ActivityCompleted) else None
 
 
-def as_outcome(reply: ev.ActivityCompleted, source: Log) -> Outcome | None:
-    """A reply, ready to record again. None if it is the user's own, or its picture is lost."""
+def reusable(reply: ev.ActivityCompleted, source: Log) -> Outcome | None:
+    """A film's reply, to record again. None if it is the user's own, or its picture is lost."""
     picture = next(iter(source.assets.named_by([reply]).values()), None)
     is_lost = reply.payload.kind == "render" and picture is None
     if is_lost or reply.payload.reply is None or reply.payload.intervened:
         return None
+    return as_outcome(reply, picture)
+
+
+def as_outcome(reply: ev.ActivityCompleted, picture: bytes | None = None) -> Outcome:
     first_cost = reply.cost or reply.payload.reused
     return Outcome(
         reply.payload.reply,
@@ -72,5 +95,6 @@ def as_outcome(reply: ev.ActivityCompleted, source: Log) -> Outcome | None:
         mended=tuple(reply.payload.mended or ()),
         dropped=tuple(reply.payload.dropped or ()),
         marks={key: reply.payload[key] for key in _MARKS if key in reply.payload},
+        intervened=bool(reply.payload.intervened),
         reused=first_cost.plain() if first_cost else None,
     )

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from weakref import WeakKeyDictionary
 
+from filmlog.calls.budget import Payee
 from filmlog.errors import FilmlogError, disk_errors
 from filmlog.log import Log
 from filmlog.log.disk import lock, sync
 from filmlog.log.events import DeptWoke
-from filmlog.players.player import Outcome, Player
+from filmlog.players.player import Outcome
 
 _BUSY = (
     "A council or an agent is already running on this log, and two would pay for each call twice. "
@@ -31,7 +32,7 @@ class StartedCall(NamedTuple):
     """A call that has started and not yet been recorded."""
 
     wake: DeptWoke
-    player: Player | None  # None if an earlier run started it.
+    player: Payee | None  # None if an earlier run started it.
     estimate: float  # The dollars that the budget sets aside for it.
     cancelled: threading.Event
 

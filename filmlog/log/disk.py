@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
-from filmlog.errors import disk_errors
+from filmlog.errors import FilmlogError, disk_errors
 
 StrPath = str | os.PathLike[str]
 
@@ -39,6 +39,12 @@ else:
                 raise
         finally:
             os.close(fd)
+
+
+def checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise FilmlogError(f"A file is named by its path, as 'film.jsonl', and not by {path!r}.")
+    return Path(path).expanduser()
 
 
 def sync(fd: int) -> None:
@@ -73,7 +79,7 @@ def _give_new_name(temporary: Path, path: Path) -> None:
 
 def write_whole(path: StrPath, chunks: Iterable[bytes], *, replace: bool = False) -> Path:
     """Write a file so that a crash leaves all of it or none. Overwrites only if told to."""
-    path = Path(path).expanduser()
+    path = checked_path(path)
     temporary = path.parent / f".{uuid4().hex}.part"
     with disk_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)

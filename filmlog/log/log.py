@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast, overload
 
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log.assets import Assets
-from filmlog.log.disk import StrPath, refuse_existing
+from filmlog.log.disk import StrPath, checked_path, refuse_existing
 from filmlog.log.events import Actor, Event, in_utc
 from filmlog.log.file import LogFile, ReadPosition, StaleLog, read_lines, warn_of_fragment
 from filmlog.log.history import History
@@ -252,7 +252,7 @@ class Log(Sequence[Event]):
     def _write(self, path: StrPath) -> LogFile:
         from filmlog.log.score_file import carry_scores  # Scores are kept in a Log themselves.
 
-        file = LogFile(Path(path).expanduser())
+        file = LogFile(checked_path(path))
         with disk_errors("write", path):
             refuse_existing(file.path)  # Check first, so that a refusal writes no assets.
         log = self[:]
@@ -328,7 +328,7 @@ def create(path: StrPath | None = None) -> Log:
     log = Log(History(), Assets(), "untitled")
     if path is None:
         return log
-    if Path(path).expanduser().is_file():
+    if checked_path(path).is_file():
         raise FilmlogError(
             f"{path} already exists, and filmlog never overwrites. To go on with that log, use "
             "fl.load(path, append=True). For a new one, choose another name."

@@ -30,6 +30,9 @@ class InterventionNote(Note):
     call = OptionalKey(str)
     reply = OptionalKey[dict[str, Any]](dict)
     bundle = OptionalKey[dict[str, Any]](dict)
+    # In an agent's log: which request it is, as its wake says.
+    digest = OptionalKey(str)
+    repeat = OptionalKey(int)
 
 
 class RetryNote(Note):
@@ -49,6 +52,21 @@ class SpanNote(Note):
     span_id = OptionalKey(str)
 
 
+class LookupNote(Note):
+    """An agent's request that is no call, such as a count of tokens."""
+
+    digest = OptionalKey(str)
+    response = OptionalKey[dict[str, Any]](dict)
+
+
+class ResultNote(Note):
+    """What an agent's program returned or raised. A command returns its output."""
+
+    returned = OptionalKey[Any](object)
+    raised = OptionalKey(str)
+    exit_status = OptionalKey(int)
+
+
 _KINDS: dict[str | None, type[Note]] = {
     "settings": SettingsNote,
     "intervention": InterventionNote,
@@ -56,6 +74,8 @@ _KINDS: dict[str | None, type[Note]] = {
     "fork": ForkNote,
     "import": ImportNote,
     "span": SpanNote,
+    "lookup": LookupNote,
+    "result": ResultNote,
 }
 
 

@@ -47,7 +47,7 @@ def parse(line: bytes) -> Event:
     try:
         return _validator()(line)
     except ValidationError as error:
-        raise _explained(error, line) from None
+        raise _explained(error) from None
 
 
 def as_line(value: object) -> bytes:
@@ -67,34 +67,24 @@ def as_line(value: object) -> bytes:
         ) from None
 
 
-def _not_json(fault: str, line: bytes) -> FormatError:
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return FormatError(None, "the text isn't UTF-8. Save the file again as UTF-8.")
-    if "recursion limit" in fault:
+def _not_json(fault: str) -> FormatError:
+    """The decoder reads one line at a time, so only its column says anything."""
+    if "recursion limit" in fault:  # The decoder enforces filmlog's limit.
         return too_deep()
-    if b"}\r{" in line:
-        return FormatError(
-            None, "lines end in a bare carriage return. Save the file again with LF."
-        )
-    fault = fault.replace("line 1 ", "")
-    if "hex escape" in fault:
-        return FormatError(None, f"a \\u escape is half of a surrogate pair ({fault}). Remove it.")
     return FormatError(
         None,
-        f"this isn't one whole JSON object ({fault}). "
-        "Mend the line, or restore the file from a copy.",
+        f"this isn't one whole JSON object ({fault.replace('line 1 ', '')}). A log is UTF-8, with "
+        "one event on each line. Mend the line, or restore the file from a copy.",
     )
 
 
-def _explained(error: ValidationError, line: bytes) -> FormatError:
+def _explained(error: ValidationError) -> FormatError:
     first = error.errors()[0]
     kind = first["type"]
     given = first["input"]
     field = ".".join(map(str, first["loc"][1:]))
     if kind == "json_invalid":
-        return _not_json(first["ctx"]["error"], line)
+        return _not_json(first["ctx"]["error"])
     if field == "v" or (not field and isinstance(given, dict) and given.get("v", 1) != 1):
         return FormatError("v", "this filmlog reads format version 1 only. Upgrade filmlog.")
     if kind == "union_tag_invalid":

@@ -77,7 +77,8 @@ class Wake(Record):
     scale = OptionalKey(int)  # The best grade, in a judge's wake.
     intervened = OptionalKey(bool)
     repeat = OptionalKey(int)  # Which draw this is, from 2 up, of a request that is asked alone.
-    digest = OptionalKey(str)  # A hash of an agent's whole request.
+    request = OptionalKey[dict[str, Any]](dict)  # What an agent's request held beside the bundle.
+    digest = OptionalKey(str)  # A hash of that whole request.
     continues = OptionalKey(str)  # An earlier wake, whose whole bundle this one's begins with,
     kept = OptionalKey(int)  # and how many of that one's parts it keeps.
     partial = OptionalKey(str)  # Why a trace's bundle isn't the whole request, if it isn't.

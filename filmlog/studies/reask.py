@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from tqdm.auto import tqdm
 
+from filmlog.agents.resending import Resender
 from filmlog.calls.budget import budget_in_force, note_budget
 from filmlog.calls.path import CallPath
 from filmlog.calls.questions import Asker, Question
@@ -29,7 +30,8 @@ LOG = "reask.filmlog"  # Its suffix keeps it apart from any runs in the same fol
 class _Row(NamedTuple):
     call: RecordedCall
     repeat: int
-    question: Question | None  # None if the call can't be sent.
+    question: Question | None  # None if the call can't be sent,
+    why_not: str | None  # and this says why.
     answer: ev.CallEnded | None = None
     whole: Spend = NOTHING  # What its attempts have cost, whenever they were made.
     new: Spend = NOTHING
@@ -37,7 +39,7 @@ class _Row(NamedTuple):
     @property
     def reason(self) -> str | None:
         if not self.question:
-            return f"It wasn't asked again, since {self.call.why_unsendable}."
+            return f"It wasn't asked again, since {self.why_not}."
         return self.answer.payload.error if isinstance(self.answer, ev.ActivityFailed) else None
 
 
@@ -83,13 +85,15 @@ def reask(
     >>> fl.reask(film, rulings, model=local, dry_run=True)["new_calls"].sum()
     9
     """
-    player = model if isinstance(model, Player) else Model(model, base_url, **options)
-    texts = _checked_texts(bundle)
-    rows = [
-        _Row(call, repeat, None if call.why_unsendable else call.question(texts, repeat))
-        for call in recorded_calls(runs, events)
-        for repeat in range(1, checked_count("repeats", repeats) + 1)
-    ]
+    named = model if isinstance(model, Player) else Model(model, base_url, **options)
+    player = Resender(named) if isinstance(named, Model) else named
+    paths = player.paths if isinstance(player, Resender) else {}
+    texts, rows = _checked_texts(bundle), []
+    for call in recorded_calls(runs, events):
+        why_not = call.why_unsendable(paths)
+        for repeat in range(1, checked_count("repeats", repeats) + 1):
+            question = None if why_not else call.question(texts, repeat, paths)
+            rows.append(_Row(call, repeat, question, why_not))
     home = study_folder(folder)
     log = open_file(home / LOG, append=True) if (home / LOG).exists() else create()
     asker = _asker(log, player, budget_usd)
@@ -157,7 +161,7 @@ def _with_answers(rows: list[_Row], asker: Asker, known: int, dry_run: bool) -> 
 
 def _estimate(call: RecordedCall, player: Player) -> Spend:
     before = first_cost(call.outcome)
-    usd = player.usd(before.input_tokens, before.output_tokens)
+    usd = player.usd_for(before.input_tokens, before.output_tokens)
     return Spend(calls=1, priced_usd=usd or 0, unpriced=usd is None)
 
 

@@ -1,12 +1,17 @@
 """Choosing recorded calls, and turning each into a question that can be asked alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
+from hashlib import sha256
 from typing import Any, NamedTuple
 
+from filmlog.agents.protocols import PROTOCOLS
 from filmlog.calls.questions import Question, question
 from filmlog.calls.reuse import outcome_of
-from filmlog.errors import FilmlogError, unknown
+from filmlog.errors import FilmlogError, pick
 from filmlog.log import Log, events as ev
+from filmlog.log.parsing import as_line
 from filmlog.players.keys import BLANK
 from filmlog.players.player import is_chat
 from filmlog.projections.bundles import whole_bundle
@@ -19,6 +24,11 @@ _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
 }
+# The settings of an agent's request that any model takes, with pydantic-ai's names for them.
+_SAMPLING = {
+    **{name: name for name in ("temperature", "top_p", "seed")},
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
+}
 
 
 class RecordedCall(NamedTuple):
@@ -27,35 +37,73 @@ class RecordedCall(NamedTuple):
     outcome: ev.CallEnded
     wake: ev.DeptWoke | None  # A tool's call has none.
 
-    @property
-    def why_unsendable(self) -> str | None:
-        """Why it can't be sent again as it was, if it can't."""
-        if self.outcome.payload.kind != "model":
+    def why_unsendable(self, paths: Container[str]) -> str | None:
+        """Why it can't be sent as it was, if it can't. `paths` are the APIs that the model has."""
+        if self.outcome.payload.kind != "model" or self._path not in (None, *PROTOCOLS):
             return "it isn't a call to a language model"
         if not self.wake or not (parts := whole_bundle(self.log, self.wake)):
             return "no prompt was recorded"
-        if BLANK in str(self.wake.payload.sampling):
+        if BLANK in str(self._settings):
             return "its settings held a key, which was never written to the log"
-        has_other_parts = is_chat(self.wake) and any(it.name not in _ROLES for it in parts)
-        unplain = "the prompt wasn't recorded as plain messages with roles"
-        return self.wake.payload.partial or (unplain if has_other_parts else None)
+        if self._settings.keys() & {"previous_response_id", "conversation"}:
+            return "only its provider holds the conversation that it continues"
+        if self._path and self._path in paths:
+            return None
+        is_plain = all(part.name in _ROLES and not part.get("json") for part in parts)
+        if self._path and not (is_plain and self._settings.keys() <= _SAMPLING.keys()):
+            return f"it is more than plain messages, and this model has no /{self._path}"
+        if is_chat(self.wake) and not is_plain:
+            return self.wake.payload.partial or "it wasn't recorded as plain messages with roles"
+        return self.wake.payload.partial
 
-    def question(self, texts: Mapping[str, str], repeat: int) -> Question:
-        """The call, with new `texts` for some parts. Of parts that share a name, the last."""
+    def question(self, texts: Mapping[str, str], repeat: int, paths: Container[str]) -> Question:
+        """The call, with new `texts` for some parts."""
         assert self.wake
-        asked = self.wake.payload
+        asked, parts = self.wake.payload, self._parts(texts)
+        payload = {"task": asked.task, "bundle": parts, "locks": {}}
+        if self._path and self._path in paths:
+            payload["request"] = {"path": self._path, "fields": self._settings}
+            payload["digest"] = sha256(as_line([payload["request"], parts])).hexdigest()[:32]
+        elif is_chat(self.wake):
+            payload["bundle"] = [{"name": _ROLES[it["name"]], "text": it["text"]} for it in parts]
+            payload["sampling"] = {_SAMPLING[name]: it for name, it in self._settings.items()}
+        else:
+            kept = ("sampling", "max_tokens", "scale")
+            payload |= {key: asked[key] for key in kept if key in asked}
+        actor = {"department": self.wake.actor.department, "role": self.wake.actor.role}
+        return question(actor, payload, repeat)
+
+    @property
+    def _path(self) -> str | None:
+        """The API that an agent called."""
+        return (self.wake.payload.request or {}).get("path") if self.wake else None
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        assert self.wake
+        if not (request := self.wake.payload.request):
+            return {} if is_chat(self.wake) else self.wake.payload.sampling or {}
+        return {name: value for name, value in request["fields"].items() if name != "model"}
+
+    def _parts(self, texts: Mapping[str, str]) -> list[dict[str, Any]]:
+        """The whole bundle, with the new texts. Of parts that share a name, the last gets one."""
+        assert self.wake
         parts = [part.plain() for part in whole_bundle(self.log, self.wake)]
         by_name = {part["name"]: part for part in parts if part["name"] != "reply_schema"}
         for name, text in texts.items():
-            if name not in by_name:
-                raise unknown(f"part of the call {self.outcome.id} named", name, by_name)
-            by_name[name]["text"] = text
-        if is_chat(self.wake):
-            parts = [{"name": _ROLES[part["name"]], "text": part["text"]} for part in parts]
-        payload = {"task": asked.task, "bundle": parts, "locks": {}}
-        payload |= {key: asked[key] for key in ("sampling", "max_tokens", "scale") if key in asked}
-        actor = {"department": self.wake.actor.department, "role": self.wake.actor.role}
-        return question(actor, payload, repeat)
+            part = pick(f"part of the call {self.outcome.id} named", name, by_name)
+            part["text"] = text
+            if part.get("json") and name in _ROLES and not _is_json(text):
+                del part["json"]  # The message is now only this text.
+            elif part.get("json") and not _is_json(text):
+                raise FilmlogError(f"The part {name!r} is JSON. Start from it in fl.bundle.")
+        return parts
+
+
+def _is_json(text: str) -> bool:
+    with suppress(ValueError):
+        return isinstance(json.loads(text), dict | list)
+    return False
 
 
 def recorded_calls(runs: Runs, events: Any) -> list[RecordedCall]:

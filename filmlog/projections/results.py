@@ -1,0 +1,45 @@
+"""What a run that isn't a film was asked, and what came of it: an agent's log, or a trace."""
+
+import json
+
+from filmlog.log import Log, events as ev
+from filmlog.log.notes import ResultNote
+from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.index import latest
+
+
+def is_an_agents(log: Log) -> bool:
+    """Whether `fl.Agent` began this log."""
+    return bool(latest(log, ("note", "agent"), 0).total)
+
+
+def result_of(log: Log) -> ResultNote | None:
+    """What the program returned or raised. None until it has finished."""
+    last = log[-1].payload if log else None
+    return last if isinstance(last, ResultNote) else None
+
+
+def task_of(log: Log) -> str:
+    """What the first model call was told by the system and the user."""
+    for wake in latest(log, ("type", "dept.woke")).items:
+        parts = (it for it in whole_bundle(log, wake) if it.name not in ("tools", "assistant"))
+        if text := "\n\n".join(part.text for part in parts):
+            return text
+    return ""
+
+
+def final_answer(log: Log) -> str:
+    """An agent's result, or else a trace's last reply. Empty if there is none."""
+    if result := result_of(log):
+        parts = (result.returned, result.raised and f"It failed. {result.raised}")
+        return "\n".join(_as_text(it) for it in parts if it not in (None, "")) or "Nothing."
+    if is_an_agents(log):
+        return ""
+    for event in reversed(log):
+        if isinstance(event, ev.ActivityCompleted) and event.payload.kind == "model":
+            return _as_text(event.payload.reply or "")
+    return ""
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
