@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import warnings
 import zipfile
 from codecs import BOM_UTF8
 from functools import partial
@@ -28,7 +29,9 @@ def document():
 
 def assert_is_the_film(log):
     film = fl.load(V1_LOG)
-    assert (list(log), fl.verify(log)) == (list(film), fl.verify(film))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*lacks 2 takes")  # Only the log was copied.
+        assert (list(log), fl.verify(log)) == (list(film), fl.verify(film))
 
 
 @pytest.mark.filterwarnings("error")
