@@ -40,6 +40,14 @@ class Swept(NamedTuple):
     sets: dict[str, list[str]] | None = None  # For each bundle, the settings that its arms change.
     fixed: dict[str, Any] | None = None  # What held for the whole sweep, and isn't a council's.
 
+    def may_be_changed_by(self, name: str) -> bool:
+        """Whether a difference in this setting could make a finished run another kind of run.
+
+        A sweep that recorded no `fixed` took any address for the same server when it resumed.
+        """
+        ignored_the_address = self.repeat is not None and self.fixed is None
+        return name != "budget_usd" and not (name == "base_url" and ignored_the_address)
+
     def axes_that_set(self, name: str) -> list[str]:
         """The names of whatever this sweep varied that changes a setting."""
         sets = {axis: [axis, *(self.sets or {}).get(axis, ())] for axis in self.settings}
@@ -127,7 +135,7 @@ def conditions_of(log: Log, film: State, sweep: Swept) -> dict[str, Any]:
 
 class SettingColumns(NamedTuple):
     causes: list[pl.Series]  # What was swept, and whatever else differs between the runs.
-    entailed: list[pl.Series]  # What differs only because an arm sets it; and the budget.
+    entailed: list[pl.Series]  # What differs only because an arm sets it, or can't matter.
 
 
 def setting_columns(
@@ -146,7 +154,8 @@ def setting_columns(
             labels[name] = pl.Series(name, [a if it else b for it, a, b in cells], strict=False)
             known &= pl.Series([it.repeat is not None for it in sweeps])
         shown_by = [labels[axis] for axis in axes] + [rows[it] for it in DETAILS.get(name, ())]
-        if _varies(values, shown_by, known) and name != "budget_usd":
+        may_matter = pl.Series([it.may_be_changed_by(name) for it in sweeps])
+        if _varies(values, shown_by, known & may_matter):
             causes.append(values.alias(f"actual_{name}" if name in labels else name))
         elif _varies(values, [], known) and name not in labels and name not in DETAILS:
             entailed.append(values)

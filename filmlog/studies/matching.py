@@ -128,7 +128,7 @@ def _refuse_imbalance(runs: pl.DataFrame, others: pl.DataFrame, by: str) -> None
     names = names or [column.name for column in others if column.n_unique() > 1]
     values = ", ".join(map(repr, others[names[0]].unique(maintain_order=True)))
     raise FilmlogError(
-        f"The arms of {by} are unbalanced in {' and '.join(names)}, so a difference between them "
+        f"The arms of {by} are unbalanced in {', '.join(names)}, so a difference between them "
         f"could come from that instead. The runs have {names[0]} = {clip(values, 160)}. "
         "Filter the rows to one value, or run what is missing. If it is meant to be part of an "
         "arm, drop its column."

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import filmlog as fl
+from filmlog.shipped import DATA
 from filmlog.studies.contrast import paired_gaps
 from tests.benchmarks import contrast as simulation
 
@@ -174,3 +175,9 @@ def test_arms_forked_at_different_events_are_refused_and_their_parent_is_in_neit
 def test_arms_that_you_derive_from_a_setting_are_not_refused_for_it():
     rows = pl.DataFrame({"round_cap": [1, 2, 3, 4], "grade": [1, 2, 3, 5]})
     assert second(rows.with_columns(arm=pl.col("round_cap") > 2))["difference"] == 2.5
+
+
+def test_a_stored_sweep_that_was_resumed_at_another_port_still_has_its_contrast():
+    rows = fl.runs(DATA / "round-cap")
+    assert rows["base_url"].n_unique() == 2
+    assert fl.contrast(rows, "calls", "round_cap")["runs"].to_list() == [3, 3, 3]

@@ -49,7 +49,7 @@ def test_a_sync_tools_conflict_file_is_left_out_with_a_warning(study, went_on):
     clean = fl.runs(study)
     other = fl.load(first_run(study))[:30].saved_as(study / "a.sync-conflict-1.jsonl")
     if went_on:
-        fl.Council(other).step()
+        fl.Council(other, reuse=[]).step()
     with pytest.warns(fl.FilmlogWarning, match=r"a\.sync-conflict-1\.jsonl is left out"):
         assert_frame_equal(fl.runs(study), clean)
 
