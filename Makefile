@@ -25,6 +25,7 @@ bench: | $(UV)
 	$(RUN) python -m tests.benchmarks.slider
 	$(RUN) python -m tests.benchmarks.scan
 	$(RUN) python -m tests.benchmarks.council
+	$(RUN) python -m tests.benchmarks.agents
 
 .uv/bin/uv:
 	python3 -m venv .uv
