@@ -14,6 +14,7 @@ from filmlog.words import clip
 
 _NO_TEXT = ("", "null", "na")
 _NOTHING = (*_NO_TEXT, "none", "nothing", "empty")
+_SECONDS = "s|secs?|seconds?"
 # What models call a key, when they don't use its own name.
 _OTHER_NAMES = {
     "text": ("question", "idea", "message"),
@@ -21,6 +22,8 @@ _OTHER_NAMES = {
     "reason": ("reasoning", "rationale", "explanation", "justification"),
     "suggested": ("suggestion", "suggestedfix", "fix"),
     "grade": ("score", "rating"),
+    "difference": ("differences", "reason", "reasoning"),
+    "better": ("choice", "winner"),
 }
 # The lists that may be cut to their limit. To cut a list of parts would lose the film's end.
 _MAY_BE_CUT = ("reply.flags", "reply.requests", "reply.options")
@@ -43,6 +46,12 @@ def mended(reply: Any, schema_text: str) -> tuple[Any, list[str]]:
 def _plain(value: Any) -> str:
     """A name without its case or spacing: `Eye-Level` is `eyelevel`, but `8.5mm` isn't `85mm`."""
     return _JOINT.sub("", str(value).casefold().strip(" \n'\"`*").removesuffix("."))
+
+
+def _number(value: Any, unit: str) -> float | None:
+    """The number in a text that holds nothing else, but perhaps its unit."""
+    number = re.fullmatch(rf"\s*(\d*\.?\d+)\s*(?:{unit})?\s*", str(value))
+    return float(number[1]) if number else None
 
 
 def _is_blank(value: Any, words: tuple[str, ...] = _NOTHING) -> bool:
@@ -117,6 +126,10 @@ class _Mender:
         if schema["type"] == "string":
             is_number = isinstance(value, int | float) and not isinstance(value, bool)
             return self._read_as(str(value), value, where) if is_number else value
+        if schema["type"] == "integer":
+            number = _number(value, _SECONDS) if isinstance(value, str) else None
+            is_whole = number is not None and number.is_integer()
+            return self._read_as(int(number or 0), value, where) if is_whole else value
         if isinstance(value, str):  # Tool calls sometimes hold a list or an object as JSON text.
             with suppress(ValueError):
                 if isinstance(inner := parse(value), list | dict):
@@ -138,10 +151,8 @@ class _Mender:
             if not fits and _is_blank(value):
                 fits = [choice for choice in choices if _is_blank(choice)]
         else:
-            is_grade = where == "reply.grade"
-            unit = rf"(?:/|out of)\s*{max(choices)}" if is_grade else "s|secs?|seconds?"
-            number = re.fullmatch(rf"\s*(\d*\.?\d+)\s*(?:{unit})?\s*", str(value))
-            fits = [choice for choice in choices if number and choice == float(number[1])]
+            unit = rf"(?:/|out of)\s*{max(choices)}" if where == "reply.grade" else _SECONDS
+            fits = [choice for choice in choices if choice == _number(value, unit)]
         return self._read_as(fits[0], value, where) if len(fits) == 1 else value
 
     def _list(self, value: Any, schema: Schema, where: str) -> Any:
@@ -181,6 +192,9 @@ class _Mender:
         fields = schema["properties"]
         if "grade" in fields and where == "reply" and isinstance(value, str | int | float):
             value = self._read_as({"grade": value}, value, where)
+        elif where.endswith(".should_read") and len(fields) == 1 and isinstance(value, str):
+            value = dict.fromkeys(fields, value)
+            self.changes.append(f"{where}: took the text for its only field.")
         value = self._renamed(value, fields, where)
         is_wrapper = not isinstance(value, dict) or fields.keys().isdisjoint(value)
         inner = _wrapped(value) if is_wrapper else None

@@ -9,7 +9,7 @@ import pytest
 import filmlog as fl
 from filmlog.players.mend_reply import mended
 from filmlog.players.read_reply import read_reply
-from tests.council.support import film, of_type, start
+from tests.council.support import film, of_type, rewrite, start
 from tests.servers import reply_to
 
 FLAG = {"part": "beat-1", "reason": "It {drags}.", "suggested": "Trim it.", "severity": "revise"}
@@ -19,9 +19,9 @@ DRAFT = json.dumps({"flags": [FLAG | {"reason": "A first and much longer thought
 GRADE = {"reason": {"type": "string"}, "grade": {"type": "number", "enum": [1, 2, 3, 4, 5]}}
 
 
-@pytest.fixture(scope="module", params=["new", "stored"])
+@pytest.fixture(scope="module", params=["edition 2", "stored"])
 def wakes(request):
-    log = film().log if request.param == "new" else fl.example("the-fitting")
+    log = film(edition=2).log if request.param == "edition 2" else fl.example("the-fitting")
     return {(e.payload.task, e.target): e for e in reversed(of_type(log, "dept.woke"))}
 
 
@@ -80,6 +80,22 @@ def test_what_the_model_meant_is_taken_and_its_own_text_is_kept(wakes, said):
     assert (outcome.error, outcome.reply) == (None, REVIEW)
     assert outcome.text == (said if isinstance(said, str) else json.dumps(said))
     assert outcome.mended
+
+
+def test_a_critics_rewrite_is_mended_like_a_flag():
+    wakes = {(e.payload.task, e.target): e for e in reversed(of_type(film().log, "dept.woke"))}
+    (flag,) = rewrite()["flags"]
+    as_text = flag | {"should_read": flag["should_read"]["action"]}
+    for said in (flag, {"flags": [as_text]}, {"flags": [flag, flag | {"part": "beat-1"}]}):
+        assert review(wakes, said).reply == {"flags": [flag], "requests": []}
+    assert review(wakes, {"flags": [{"part": "beat-2", "reason": "It drags."}]}).error
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"), [("20", 20), ("20 seconds", 20), ("2.5", "2.5"), ("2 min", "2 min")]
+)
+def test_a_whole_number_may_come_as_text(said, meant):
+    assert mended(said, '{"type": "integer"}')[0] == meant
 
 
 def test_flags_past_the_limit_are_left_out(wakes):
