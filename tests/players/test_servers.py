@@ -1,0 +1,193 @@
+"""What real servers do to a request. The errors' wording is from their own bug trackers."""
+
+import pytest
+from pydantic_ai.models.fallback import FallbackModel
+
+import filmlog as fl
+from filmlog.players.quirks import was_cut
+from tests.council.support import finish, of_type, start
+from tests.players.test_models import errors, every_way, on
+
+pytestmark = pytest.mark.filterwarnings("error::filmlog.FilmlogWarning")
+
+
+def replies(council):
+    return [it for it in of_type(council.log, "activity.completed") if it.payload.kind == "model"]
+
+
+def bad_request(message):
+    return 400, {"error": {"message": message, "type": "invalid_request_error"}}
+
+
+def with_usage(**usage):
+    return lambda body: body | {"usage": {"prompt_tokens": 1000, "completion_tokens": 100} | usage}
+
+
+@pytest.mark.parametrize(
+    ("refused", "fallback"),
+    [(["json_schema"], "json_object"), (["json_schema", "json_object"], "text")],
+)
+def test_a_server_that_refuses_a_schema_is_asked_in_a_form_that_it_takes(server, refused, fallback):
+    def refuse(body):
+        is_refused = body.get("response_format", {}).get("type") in refused
+        return is_refused and bad_request("This response_format type is unavailable now")
+
+    server.refuse = refuse
+    council = on(server, attempts=1)
+    with pytest.warns(fl.FilmlogWarning, match="refuses a JSON schema") as warned:
+        assert finish(council).state == "wrapped"
+    assert {it.payload.fallback for it in replies(council)} == {fallback}
+    assert (len(server.requests) - len(server.bills), len(warned)) == (len(refused), 1)
+    assert fl.replay(council.log) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "sent"),
+    [
+        (
+            "This model's maximum context length is 8192 tokens. However, you requested {total} "
+            "tokens (1568 in the messages, {asked} in the completion).",
+            None,
+        ),
+        (
+            "This model's maximum context length is 8192 tokens. However, you requested {asked} "
+            "output tokens and your prompt contains at least 1568 input tokens.",
+            None,
+        ),
+        ("max_tokens is too large: {asked}. This model supports at most 8192 tokens.", 8192),
+        ("Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", 8192),
+    ],
+)
+def test_a_server_that_refuses_our_token_limit_gets_one_that_it_takes(server, said, sent):
+    def refuse(body):
+        asked = body.get("max_tokens", 0)
+        return asked > 8192 and bad_request(said.format(asked=asked, total=asked + 1568))
+
+    server.refuse = refuse
+    council = start("qwen3", base_url=server.base_url, sampling={"thinking": "low"}, attempts=1)
+    assert council.run().state == "waiting"
+    assert server.requests[1].body.get("max_tokens") == sent
+    assert replies(council)[0].payload["max_tokens"] == (sent or "none")
+
+
+def test_a_limit_that_you_set_is_never_changed(server):
+    server.refuse = lambda _: bad_request("max_tokens is too large: 9000. At most 8192.")
+    status = on(server, sampling={"max_tokens": 9000}).run()
+    assert (status.state, len(server.requests)) == ("failed", 1)
+
+
+def test_a_prompt_that_is_too_long_by_itself_names_the_context(server):
+    said = "This model's maximum context length is 512 tokens. (900 in the completion)"
+    server.refuse = lambda _: bad_request(said)
+    status = on(server).run()
+    assert ("doesn't fit the context" in status.reason, len(server.requests)) == (True, 2)
+
+
+def test_a_full_context_is_tried_once_and_named(server):
+    def overflow(reply):
+        ending = {"stop_reason": "model_context_window_exceeded"}
+        if isinstance(reply, dict):
+            return reply | ending
+        return [event | {"delta": ending} if "delta" in event else event for event in reply]
+
+    server.fail(overflow)
+    council = on(server, "hosted anthropic")
+    assert (council.run().state, len(server.requests)) == ("failed", 1)
+    assert "context was full at" in errors(council)[0]
+    assert fl.ledger(council.log)["calls"].item() == 1
+
+
+def test_a_prompt_that_the_server_cut_is_warned_of_and_marked(server):
+    def ask(tokens_read):
+        server.fail(with_usage(prompt_tokens=tokens_read))
+        brief = "a film about " + "rain on a lane " * 2250
+        council = start("llama3.2", brief=brief, base_url=server.base_url)
+        council.run()
+        return replies(council)[0].payload.get("prompt_cut")
+
+    assert ask(20_480) is None
+    with pytest.warns(fl.FilmlogWarning, match="4,096 tokens.*OLLAMA_CONTEXT_LENGTH"):
+        assert ask(4096) == 4096
+
+
+@pytest.mark.parametrize("name", ["smollm2", "smollm3"])
+def test_no_whole_prompt_of_a_real_film_is_taken_to_be_cut(name):
+    log = fl.example(name)
+    for reply in (event for event in log if event.cost):
+        parts = log[reply.caused_by].payload.bundle
+        sent = " ".join(part.text for part in parts if part.name != "reply_schema")
+        assert not was_cut(sent, reply.cost.input_tokens)
+
+
+QUOTA = {"code": 429, "message": "You exceeded your current quota.", "status": "RESOURCE_EXHAUSTED"}
+RETRY_INFO = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "41s"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "wait"),
+    [
+        ((429, [{"error": QUOTA | {"details": [RETRY_INFO]}}]), 41),
+        ((429, {"error": QUOTA | {"details": [RETRY_INFO]}}), 41),
+        ((200, {"error": {"code": 429, "message": "Slow down."}}), 3),
+        ((200, {"error": {"code": 429, "metadata": {"headers": {"Retry-After": "7"}}}}), 7),
+    ],
+)
+def test_a_rate_limit_is_one_however_it_comes_and_its_wait_is_kept(server, answer, wait):
+    server.retry_after, server.refuse = None, lambda _: answer
+    (council := on(server, attempts=1)).run()
+    failed = of_type(council.log, "activity.failed")[0].payload
+    assert "rate limit" in failed.error
+    assert (failed.retryable, failed.retry_after) == (True, wait)
+
+
+@pytest.mark.parametrize(("before", "state"), [("", "waiting"), ("A first try: ", "failed")])
+def test_a_reply_that_was_filed_as_reasoning_is_taken_unless_it_is_a_draft(server, before, state):
+    def misfiled(body):
+        message = body["choices"][0]["message"]
+        message |= {"content": "", "reasoning_content": before + message["content"]}
+        return body
+
+    server.fail(misfiled)
+    assert on(server, attempts=1).run().state == state
+
+
+def test_a_fallback_model_runs_and_is_priced_as_the_model_that_answered(server):
+    server.fail("server_error", "rate_limit", "bad_key")
+    council = start(FallbackModel("openai-chat:gpt-4o-mini", "anthropic:claude-sonnet-5-5"))
+    council.answer(council.run().event, "A")
+    council.step()
+    first, second = (reply.cost.priced_as for reply in replies(council)[:2])
+    assert (first.partition(":")[0], second) == ("anthropic", "openai:gpt-4o-mini")
+    assert ["(500)" in error for error in errors(council)] == [True]
+
+
+def test_a_live_call_is_priced_by_what_its_reply_says(server):
+    def cost_of(edit):
+        server.fail(edit)
+        (council := on(server)).run()
+        return replies(council)[0].cost
+
+    assert cost_of(lambda body: with_usage()(body) | {"model": "gpt-4o"}).usd == 0.0035
+    assert cost_of(with_usage(prompt_tokens_details={"audio_tokens": 9})).audio_input_tokens == 9
+    with pytest.warns(fl.FilmlogWarning, match="cost nothing"):
+        assert cost_of(with_usage(cost=0)).usd == 0
+
+
+@every_way
+def test_a_cost_that_the_server_states_is_the_cost(server, way):
+    server.fail(lambda body: body | {"usage": body["usage"] | {"cost": 0.0123}})
+    (council := on(server, way)).run()
+    cost = replies(council)[0].cost
+    assert (cost.usd, cost.stated) == (0.0123, True)
+
+
+def test_anthropics_searches_and_fast_mode_are_priced(server):
+    def searched(reply):
+        usage = (reply if isinstance(reply, dict) else reply[0]["message"])["usage"]
+        usage |= {"speed": "fast", "server_tool_use": {"web_search_requests": 3}}
+        return reply
+
+    server.fail(searched)
+    (council := start("anthropic:claude-opus-4-8")).run()
+    cost = replies(council)[0].cost
+    assert (cost.searches, cost.tier, cost.usd > 0.03) == (3, "fast", True)
