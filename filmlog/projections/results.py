@@ -29,12 +29,14 @@ def task_of(log: Log) -> str:
 
 
 def final_answer(log: Log) -> str:
-    """An agent's result, or else a trace's last reply. Empty if there is none."""
+    """An agent's result, or what a trace marks as final, or its last reply. It may be empty."""
     if result := result_of(log):
         parts = (result.returned, result.raised and f"It failed. {result.raised}")
         return "\n".join(_as_text(it) for it in parts if it not in (None, "")) or "Nothing."
     if is_an_agents(log):
         return ""
+    if final := next((event for event in log if event.payload.get("final") is True), None):
+        return _as_text(final.payload.get("reply") or final.payload.get("output") or "")
     for event in reversed(log):
         if isinstance(event, ev.ActivityCompleted) and event.payload.kind == "model":
             return _as_text(event.payload.reply or "")

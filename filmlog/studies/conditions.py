@@ -10,6 +10,8 @@ import polars as pl
 
 from filmlog.council.config.crew import validated
 from filmlog.council.config.settings import Settings
+from filmlog.council.config.edition import edition_of
+from filmlog.log.events import GateOpened
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log
 from filmlog.log.notes import SettingsNote
@@ -112,12 +114,19 @@ def _read_crew(text: str) -> _Crew | None:
     return _Crew(crew.name, digest, skills, frozenset(gate.name for gate in crew.gates))
 
 
+def _prompts_digest(opening: GateOpened) -> str | None:
+    """Of the whole edition, since a film records only the keys that its filmlog knew."""
+    try:
+        return _digest(edition_of(opening).model_dump(mode="json"))
+    except FilmlogError:
+        return None
+
+
 def conditions_of(log: Log, film: State, sweep: Swept) -> dict[str, Any]:
     """The latest value of each setting. A run that isn't a film has only the models it called."""
     if not (film.brief and (crew := crew_of(log, film))):
         models = dict.fromkeys(event.actor.model for event in log if event.type == "dept.woke")
         return {"model": ", ".join(sorted(filter(None, models))) or None}
-    opening = film.brief.payload
     found = dict(_DEFAULTS)
     for said in _all_settings(log, film):
         found |= said.settings or {}
@@ -127,7 +136,7 @@ def conditions_of(log: Log, film: State, sweep: Swept) -> dict[str, Any]:
         "crew": crew._replace(skills=frozenset()),
         "skills": crew.skills,
         "running_time": running_time(film),
-        "prompts": _digest([opening.prompts, opening.schedule]),
+        "prompts": _prompts_digest(film.brief),
         "parent_event": log[kept - 1].id if kept else None,
         **{name: it for name, it in (sweep.fixed or {}).items() if name not in sweep.settings},
     }

@@ -8,9 +8,8 @@ import polars as pl
 from filmlog.errors import warn
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies import intervals
-from filmlog.studies.endings import finished_runs as finished_runs
 from filmlog.studies.intervals import Estimate
-from filmlog.studies.matching import Matched, matched, numeric as numeric
+from filmlog.studies.matching import Matched, matched
 from filmlog.words import count
 
 

@@ -6,13 +6,16 @@ import polars as pl
 
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.status import where_it_stops
+from filmlog.agents.status import status_of
+from filmlog.calls.budget import budget_in_force
+from filmlog.projections.results import is_an_agents
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Log, events as ev
 from filmlog.projections.state import State, project
 from filmlog.studies.conditions import crew_of
 from filmlog.words import count
 
-FINISHED = ("wrapped", "finished", "raised")  # A film's outcome, and an agent's two.
+FINISHED = ("wrapped", "raised")  # An agent's program may end by raising.
 
 
 class Ending(NamedTuple):
@@ -34,6 +37,9 @@ def finished_runs(rows: pl.DataFrame) -> pl.Expr:
 
 
 def ending(log: Log) -> Ending:
+    if is_an_agents(log):
+        status = status_of(log, budget_in_force(log))
+        return Ending("raised" if status.raised else status.state, status.reason)
     last = log[-1] if log else None
     if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
         return Ending("failed", last.payload.text)

@@ -15,6 +15,7 @@ from filmlog.log import Log, events as ev, snapshot
 from filmlog.players.keys import blanked
 from filmlog.players.model import Model
 from filmlog.players.player import Player
+from filmlog.projections.results import final_answer, task_of
 from filmlog.projections.spend import NOTHING, Spend
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.totals import new_spend
@@ -62,7 +63,7 @@ class Judge:
 
     def grade(self, log: Log, grading: Grading) -> Grade:
         if not (asked := self._question(snapshot(log), grading.draw)):
-            return Grade(None, "Nothing has been written yet.")
+            return Grade(None, "Nothing has been written yet, or no result was recorded.")
         outcome = self._recorded(log, grading.scores, asked) or self._ask(log, grading, asked)
         if isinstance(outcome, ev.ActivityCompleted):
             said = outcome.payload.reply
@@ -105,19 +106,20 @@ class Judge:
         return outcome
 
     def _question(self, log: Log, draw: int) -> Question | None:
-        if not (film := _film_text(log)):
+        if not (shown := _shown(log)):
             return None
+        words = _WORDS if "film" in shown else _WORDS["agent"]
         grades = ", ".join(map(str, range(1, self.scale + 1)))
         bundle = {
-            "system message": _WORDS["system"],
+            "system message": words["system"],
             "rubric": self.rubric,
-            "film": film,
-            "task": Template(_WORDS["task"]).substitute(scale=self.scale),
+            **shown,
+            "task": Template(words["task"]).substitute(scale=self.scale),
             "reply shape": Template(_WORDS["shape"]).substitute(grades=grades),
             "reply_schema": Template(_WORDS["schema"]).substitute(grades=grades),
         }
         payload = {
-            "task": "grade the film",
+            "task": "grade the film" if "film" in shown else "grade the result",
             "bundle": [{"name": name, "text": text} for name, text in bundle.items()],
             "locks": {},
             "sampling": self.sampling,
@@ -126,6 +128,15 @@ class Judge:
             "head": log[-1].id,  # So that the grade goes with the run when that is saved.
         }
         return question({"department": "judge", "role": "judge"}, payload, draw)
+
+
+def _shown(log: Log) -> dict[str, str]:
+    """The parts of the bundle that say what the run made. Empty if it has made nothing yet."""
+    if film := _film_text(log):
+        return {"film": film}
+    if project(log).brief or not (result := final_answer(log)):
+        return {}
+    return {"the agent's task": task_of(log) or "It wasn't recorded.", "the agent's result": result}
 
 
 def _film_text(log: Log) -> str:
@@ -151,11 +162,11 @@ def judge(
 ) -> Judge:
     """A scorer that asks a model for a reason and a grade.
 
-    The model sees the brief and the artifacts, but not the arm or the cost. Each grade is kept in
-    the log of scores, and is paid for once. A grade that fails is null.
+    The model sees a film's brief and artifacts, or an agent's task and result, but not the arm or
+    the cost. Each grade is kept in the log of scores, and is paid for once. One that fails is null.
 
     Args:
-        rubric: What makes a film good, in a few sentences.
+        rubric: What makes a film or a result good, in a few sentences.
         model: As for a council.
         base_url: The address of an OpenAI-compatible server.
         scale: The best grade. The worst is 1.

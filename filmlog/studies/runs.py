@@ -22,7 +22,7 @@ from filmlog.studies.conditions import (
     setting_columns,
     swept as swept,
 )
-from filmlog.studies.endings import ending as ending
+from filmlog.studies.endings import ending
 from filmlog.studies.files import Runs, logs_in
 from filmlog.studies.score_log import Recorded, ScoreLogs, recorded
 
@@ -62,8 +62,8 @@ class _RunFigures:
 
     @property
     def version(self) -> str | None:
-        # A run with a brief of its own starts with its fork's note, and opens its film later.
-        firsts = [self.opening, self.log[0].payload if self.log else None]
+        """That of the filmlog that opened the film, or first ran the agent."""
+        firsts = [self.opening, *(note.payload for note in notes(self.log, "agent"))]
         versions = (payload.get("filmlog") for payload in firsts if payload)
         return next((it for it in versions if isinstance(it, str)), None)
 

@@ -51,7 +51,8 @@ def main():
     for design, title in DESIGNS.items():
         print(f"| {title} | {rate(design, 0):.1%} | {rate(design, 1.5):.1%} |", flush=True)
     control = rate("shared briefs", 0, as_independent=True)
-    print(f"| The first, with its `brief` column dropped | {control:.1%} | |")
+    title = "A control: the first, with `brief` dropped, so that repeats count as independent"
+    print(f"| {title} | {control:.1%} | |")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def timed_film(server, workers):
     """The film and its wall time."""
     options = {"base_url": server.base_url, "renderer": slow_swatch, "progress": False}
     council = fl.Council(fl.create(), "any", concurrency=workers, **options)
-    council.open("a door opens")
+    council.open("a door opens", seconds=10)
     started = time.perf_counter()
     assert finish(council).state == "wrapped"
     return council.log, time.perf_counter() - started

@@ -9,6 +9,8 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 import filmlog as fl
+from filmlog.log import USER
+from tests.agents.support import Model, ask, gpt
 from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.status import where_it_stops
 from filmlog.projections.totals import cost_over_time, whole_cost, whole_cost_by_role
@@ -180,3 +182,33 @@ def test_lost_takes_are_noticed_by_verify_and_by_export(study):
     for check in (fl.verify, fl.export):
         with pytest.warns(fl.FilmlogWarning, match=r"lacks \d takes"):
             check(run)
+
+
+def test_an_agents_run_has_its_outcome_and_only_a_finished_one_is_compared(tmp_path):
+    def program(url):
+        return [ask(gpt(url), text) for text in ("One.", "Two.")]
+
+    def failing(url):
+        raise ValueError(ask(gpt(url), "One."))
+
+    with Model(lambda _: "Yes.") as model:
+        for name, it, budget in [("a", program, None), ("b", failing, None), ("c", program, 1e-9)]:
+            log = fl.create(tmp_path / f"{name}.jsonl")
+            fl.Agent(log, it, base_url=model.url, budget_usd=budget).run()
+    fl.fork(fl.load(tmp_path / "a.jsonl"), 3, tmp_path / "d.jsonl")
+    with pytest.warns(fl.FilmlogWarning, match="2 of 4 runs didn't finish"):
+        rows = fl.score(tmp_path, {"length": len})
+    assert rows["outcome"].to_list() == ["wrapped", "raised", "over_budget", "ready"]
+    assert set(rows.select("filmlog", "edition").rows()) == {(fl.__version__, None)}
+
+
+def test_a_new_film_says_who_made_it_and_how_its_server_was_asked(server):
+    council = fl.Council(fl.create(), "any", base_url=server.base_url, edition=2, progress=False)
+    council.open("a 10-second clip of rain")
+    council.step()
+    columns = "filmlog", "edition", "fallback", "cut_prompts"
+    assert fl.runs(council.log).select(columns).row(0) == (fl.__version__, 2, None, 0)
+    payload = {"kind": "model", "fallback": "json_object", "prompt_cut": 4096}
+    council.log.append("activity.completed", actor=USER, payload=payload)
+    assert fl.runs(council.log).select(columns).row(0)[2:] == ("json_object", 1)
+    assert fl.runs(fl.example()).select("filmlog", "edition").row(0) == (None, 1)
