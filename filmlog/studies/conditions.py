@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from filmlog.council.config.crew import validated
-from filmlog.council.config.settings import Settings
 from filmlog.council.config.edition import edition_of
-from filmlog.log.events import GateOpened
+from filmlog.council.config.settings import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log
+from filmlog.log.events import GateOpened
 from filmlog.log.notes import SettingsNote
 from filmlog.log.payloads import Opening
 from filmlog.projections.index import inherited_count, settings_notes

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from filmlog.council.schedule.batch import tracker_of
-from filmlog.council.status import where_it_stops
 from filmlog.agents.status import status_of
 from filmlog.calls.budget import budget_in_force
-from filmlog.projections.results import is_an_agents
+from filmlog.council.schedule.batch import tracker_of
+from filmlog.council.status import where_it_stops
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Log, events as ev
+from filmlog.projections.results import is_an_agents
 from filmlog.projections.state import State, project
 from filmlog.studies.conditions import crew_of
 from filmlog.words import count

@@ -60,7 +60,7 @@ WORK = {
 
 
 def work(name, folder):
-    for function in fl.__all__:  # Imports aren't timed.
+    for function in ("scan", "ledger", "runs", "score", "label"):  # Imports aren't timed.
         getattr(fl, function)
     started = time.process_time()
     answer = WORK[name](folder)
@@ -92,9 +92,9 @@ def main(home):
     title = f"The ledger by department of {RUNS:,} runs of {EVENTS:,} events"
     row(title, ledger, "polars reading those two columns", ("read", long, RUNS * EVENTS))
 
-    films, few = (write_runs(fl.example(), home / str(n), n) for n in (RUNS, RUNS // 10))
+    films, some, few = (write_runs(fl.example(), home / str(n), n) for n in (RUNS, 300, 30))
     row(f"`fl.runs` of {RUNS:,} films", ("runs", films, RUNS), "their scan", ("scan", films, RUNS))
-    row("`fl.score` of them", ("score", films, RUNS), "a tenth as many", ("score", few, RUNS // 10))
+    row("`fl.score` of 300 films", ("score", some, 300), "a tenth as many", ("score", few, 30))
 
     many, third = (
         ("label", write_runs(invented(n), home / f"labels-{n}", 1), n)

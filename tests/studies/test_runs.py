@@ -9,14 +9,14 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 import filmlog as fl
-from filmlog.log import USER
-from tests.agents.support import Model, ask, gpt
 from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.status import where_it_stops
+from filmlog.log import USER
 from filmlog.projections.totals import cost_over_time, whole_cost, whole_cost_by_role
 from filmlog.shipped import DATA, films
 from filmlog.studies.audit import audit
 from filmlog.studies.endings import ending
+from tests.agents.support import Model, ask, gpt
 
 
 @pytest.fixture(scope="module")
