@@ -13,7 +13,7 @@ from filmlog.projections.index import import_note
 _HOW_IT_WAS_ASKED = {"dropped", "settings", "fallback", "max_tokens", "prompt_cut"}
 # Payload keys that say how a run was set up, timed or traced, and not what happened in it.
 _INCIDENTAL = {
-    "gate.opened": {"settings", "crew", "round_cap", "prompts", "schedule"},
+    "gate.opened": {"settings", "crew", "round_cap", "prompts", "schedule", "filmlog"},
     "activity.completed": {"reused", "text", "mended", "intervened", *_HOW_IT_WAS_ASKED},
     "activity.failed": {"retry_after", *_HOW_IT_WAS_ASKED},
     "dept.woke": {"intervened"},

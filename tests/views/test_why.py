@@ -3,6 +3,7 @@
 import re
 
 import filmlog as fl
+from filmlog.projections.chains import chain
 from filmlog.views.screens.waterfall import bars
 
 FILM = fl.example()
@@ -79,4 +80,36 @@ def test_a_clip_that_arithmetic_fitted_is_drawn_again_from_its_line():
         None,
         "edit",
         "cut",
+    )
+
+
+def test_a_digests_line_for_more_opens_all_that_it_stands_for():
+    screen = fl.inspector(fl.example("smollm3"), screen="dailies").screens.view["screen"]
+    folded = re.findall(r"…and (\d+) more.</summary>(.*?)</details>", screen, re.S)
+    assert [(int(said), lines.count("data-event")) for said, lines in folded] == [
+        (9, 9),
+        (3, 3),
+        (2, 2),
+        (3, 3),
+    ]
+
+
+def test_a_ruling_that_was_asked_in_both_orders_lists_both_calls():
+    council = fl.Council(fl.create(), progress=False)
+    council.open(FILM[0].payload.brief)
+    council.answer(council.run().event, "B")
+    council.run()
+    log = council.log
+    ruling = next(
+        e for e in log if e.type == "ruling.issued" and len(e.payload.get("calls", ())) == 2
+    )
+    calls = list(ruling.payload["calls"])
+    assert fl.why(log, ruling.id, limit=6)["id"].gather([3, 1, 5]).to_list() == [
+        *calls,
+        ruling.payload.flag,
+    ]
+    assert next(chain(log, ruling.id)).paid.calls == 2
+    assert (
+        re.findall(r'data-event="(\w+)" data-key="call', panel_of(fl.inspector(log), ruling))
+        == calls
     )

@@ -19,6 +19,7 @@ from filmlog.projections.checks import detail
 from filmlog.projections.tables import recoveries
 from filmlog.views import standing
 from filmlog.views.palette import colour
+from filmlog.views.screens.dailies import left_out
 from filmlog.views.screens.paging import found_in
 from filmlog.views.screens.waterfall import SORTS
 
@@ -137,6 +138,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "SECTIONS": SECTIONS,
         "SORTS": SORTS,
+        "left_out": left_out,
         "not_in_all": words.not_in_all,
         "spend": words.spend,
         "word_diff": words.word_diff,
