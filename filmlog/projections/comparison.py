@@ -1,6 +1,6 @@
 """Logs compared, as tables. Ids, times and whether a reply was reused are not differences."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import count, product, zip_longest
 from string import ascii_lowercase
@@ -9,13 +9,16 @@ from typing import NamedTuple
 import polars as pl
 
 from filmlog.log import Event, Log, events as ev, snapshot
-from filmlog.projections import differences
+from filmlog.projections import differences, exchanges
 from filmlog.projections.costs import department_costs
 from filmlog.projections.differences import Disagreement
 from filmlog.projections.fingerprints import fingerprints, in_wake_order
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.projections.index import latest
+from filmlog.projections.results import is_an_agents
 from filmlog.words import word_diff
+
+Story = list[tuple[Event, Hashable]]
 
 _MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
@@ -33,6 +36,7 @@ class Comparison:
     def __init__(self, a: Log, b: Log, *others: Log) -> None:
         self.logs = [snapshot(log) for log in (a, b, *others)]
         self.a, self.b = self.logs[:2]
+        self._are_agents = all(map(is_an_agents, self.logs))
         self.sides = dict(zip(_side_names(), self.logs, strict=False))
 
     @cached_property
@@ -45,7 +49,9 @@ class Comparison:
         """For each side after the first, where it parts from `a`. None if it is the same."""
         ours = _story(self.a)
         others = list(self.sides.items())[1:]
-        return {side: _first_difference(ours, _story(log)) for side, log in others}
+        return {
+            side: _first_difference(ours, _story(log), self._are_agents) for side, log in others
+        }
 
     @property
     def first_difference(self) -> FirstDifference | None:
@@ -84,6 +90,12 @@ class Comparison:
                 pl.Series("diff" if side == "b" else f"{side}_diff", diffs, TEXT)
             )
         return rows.insert_column(0, pl.Series("artifact", names, TEXT))
+
+    @cached_property
+    def calls(self) -> pl.DataFrame:
+        """For agents' runs: the result if it differs, and the calls that not all of them share."""
+        found = differences.in_results(self.logs) + differences.in_calls(self.logs)
+        return self._by_side(found, "call")
 
     @cached_property
     def flags(self) -> pl.DataFrame:
@@ -130,15 +142,18 @@ def _shared(a: Log, b: Log) -> int:
     return next(differing, min(len(a), len(b)))
 
 
-def _story(log: Log) -> list[tuple[Event, str]]:
+def _story(log: Log) -> Story:
     """The events that count, in an order that doesn't depend on timing, with their fingerprints."""
+    if is_an_agents(log):
+        return exchanges.story(log)
     prints = fingerprints(log)
     return [(event, prints[event.id]) for event in in_wake_order(log)]
 
 
-def _first_difference(
-    ours: list[tuple[Event, str]], theirs: list[tuple[Event, str]]
-) -> FirstDifference | None:
+def _first_difference(ours: Story, theirs: Story, in_any_order: bool) -> FirstDifference | None:
+    if in_any_order:
+        common = {said for _, said in ours} & {said for _, said in theirs}
+        ours, theirs = ([it for it in own if it[1] not in common] for own in (ours, theirs))
     for (x, x_print), (y, y_print) in zip_longest(ours, theirs, fillvalue=(None, None)):
         if x_print != y_print:
             return FirstDifference(x, y)

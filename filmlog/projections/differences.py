@@ -1,12 +1,16 @@
-"""Where some films disagree: in their settings, answers, locks and artifacts."""
+"""Where some runs disagree: in their settings, answers, locks and artifacts, or in their calls."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from filmlog.log import Log, events as ev
 from filmlog.log.payloads import Part
+from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.exchanges import Exchange, exchanges
 from filmlog.projections.index import latest
+from filmlog.projections.results import final_answer, result_of
 from filmlog.projections.running_time import running_time
 from filmlog.projections.state import project
 from filmlog.projections.summary import part_text
@@ -45,6 +49,31 @@ def in_locks(logs: Sequence[Log]) -> list[Disagreement]:
 def in_artifacts(logs: Sequence[Log]) -> dict[str, list[Disagreement]]:
     names = dict.fromkeys(name for log in logs for name in project(log).artifacts)
     return {name: _in_artifact(logs, name) for name in names}
+
+
+def in_results(logs: Sequence[Log]) -> list[Disagreement]:
+    """What agents' programs returned or raised."""
+    return _disagreements(
+        [("result", Fact(final_answer(log), log[-1].id))] if result_of(log) else [] for log in logs
+    )
+
+
+def in_calls(logs: Sequence[Log]) -> list[Disagreement]:
+    """The calls of agents' runs that not all share, request and reply. They pair off in order."""
+    each = [exchanges(log) for log in logs]
+    common = set.intersection(*({(it.request, it.reply) for it in own} for own in each))
+    columns = [
+        [_exchange(log, it) for it in own if (it.request, it.reply) not in common]
+        for log, own in zip(logs, each, strict=True)
+    ]
+    rows = zip_longest(*columns, fillvalue=Fact())
+    return [Disagreement(f"difference {n}", list(facts)) for n, facts in enumerate(rows, 1)]
+
+
+def _exchange(log: Log, exchange: Exchange) -> Fact:
+    last = "".join(part.text for part in whole_bundle(log, exchange.wake)[-1:])
+    event = exchange.outcome or exchange.wake
+    return Fact(f"Last message: {last}\nReply: {exchange.reply}", event.id)
 
 
 def _disagreements(logs: Iterable[Iterable[tuple[str, Fact]]]) -> list[Disagreement]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from filmlog.log import Event, Log
 from filmlog.log.notes import ImportNote
 from filmlog.projections.index import latest
+from filmlog.projections.results import final_answer, is_an_agents, result_of
 from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
@@ -65,7 +66,7 @@ def log_text(log: Log) -> str:
 def log_html(log: Log) -> str:
     state = project(log)
     lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
-    lines.append(departure(log))
+    lines += [departure(log), final_answer(log) if result_of(log) else ""]
     made = ", ".join(f"{spaced(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     return render(
         "card", accent=BLUE, heading=heading(log), aside=status_line(log), lines=lines, foot=made
@@ -89,7 +90,11 @@ def comparison_text(c: "Comparison") -> str:
     *names, last = (clip(log.name, 60) for log in c.logs)
     head = f"{', '.join(names)} and {last} share {count(c.shared, 'event')}."
     partings = (_parting_text(c, side) for side in c.partings)
-    said = ["The films are the same."] if c.same else list(partings)
+    said = (
+        [f"The {'runs' if is_an_agents(c.a) else 'films'} are the same."]
+        if c.same
+        else list(partings)
+    )
     said += [f"{side} is {it}." for side, log in c.sides.items() if (it := unfinished(log))]
     return head + (" " if len(c.logs) == 2 else "\n") + "\n".join(said)
 

@@ -2,6 +2,7 @@
 
 from filmlog.log import YOU, Log, events as ev
 from filmlog.projections.index import inherited_count, settings_notes
+from filmlog.projections.results import is_an_agents, result_of
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import cost_text, whole_cost
@@ -27,6 +28,8 @@ def is_under_way(log: Log) -> bool:
     state = project(log)
     if log and isinstance(log[-1], ev.ToolDenied) and ev.is_bookkeeping(log[-1]):
         return True
+    if is_an_agents(log):
+        return not result_of(log)
     if not (state.gate and state.brief and state.brief.payload.crew):
         return False
     later_crews = (note.crew for _, note in reversed(settings_notes(log)) if note.crew)
@@ -38,9 +41,9 @@ def unfinished(log: Log) -> str:
     """How a run that hasn't finished stands, as "unfinished: over budget". Otherwise empty."""
     from filmlog.studies.endings import ending  # It loads the council, and a repr needn't.
 
-    if len(log) < len(log.unsliced()):  # For a moment in the past, `ending` would be slow.
+    is_past = len(log) < len(log.unsliced())  # Then `ending` would be slow.
+    if is_past or (end := ending(log)).outcome is None:
         return "unfinished" if is_under_way(log) else ""
-    end = ending(log)
     return "" if end.is_finished else f"unfinished: {spaced(end.outcome)}"
 
 

@@ -34,7 +34,7 @@ def test_the_console_recovers_from_a_failure(run, lab):
         server.fail("bad_key")
         council = f"fl.Council(fl.create('failed.jsonl'), 'one', base_url={server.base_url!r})"
         _, shell = run(f"fl.console({council})")
-        shell.get_by_label("Your brief").fill("a door opens")
+        shell.get_by_label("Your brief").fill("a 10-second film in which a door opens")
         press(shell, "Start the film")
         press(shell, "Run")
         expect(shell.locator(".alert")).to_contain_text("refused")
@@ -80,7 +80,7 @@ def test_every_console_sees_one_run_which_a_second_stop_or_an_interrupt_ends(run
     with Server() as server:
         server.before_reply = lambda _: threading.Event().wait(600)
         council = f"fl.Council(fl.create('hung.jsonl'), 'one', base_url={server.base_url!r})"
-        opening = f"council = {council}\ncouncil.open('a door opens');"
+        opening = f"council = {council}\ncouncil.open('a door opens', 10);"
         page, first = run(opening, "fl.console(council)", "fl.console(council)")
         second = page.locator(".fl-shell").last
         first.get_by_role("button", name="Run", exact=True).dblclick()

@@ -144,7 +144,7 @@ def test_a_run_that_is_left_behind_is_shown_or_stopped(cell, lab):
     with Server() as server:
         server.before_reply = lambda _: release.acquire(timeout=60)
         council = f"fl.Council(fl.create('left.jsonl'), 'one', base_url={server.base_url!r})"
-        shell = cell(f"council = {council}\ncouncil.open('a door opens')\nfl.console(council)")
+        shell = cell(f"council = {council}\ncouncil.open('a door opens', 10)\nfl.console(council)")
         press(shell, "Run")
         press(shell, "Choose A")
         expect(shell.locator(".flights")).to_be_visible()

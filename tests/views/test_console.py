@@ -55,7 +55,8 @@ def test_the_slider_is_free_while_the_council_works_and_stop_ends_the_run(consol
     with Server() as server:
         server.fail("time_out")
         desk = console(fl.Council(fl.create(), "slow", base_url=server.base_url))
-        press(desk, "open", value="a door opens")
+        desk.council.open("a door opens", seconds=10)
+        desk.refresh()
         desk.receive({"act": "run"})
         assert server.stalled.wait(60)
         desk.refresh()

@@ -16,6 +16,8 @@ def comparison_html(comparison: Comparison, scene: Scene) -> str:
     """`scene` says which page of each long list is shown."""
     logs = comparison.logs
     sections = {
+        "The result": differences.in_results(logs),
+        "Calls that differ": differences.in_calls(logs),
         "Settings": differences.in_settings(logs),
         "Your answers": differences.in_answers(logs),
         "Locks": differences.in_locks(logs),

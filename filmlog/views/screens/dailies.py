@@ -2,29 +2,27 @@
 
 from typing import Any
 
+from filmlog.council.schedule.batch import BatchTracker
+from filmlog.council.schedule.dailies import every_line
 from filmlog.errors import FilmlogError
-from filmlog.log import Log, events as ev
+from filmlog.log import Event, Log, events as ev
+
+
+class _WholeDigests(BatchTracker):
+    """The log doesn't hold those lines, so they come from running the schedule over it."""
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, ev.DailiesRecorded) and self.state.has_crew:
+            self.remember(event.id, every_line(self.state))
+        super().apply(event)
 
 
 def left_out(log: Log, digest: ev.DailiesRecorded, section: str) -> list[dict[str, Any]]:
-    """The lines that a section's last one stands for. Empty if the section is whole."""
+    """The lines that a section's last one stands for. Empty if they can't be worked out."""
     kept = digest.payload[section]
-    if not (kept and kept[-1].text.startswith("…")):
+    try:
+        whole = _WholeDigests.of(log).at(len(log), digest.id, {})
+    except FilmlogError:
         return []
-    rest = _every_line(log, digest).get(section, [])[len(kept) - 1 :]
+    rest: list[dict[str, Any]] = whole.get(section, [])[len(kept) - 1 :]
     return rest if rest and rest[0]["event"] == kept[-1].event else []
-
-
-def _every_line(log: Log, digest: ev.DailiesRecorded) -> dict[str, list[dict[str, Any]]]:
-    """The log doesn't hold them, so the schedule is run up to the digest, once."""
-    from filmlog.council.schedule.batch import tracker_of
-    from filmlog.council.schedule.dailies import every_line
-
-    key: Any = (_every_line, digest.id)
-    if key not in log.cache:
-        try:
-            log.cache[key] = every_line(tracker_of(log[: log.position(digest.id)]).state)
-        except FilmlogError:  # No council made this log.
-            log.cache[key] = {}
-    found: dict[str, list[dict[str, Any]]] = log.cache[key]
-    return found

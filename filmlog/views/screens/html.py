@@ -16,10 +16,11 @@ from filmlog.log import Log
 from filmlog.log.payloads import SECTIONS, Part
 from filmlog.projections import summary
 from filmlog.projections.checks import detail
+from filmlog.projections.exchanges import gist
+from filmlog.projections.results import final_answer
 from filmlog.projections.tables import recoveries
 from filmlog.views import standing
 from filmlog.views.palette import colour
-from filmlog.views.screens.dailies import left_out
 from filmlog.views.screens.paging import found_in
 from filmlog.views.screens.waterfall import SORTS
 
@@ -119,6 +120,8 @@ def _templates() -> Environment:
         "heading": standing.heading,
         "counted": words.count,
         "detail": detail,
+        "final_answer": final_answer,
+        "gist": gist,
         "found_in": found_in,
         "money": words.money,
         "number": "{:,}".format,
@@ -138,7 +141,6 @@ def _templates() -> Environment:
     templates.globals |= {
         "SECTIONS": SECTIONS,
         "SORTS": SORTS,
-        "left_out": left_out,
         "not_in_all": words.not_in_all,
         "spend": words.spend,
         "word_diff": words.word_diff,

@@ -73,9 +73,9 @@ def _links(scene: Scene, event: Event) -> Page:
 
 
 def _new_and_old(scene: Scene, wake: ev.DeptWoke) -> tuple[list[BundlePart], list[BundlePart]]:
-    """An imported call resends its whole conversation, so split off what the last call had too."""
+    """An agent's call resends its whole conversation, so split off what the last call had too."""
     parts = whole_bundle(scene.log, wake)
-    if not scene.imported:
+    if scene.is_a_film:
         return parts, []
     earlier = latest(scene.log[: scene.number(wake) - 1], ("type", "dept.woke"), 50).items
     own = (it for it in reversed(earlier) if it.actor.department == wake.actor.department)

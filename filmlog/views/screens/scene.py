@@ -13,6 +13,7 @@ from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Part
 from filmlog.projections import checks, index, totals
+from filmlog.projections.results import is_an_agents, result_of
 from filmlog.projections.rounds import Round, rounds
 from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.running_time import running_time
@@ -49,8 +50,13 @@ _SHOWS_ON = {
 _SEVERITIES = ("note", "revise", "block")
 
 
+def is_a_film(log: Log) -> bool:
+    """Whether the log is neither a trace nor an agent's run. An empty one may become a film."""
+    return not (index.import_note(log) or is_an_agents(log.unsliced()))
+
+
 def screens_of(log: Log) -> dict[str, str]:
-    return TRACE_SCREENS if index.import_note(log) else SCREENS
+    return SCREENS if is_a_film(log) else TRACE_SCREENS
 
 
 def screen_named(name: str, log: Log) -> str:
@@ -83,6 +89,8 @@ class Scene:
         self.n = len(log)
         self.now = log[-1] if log else None
         self.imported = index.import_note(log)
+        self.is_a_film = is_a_film(log)
+        self.result = result_of(log)
 
     def header(self) -> str:
         changed = []
@@ -242,6 +250,11 @@ class Scene:
     def clips(self) -> list[Clip]:
         return running_order(self.state)
 
+    def left_out(self, digest: ev.DailiesRecorded, section: str) -> list[dict[str, Any]]:
+        from filmlog.views.screens.dailies import left_out  # It loads the council.
+
+        return left_out(self.log, digest, section)
+
     # The ledger. It shows what the whole film costs, and apart from that what this run paid.
 
     @cached_property
@@ -270,7 +283,7 @@ class Scene:
     def cost_over_time(self) -> list[RunningTotal]:
         return totals.cost_over_time(self.log, 80)
 
-    # An imported run.
+    # The waterfall.
 
     def bars(self) -> list[waterfall.Bar]:
         return waterfall.bars(self.log, self.view_state.sort)

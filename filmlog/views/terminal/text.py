@@ -148,6 +148,7 @@ def comparison(films: Comparison, most_rows: int | None = None) -> Iterator[str]
         yield f"{side}: {count(len(log), 'event')}, {cost_so_far(log)}"
     no_events = pl.exclude("^(.*_)?event$")
     sections = {
+        "calls": films.calls.select(no_events),
         "settings": films.settings.select(no_events),
         "answers": films.answers.select(no_events),
         "locks": films.locks.select(no_events),
