@@ -91,6 +91,9 @@ def run(
     price_as: str | None = None,
     concurrency: Annotated[int | None, Option(help="The most calls at once.")] = None,
     recover: Annotated[Literal["retry", "skip"] | None, Option(help="For an open failure.")] = None,
+    reuse: Annotated[list[Path] | None, Option(help="A log whose replies to take.")] = None,
+    follow: Annotated[Path | None, Option(help="A log whose acts to repeat.")] = None,
+    edition: Annotated[int | None, Option(help="A new film's edition of the prompts.")] = None,
 ) -> None:
     """Drive a film. Exits with 0 if it wraps, and 3 if it stops short and can be resumed."""
     from filmlog.projections.running_time import running_time
@@ -105,6 +108,9 @@ def run(
         "price_as": price_as,
         "concurrency": concurrency,
         "progress": False,
+        "reuse": reuse and [fl.load(it) for it in reuse],
+        "follow": follow and fl.load(follow),
+        "edition": edition,
     }
     council = fl.Council(log, model, **settings)
     if not (opening := fl.project(log).brief):
@@ -296,7 +302,7 @@ def report(source: LogName, out: Out, at: At = None) -> None:
 
 @app.command()
 def hand_over(source: LogName, folder: Out, at: At = None) -> None:
-    """Write the script, the shot list, the dailies and the animatic."""
+    """Write the script, every other artifact, the dailies and the animatic."""
     _say(f"Wrote {path}" for path in fl.hand_over(_open(source, at), folder).values())
 
 
