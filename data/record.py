@@ -1,4 +1,4 @@
-"""Record from a real model: `python data/record.py film|study MODEL BASE_URL FOLDER`.
+"""Record from a real model: `python data/record.py film|films|study MODEL BASE_URL FOLDER`.
 
 Models don't repeat themselves, so each recording is a new one. Run it again to resume.
 """
@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import filmlog as fl
+from filmlog.council.follow import default_answer
 
 BRIEF = "a 10-second clip of high fashion in the slums of India"
 BRIEFS = [
@@ -16,6 +17,11 @@ BRIEFS = [
     "a 15-second comedy about a dog and a doorbell",
     "a 20-second film in which two rival bakers share an oven",
 ]
+FILMS = {  # No prompt was tried on these.
+    "umbrella": "a 15-second film about an umbrella left on a bus",
+    "goalkeeper": "a 12-second advert for a village football club",
+    "radio": "Dix secondes sur une vieille radio qui se remet à chanter",
+}
 RUBRIC = (
     "A good script is about its brief, and tells one clear story with a turn in it. Every beat is "
     "something particular that a camera can see, and no beat repeats another."
@@ -36,6 +42,19 @@ def film(folder: Path, **model) -> None:
     while (status := council.run()).state == "waiting":
         council.answer(status.event, input(f"{status}\nYour answer: "))
     print(status)
+
+
+def films(folder: Path, **model) -> None:
+    """Three whole films. Each ask gets its first option, and a failed call is skipped."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, brief in FILMS.items():
+        council = council_on(folder / f"{name}.jsonl", brief, progress=False, **model)
+        while (status := council.run()).state != "wrapped":
+            if status.state == "failed":
+                council.skip(status.event)
+            else:
+                council.answer(status.event, default_answer(council.log[status.event]))
+        print(name, status)
 
 
 def study(folder: Path, **model) -> None:
@@ -62,4 +81,5 @@ def study(folder: Path, **model) -> None:
 
 if __name__ == "__main__":
     what, name, url, folder = sys.argv[1:]
-    {"film": film, "study": study}[what](Path(folder), model=name, base_url=url, timeout=3600)
+    recipes = {"film": film, "films": films, "study": study}
+    recipes[what](Path(folder), model=name, base_url=url, timeout=3600)

@@ -20,7 +20,7 @@ def edited(
     says_something = isinstance(changes, Mapping) and (changes or order is not None)
     if not says_something or not all(isinstance(it, Mapping | None) for it in changes.values()):
         raise FilmlogError("Give each part's id and its fields, as {'shot-2': {'seconds': 3}}.")
-    slots = state.crew.artifacts[spec.copies or artifact].fields
+    slots = state.crew.artifacts[str(state.crew.source_of(artifact))].fields
     for id, fields in changes.items():
         if fields is None:
             pick("part", id, parts)

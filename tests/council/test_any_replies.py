@@ -18,7 +18,7 @@ ACTS, MOST_CALLS = 12, 1500
 
 
 class Silly(Player):
-    name, is_instant = "silly", True
+    name, is_instant, never_fails = "silly", True, ()
 
     def __init__(self, chance, failing):
         self.chance, self.failing, self.calls = chance, failing, 0
@@ -26,14 +26,14 @@ class Silly(Player):
     def play(self, wake, log):
         self.calls += 1
         assert self.calls < MOST_CALLS, "The film doesn't end."
-        if self.chance.random() < self.failing:
+        if self.chance.random() < self.failing and wake.job not in self.never_fails:
             return Outcome(error="Down.", retryable=self.chance.random() < 0.5)
         schema = json.loads(wake.payload.given("reply_schema"))
         reply = reply_to(schema, self.chance, True, lambda chance: chance.choice(TEXTS))
         return read_reply(json.dumps(reply), wake, cost(self.name, 1, 1))
 
 
-def do_anything(council, chance):
+def do_anything(council, chance, closing=True):
     def one(things):
         return chance.choice([*things] or ["nothing"])
 
@@ -56,7 +56,7 @@ def do_anything(council, chance):
         lambda: council.reject_take(one(state.items), text),
         lambda: council.skip_item(one(state.items)),
         lambda: council.waive(name),
-        lambda: council.close_gate(),
+        lambda: closing and council.close_gate(),  # It would skip a call that has failed.
         lambda: setattr(council, "round_cap", chance.randint(1, 3)),
     ]
     with suppress(fl.FilmlogError):  # An act may be refused. A run may not.
@@ -102,3 +102,35 @@ def test_any_such_film_can_be_followed_act_for_act_with_no_call(seed):
     log, silly = silly_film(seed, failing=0), Silly(random.Random(), failing=0)
     fl.Council(fork := fl.fork(log, 1), silly, renderer=swatch, reuse=log, follow=log).run()
     assert (story(fork), silly.calls) == (story(log), 0)
+
+
+def interrupted_film(seed):
+    """A film whose calls often fail, and are all retried, with acts before and after each retry."""
+    chance = random.Random(seed)
+    silly = Silly(chance, failing=0.25)
+    silly.never_fails = ("record",)  # That call is skipped at once, so it has no reply to reuse.
+    council = start(silly, checked=True, round_cap=1, attempts=1)
+    while (status := council.step()).state != "wrapped":
+        if status.state == "failed":
+            if len(council.log) < 150:
+                do_anything(council, chance, closing=False)
+            council.retry(status.event)
+        else:
+            go_on(council, status, chance)
+        if chance.random() < 0.1 and len(council.log) < 150:
+            do_anything(council, chance, closing=False)
+    return council.log
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_acts_done_while_a_call_had_failed_are_followed_to_the_same_film_with_no_call(seed):
+    log, silly = interrupted_film(seed), Silly(random.Random(), failing=0)
+    fl.Council(fork := fl.fork(log, 1), silly, renderer=swatch, reuse=log, follow=log).run()
+    assert fl.events(log).filter(type="activity.failed").height
+    assert (silly.calls, versions(fork)) == (0, versions(log))
+
+
+def versions(log):
+    """Each artifact's versions. A retried call is written after its batch, a reused one in it."""
+    commits = (event for event in log if event.type == "artifact.committed")
+    return {(event.target, event.payload.version): event.payload.parts for event in commits}

@@ -16,7 +16,7 @@ from tests.council.support import (
     start,
     wakes,
 )
-from tests.council.test_supervisor import crew_of
+from tests.council.test_supervisor import crew_of, shot
 
 NEW = "She bites the thread."
 
@@ -136,6 +136,18 @@ def test_a_version_that_won_once_and_whose_second_call_is_skipped_is_not_written
     council.skip(finish(council).event)
     reaction(council)
     assert (beat(council.log), rulings(council.log)) == ("She stops.", [])
+
+
+def test_a_version_of_a_copys_part_is_written_in_its_source():
+    crew = fl.crew()
+    critic = crew.departments["design"].model_copy(update={"reviews": {"render_sheet": "vision"}})
+    crew = crew.model_copy(update={"departments": crew.departments | {"design": critic}})
+    said = {"reason": "Dull.", "part": "shot-1", "should_read": shot(1, 2) | {"description": NEW}}
+    puppet = crew_of().say("design", "review", "render_sheet", {"flags": [said]})
+    puppet.say("director", "rule", "render_sheet", {"better": "B"}, {"better": "A"})
+    log = film(puppet, crew=crew).log
+    assert parts(log, "shot_list")["shot-1"] == {"id": "shot-1", **said["should_read"]}
+    assert parts(log, "render_sheet")["shot-1"]["description"] == NEW
 
 
 def test_your_own_flag_is_upheld_with_no_call():

@@ -146,6 +146,12 @@ class Crew(_Table):
     def owner(self, artifact: str) -> str:
         return next(name for name, it in self.departments.items() if artifact in it.owns)
 
+    def source_of(self, target: str | None) -> str | None:
+        """The artifact to revise in order to change this one: a copy changes through its source."""
+        while target in self.artifacts and (source := self.artifacts[target].copies):
+            target = source
+        return target
+
     def skill(self, department: str, role: RoleName) -> str:
         return self.departments[department].roles[role].skill or self.departments[department].skill
 
@@ -269,7 +275,7 @@ def _usable(crew: Crew, source: object, own_checks: Iterable[str] = ()) -> Crew:
         artifact, _, field = name.partition(".")
         if name not in defaults or (artifact in crew.artifacts and name in spelled_out.names()):
             _among("artifact", [artifact], crew.artifacts, f"{source}: checks")
-            spec = crew.artifacts[crew.artifacts[artifact].copies or artifact]
+            spec = crew.artifacts[str(crew.source_of(artifact))]
             _among("field", filter(None, [field]), spec.fields, f"{source}: checks: {name}")
     return crew
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from filmlog.calls.history import is_worth_retrying
 from filmlog.council.config.crew import Crew
+from filmlog.council.schedule.records import OpenJob
 from filmlog.council.schedule.replies import consequences
-from filmlog.council.schedule.state import CouncilState, OpenJob
+from filmlog.council.schedule.state import CouncilState
 from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.log.notes import InterventionNote
 from filmlog.projections.timeline import Timeline

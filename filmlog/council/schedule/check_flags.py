@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
 from filmlog.council.config.edition import spaced
-from filmlog.council.schedule.state import CheckKey, CouncilState
+from filmlog.council.schedule.records import CheckKey
+from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import events as ev
 from filmlog.log.payloads import Part
@@ -25,9 +26,15 @@ def failures(state: CouncilState, parts: Parts) -> dict[CheckKey, Result]:
     }
 
 
+def failing_now(state: CouncilState) -> dict[CheckKey, Result]:
+    if state.failing is None:
+        state.failing = failures(state, parts_of(state.film))
+    return state.failing
+
+
 def notes_from_checks(state: CouncilState, artifact: str) -> Iterator[str]:
     """What the checks have only noted, for the artifact's owner to weigh when it next revises."""
-    for key, result in failures(state, parts_of(state.film)).items():
+    for key, result in failing_now(state).items():
         flag = state.check_flags.get(key)
         is_open_note = flag and flag.payload.severity == "note" and flag.id in state.film.flags
         if key.artifact == artifact and is_open_note and artifact not in state.ordered_by_user:
@@ -36,7 +43,7 @@ def notes_from_checks(state: CouncilState, artifact: str) -> Iterator[str]:
 
 def react_to_checks(state: CouncilState) -> Iterator[Draft]:
     """What the checks call for now, most pressing first."""
-    failing = failures(state, parts_of(state.film))
+    failing = failing_now(state)
     producer = state.actor("producer")
     flags = {key: flag for key, flag in state.check_flags.items() if flag.id in state.film.flags}
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from filmlog.council.config.crew import RoleName
-from filmlog.council.schedule.state import CouncilState, Inputs, Turn
+from filmlog.council.schedule.records import Inputs, Turn
+from filmlog.council.schedule.state import CouncilState
 from filmlog.log import Event, events as ev
 from filmlog.log.payloads import JobKind
 from filmlog.projections.state import RENDER_SHEET

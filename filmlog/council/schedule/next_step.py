@@ -9,7 +9,8 @@ from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.schedule.bundles import wake
 from filmlog.council.schedule.jobs import Job, next_in_batch, owed
 from filmlog.council.schedule.reactions import copied, reactions
-from filmlog.council.schedule.state import CouncilState, OpenJob
+from filmlog.council.schedule.records import OpenJob
+from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.log import Event, events as ev
 from filmlog.log.notes import InterventionNote, RetryNote

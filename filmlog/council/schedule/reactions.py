@@ -77,15 +77,8 @@ def _revise(state: CouncilState, act: Event, about: Event, instruction: str) -> 
     """Request a revision for the user. With no target, it asks the director to revisit locks."""
     text = state.prompts.say("from_filmmaker", instruction=instruction)
     payload = {"flags": [], "instruction": text}
-    target = _source_of(state, about.target)
+    target = state.crew.source_of(about.target)
     return Draft("revision.requested", state.actor("producer"), act.id, payload, target)
-
-
-def _source_of(state: CouncilState, target: str | None) -> str | None:
-    """The artifact to revise in order to change this one: a copy changes through its source."""
-    while target in state.crew.artifacts and (source := state.crew.artifacts[target].copies):
-        target = source
-    return target
 
 
 def _revision_requests(state: CouncilState) -> Iterator[Draft]:
@@ -109,7 +102,7 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
             )
             payload = {"flags": [flag.id for flag, _ in here], "instruction": "\n".join(lines)}
             _, first = here[0]
-            source = _source_of(state, target)
+            source = state.crew.source_of(target)
             yield Draft("revision.requested", first.actor.plain(), first.id, payload, source)
 
 

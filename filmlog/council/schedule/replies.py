@@ -7,7 +7,8 @@ from typing import Any
 
 from filmlog.council.config.edition import part_line, shortened, spaced
 from filmlog.council.schedule import dailies, rewrites
-from filmlog.council.schedule.state import CouncilState, OpenJob
+from filmlog.council.schedule.records import OpenJob
+from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, events as ev
 from filmlog.log.payloads import Part

@@ -129,7 +129,7 @@ def _fields(state: CouncilState, slots: dict[str, Slot]) -> _Fields:
 
 def _held_fields(state: CouncilState, artifact: str) -> _Fields:
     """The fields of a part that is written. If it was fitted, it may keep its seconds."""
-    fields = _fields(state, state.crew.artifacts[artifact].fields)
+    fields = _fields(state, state.crew.artifacts[str(state.crew.source_of(artifact))].fields)
     choices, commit = fields.get("seconds"), state.film.artifacts.get(artifact)
     if commit and isinstance(choices, list) and _one_of(choices)["type"] == "number":
         fields["seconds"] = sorted({*choices, *filter(None, map(seconds_of, commit.payload.parts))})

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from filmlog.council.config.edition import part_line
-from filmlog.council.schedule.check_flags import failures, reason_for
+from filmlog.council.schedule.check_flags import failing_now, failures, reason_for
 from filmlog.council.schedule.jobs import undecided
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
@@ -22,7 +22,8 @@ _ARITHMETIC_MENDS = ("running_time", "length")
 
 def versions(state: CouncilState, flag: ev.FlagRaised) -> str:
     """The two versions, as the director is shown them."""
-    old, new = part_line(_as_read(state, flag)), part_line(_proposed(flag))
+    part = _as_read(state, flag)
+    old, new = part_line(part), part_line(_proposed(part, flag))
     a, b = (new, old) if state.new_letter(flag.id) == "A" else (old, new)
     return state.prompts.say("versions", part=flag.payload.part, a=a, b=b)
 
@@ -81,14 +82,14 @@ def _why_not_heard(state: CouncilState, flag: ev.FlagRaised) -> str | None:
     has_a_rival = any((it.target, it.payload.part) == (flag.target, part) for it in _winners(state))
     if has_a_rival or _has_changed(state, flag):
         return say("moved_on", part=part)
-    old, new = _as_read(state, flag), _proposed(flag)
+    old = _as_read(state, flag)
+    new = _proposed(old, flag)
     is_retimed = old.get("seconds") != new.get("seconds")
     if letters_of(part_line(old)) == letters_of(part_line(new)) and not is_retimed:
         return say("no_change", part=part)
-    parts = parts_of(state.film)
-    failing = failures(state, parts)
-    for key, result in failures(state, parts | {str(flag.target): _parts(state, flag)}).items():
-        if key not in failing and result.check not in _ARITHMETIC_MENDS:
+    rewritten = parts_of(state.film) | {_home(state, flag): _parts(state, flag)}
+    for key, result in failures(state, rewritten).items():
+        if key not in failing_now(state) and result.check not in _ARITHMETIC_MENDS:
             return say("fails_a_check", detail=reason_for(state, result))
     return None
 
@@ -104,11 +105,16 @@ def _rewritten(state: CouncilState, flag: ev.FlagRaised, ruling: Event) -> Draft
         "parts": [part.plain() for part in _parts(state, flag)],
         "resolves": [flag.id],
     }
-    return Draft("artifact.committed", flag.actor.plain(), ruling.id, payload, flag.target)
+    return Draft("artifact.committed", flag.actor.plain(), ruling.id, payload, _home(state, flag))
 
 
-def _proposed(flag: ev.FlagRaised) -> Part:
-    return Part.model_validate({"id": flag.payload.part, **(flag.payload.should_read or {})})
+def _proposed(part: Part, flag: ev.FlagRaised) -> Part:
+    return Part.model_validate(part.plain() | dict(flag.payload.should_read or {}))
+
+
+def _home(state: CouncilState, flag: ev.FlagRaised) -> str:
+    """The artifact to write a critic's version in."""
+    return str(state.crew.source_of(flag.target))
 
 
 def _as_read(state: CouncilState, flag: ev.FlagRaised) -> Part:
@@ -125,5 +131,5 @@ def _has_changed(state: CouncilState, flag: ev.FlagRaised) -> bool:
 
 def _parts(state: CouncilState, flag: ev.FlagRaised) -> tuple[Part, ...]:
     """The artifact's parts, with the critic's version in its place."""
-    parts = state.film.artifacts[str(flag.target)].payload.parts
-    return tuple(_proposed(flag) if part.id == flag.payload.part else part for part in parts)
+    parts = state.film.artifacts[_home(state, flag)].payload.parts
+    return tuple(_proposed(it, flag) if it.id == flag.payload.part else it for it in parts)

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar, cast
+from dataclasses import replace
+from typing import Any, TypeVar, cast
 
 from filmlog.council.config.crew import Crew, RoleName, validated
 from filmlog.council.config.edition import FIRST, Prompts, edition_of
 from filmlog.council.config.settings import Settings
+from filmlog.council.schedule.records import CheckKey, Inputs, OpenJob, Turn
 from filmlog.council.schedule.steps import Draft
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, events as ev
-from filmlog.log.notes import InterventionNote, SettingsNote
+from filmlog.log.notes import SettingsNote
 from filmlog.log.payloads import Opening
-from filmlog.projections.checks import NO_RULES, Rules
+from filmlog.projections.checks import NO_RULES, Result, Rules
 from filmlog.projections.fingerprints import WakeOrder
 from filmlog.projections.running_time import running_time, seconds_of
 from filmlog.projections.state import State, flags_closed_by
@@ -24,47 +25,6 @@ NO_CREW = (
     "This log records no crew, so the council can't go on with it. "
     "Start a film with council.open(brief) on an empty log."
 )
-
-
-class Inputs(NamedTuple):
-    """The versions of some artifacts and locks, by name."""
-
-    artifacts: dict[str, int]
-    locks: dict[str, int]
-
-
-class Turn(NamedTuple):
-    """A department's go at one task. In each round it gets one."""
-
-    department: str
-    role: str
-    task: str
-    target: str | None
-
-
-class CheckKey(NamedTuple):
-    check: str
-    artifact: str
-    part: str | None
-
-
-@dataclass(eq=False)
-class OpenJob:
-    """A job that a department has woken for and not yet finished, through all its attempts."""
-
-    first: ev.DeptWoke
-    wake: ev.DeptWoke  # The latest attempt's.
-    requests: list[ev.RevisionRequested]  # The requests that it answers.
-    target_at_wake: ev.ArtifactCommitted | None
-    intervention: InterventionNote | None = None
-    failures: int = 0
-    outcome: ev.CallEnded | None = None
-    retry: ev.NoteRecorded | None = None  # The user's instruction to try again.
-    drafts: list[Draft] = field(default_factory=list)  # Its reply's events, until appended.
-
-    @property
-    def has_reply(self) -> bool:
-        return isinstance(self.outcome, ev.ActivityCompleted)
 
 
 class CouncilState:
@@ -110,6 +70,7 @@ class CouncilState:
         self.questions: Counter[str | None] = Counter()  # The departments' asks, by gate.
         self.takes: Counter[str] = Counter()  # By item.
         self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
+        self.failing: dict[CheckKey, Result] | None = None  # Kept until what they test changes.
         self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
         self.timed_by_user: dict[tuple[str, str], float] = {}  # Seconds, by artifact and part.
         self.ordered_by_user: set[str] = set()  # Artifacts whose parts the user has moved.
@@ -217,6 +178,9 @@ class CouncilState:
             self.edition = edition_of(event)
         if isinstance(event.payload, Opening | SettingsNote):
             self._read_settings(event.payload, event.id)
+            self.failing = None
+        if isinstance(event, ev.ArtifactCommitted | ev.GuessTaken | ev.GuessReviewed):
+            self.failing = None
         if ev.is_bookkeeping(event):
             return
         self.events.append(event)
