@@ -89,7 +89,7 @@ class Judge:
 
     def _ask(self, log: Log, grading: Grading, asked: Question) -> ev.CallEnded | None:
         """Call the model, and return the last outcome. None if the budget stopped it short."""
-        scores = grading.scores.of(log, to_write=True)
+        scores = grading.scores.to_write(log)
         if (budget := grading.budget_usd) is not None:
             budget = max(0, budget - grading.usd)
         before = new_spend(scores).priced_usd

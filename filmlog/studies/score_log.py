@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from filmlog.calls.budget import OtherRuns, Outlay
 from filmlog.errors import FilmlogError, is_number, warn
-from filmlog.log import Event, Log, events as ev, score_file
+from filmlog.log import Event, Log, create, events as ev, score_file
 from filmlog.log.seals import SEALED
 from filmlog.projections.timeline import Timeline
 from filmlog.studies.copies import prefix_hashes
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
+# What couldn't be written to each path. It spares paying a judge again while the process lasts.
+_UNWRITTEN: dict[Path, Log] = {}
 
 
 class _EarlierGrades(OtherRuns):
@@ -39,19 +41,19 @@ class ScoreLogs:
         self._read_only = set[Path]()
         self.earlier_grades = _EarlierGrades()
 
-    def of(self, run: Log, to_write: bool = False) -> Log:
+    def to_write(self, run: Log) -> Log:
         """The log that this run's scores go to. If its folder is read-only, that is in memory."""
         path = self._path or score_file.path_beside(run.assets)
-        if path and not to_write:
-            return score_file.to_read(path)
-        if path and path not in self._read_only:
-            score_file.to_read(path)  # A damaged log of scores is an error, not a warning.
+        if not path:
+            return score_file.in_memory(run)
+        score_file.to_read(path)  # A damaged log of scores is an error, not a warning.
+        if path not in self._read_only:
             try:
                 return score_file.to_write(path)
             except FilmlogError as error:
                 self._read_only.add(path)
                 warn(f"The scores are in the rows, but they won't be recorded. {error}")
-        return score_file.in_memory(run)
+        return _UNWRITTEN.setdefault(path, create())
 
     def all_of(self, run: Log) -> list[Log]:
         """Every log that may hold something about this run."""

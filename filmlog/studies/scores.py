@@ -89,7 +89,7 @@ def _graded(
     def left(log: Log) -> float | None:
         if budget is None:
             return None
-        for scores in (*score_logs.all_of(log), score_logs.of(log, to_write=True)):
+        for scores in (*score_logs.all_of(log), score_logs.to_write(log)):
             seen[scores.path or scores] = scores
         return budget - sum(new_spend(scores).priced_usd for scores in seen.values())
 
@@ -139,7 +139,7 @@ def _record(log: Log, name: str, grade: Grade, score_logs: ScoreLogs) -> None:
     reason = grade.reason if grade.event else None
     if recorded(log, score_logs).get(name) == Recorded(grade.value, reason):
         return
-    scores = score_logs.of(log, to_write=True)
+    scores = score_logs.to_write(log)
     score = {"name": name, **subject_of(log), "value": grade.value}
     cause = grade.event
     if cause and scores.find(cause) is None:  # The judge's call is in another log of scores.

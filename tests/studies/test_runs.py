@@ -130,16 +130,19 @@ def test_unsealed_logs_that_end_alike_keep_their_own_scores(tmp_path, sample):
     assert fl.runs(tmp_path)["length"].to_list() == [47, None]
 
 
-def test_a_read_only_folder_gives_its_rows_and_a_warning(study, monkeypatch):
-    def refusing(path, mode="r", *more, open=Path.open):  # Permissions don't bind root.
+def test_a_read_only_folder_gives_its_rows_and_a_warning(study, monkeypatch, server):
+    def refusing(path, mode="r", *more, open=Path.open, **options):  # Root may write anywhere.
         if "r" not in mode:
             raise PermissionError(13, "Permission denied")
-        return open(path, mode, *more)
+        return open(path, mode, *more, **options)
 
     monkeypatch.setattr(Path, "open", refusing)
-    with pytest.warns(fl.FilmlogWarning, match="won't be recorded") as said:
-        rows = fl.score(study, {"length": len})
-    assert (rows["length"].to_list(), len(said)) == (rows["events"].to_list(), 1)
+    judge = fl.judge("Good?", "one", server.base_url)
+    for _ in range(2):
+        with pytest.warns(fl.FilmlogWarning, match="won't be recorded") as said:
+            rows = fl.score(study, {"length": len, "good": judge})
+        assert rows["length"].to_list() == rows["events"].to_list()
+        assert (rows["good"].count(), len(server.requests), len(said)) == (2, 2, 1)
     with pytest.raises(fl.FilmlogError, match="Permission denied"):
         fl.label(run := fl.load(first_run(study)), run[0].id, "good")
 
