@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 from filmlog import __version__
 from filmlog.calls.budget import OtherRuns, checked_budget
 from filmlog.calls.path import CallPath
+from filmlog.calls.reuse import checked_logs, first_wake
 from filmlog.calls.run_lock import run_of
 from filmlog.council.acts import Acts
 from filmlog.council.calling import CouncilCaller
@@ -17,7 +18,7 @@ from filmlog.council.cast import Cast
 from filmlog.council.config.crew import Crew, crew as read_crew
 from filmlog.council.config.settings import Settings
 from filmlog.council.follow import ActsNotFollowed, Follower
-from filmlog.council.interventions import first_wake, intervention
+from filmlog.council.interventions import intervention
 from filmlog.council.opening import check_edition, edition_and_length
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.schedule.next_step import next_step
@@ -95,11 +96,10 @@ class Council(Acts):
     ) -> None:
         if not isinstance(log, Log):
             raise FilmlogError("A council works on a log. Give it fl.create('film.jsonl').")
-        self._reuse = [reuse] if isinstance(reuse, Log) else list(reuse or ())
+        self._reuse = [] if reuse is None else checked_logs(reuse)
         self._goes_alone = reuse is not None and not self._reuse  # It was told to reuse nothing.
-        others = self._reuse if follow is None else [*self._reuse, follow]
-        if not all(isinstance(it, Log) for it in others):
-            raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
+        if follow is not None:
+            checked_logs([follow])
         self.round_cap = round_cap
         self._budget = {} if budget_usd is None else {"budget_usd": checked_budget(budget_usd)}
         self.progress = progress

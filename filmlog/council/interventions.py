@@ -5,17 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from filmlog.errors import FilmlogError, unknown
-from filmlog.log import Log, events as ev
+from filmlog.log import events as ev
 from filmlog.players.read_reply import read_reply
-from filmlog.projections.causes import first_attempt, wake_of
 from filmlog.projections.summary import task
-
-
-def first_wake(log: Log, id: str) -> ev.DeptWoke:
-    """The first attempt of the call that an event is part of, or came from."""
-    if not (wake := wake_of(log, id)):
-        raise FilmlogError(f"No call is behind {id}. Take an `event` from fl.calls(log).")
-    return first_attempt(log, wake)
 
 
 def intervention(wake: ev.DeptWoke, reply: Any, bundle: Mapping[str, str] | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tests.council.support import BRIEF, film, of_type, start, story
 
 SUMS = Path(__file__).parents[1] / "fixtures" / "frozen.sha256"
 FROZEN = {name: digest for digest, name in map(str.split, SUMS.read_text().splitlines())}
-FILMS = [name for name in FROZEN if not name.startswith("traces/")]
+FILMS = [name for name in FROZEN if not name.startswith(("traces/", "agent/", "flaws/"))]
 
 
 class Absent(Player):
