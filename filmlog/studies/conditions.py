@@ -17,12 +17,11 @@ from filmlog.log.events import GateOpened
 from filmlog.log.notes import SettingsNote
 from filmlog.log.payloads import Opening
 from filmlog.projections.index import inherited_count, settings_notes
-from filmlog.projections.running_time import running_time
 from filmlog.projections.state import State
 
 _DEFAULTS = Settings().model_dump()
 # What `fl.runs` may have a column for, besides a sweep's own names.
-SETTINGS = (*_DEFAULTS, "crew", "skills", "follow", "reuse")
+SETTINGS = (*_DEFAULTS, "model_settings", "crew", "skills", "edition", "follow", "reuse")
 # Each of these gets a column only if it differs between runs that the other columns make alike.
 DETAILS = {
     "running_time": ["brief"],
@@ -30,7 +29,11 @@ DETAILS = {
     "parent_event": ["parent", "forked_at"],
 }
 # What a sweep changes along with a setting that it varies.
-_GOES_WITH = {"model": ["models", "base_url", "price_as"], "crew": ["skills", "models"]}
+_GOES_WITH = {
+    "model": ["models", "base_url", "price_as", "model_settings"],
+    "models": ["model_settings"],
+    "crew": ["skills", "models", "model_settings"],
+}
 
 
 class Swept(NamedTuple):
@@ -122,6 +125,15 @@ def _prompts_digest(opening: GateOpened) -> str | None:
         return None
 
 
+def edition_number(opening: Opening) -> int | None:
+    number = (opening.prompts or {}).get("edition", 1)
+    return number if opening.crew and isinstance(number, int) else None
+
+
+def _is_a_paid_reply(event: Event) -> bool:
+    return event.type == "activity.completed" and event.cost is not None
+
+
 def conditions_of(log: Log, film: State, sweep: Swept) -> dict[str, Any]:
     """The latest value of each setting. A run that isn't a film has only the models it called."""
     if not (film.brief and (crew := crew_of(log, film))):
@@ -132,10 +144,20 @@ def conditions_of(log: Log, film: State, sweep: Swept) -> dict[str, Any]:
         found |= said.settings or {}
         found["round_cap"] = said.round_cap or found["round_cap"]
     kept = inherited_count(log)
+    # A model that was given as an object has its address and settings only on its calls.
+    calls = {it.actor.model: it.payload for it in log.since(kept) if _is_a_paid_reply(it)}
+    if calls:
+        own = {model: call.get("settings") for model, call in calls.items()}
+        found["model_settings"] = {model: it for model, it in own.items() if it}
+    if not found["base_url"]:
+        del found["base_url"]
+        if last_call := calls.get(found["model"]):
+            found["base_url"] = last_call.get("address")
     return found | {
         "crew": crew._replace(skills=frozenset()),
         "skills": crew.skills,
-        "running_time": running_time(film),
+        "edition": edition_number(film.brief.payload),
+        "running_time": film.brief.payload.seconds,  # As given. A model's guess is an outcome.
         "prompts": _prompts_digest(film.brief),
         "parent_event": log[kept - 1].id if kept else None,
         **{name: it for name, it in (sweep.fixed or {}).items() if name not in sweep.settings},
@@ -180,6 +202,7 @@ def _varies(values: pl.Series, alike_in: list[pl.Series], known: pl.Series) -> b
 def _cells(values: list[Any]) -> list[Any]:
     """One setting's values as a table shows them. They look the same only if they are."""
     if crews := {it for it in values if isinstance(it, _Crew)}:
+        # A crew that was only renamed is the same crew.
         names = {it.digest: it.name for it in sorted(crews, reverse=True)}
         if len(set(names.values())) < len(names):
             names = {digest: f"{name} #{digest}" for digest, name in names.items()}

@@ -94,13 +94,13 @@ def _share_their_units(runs: pl.DataFrame) -> bool:
 def _other_causes(rows: pl.DataFrame, by: str, unit: str | None, is_paired: bool) -> pl.DataFrame:
     """The columns that could explain a difference between the arms, besides `by` itself."""
     causes = causes_in(rows)
-    names = dict.fromkeys([*causes, "brief", "edition", "forked_at", "parent"])
+    names = dict.fromkeys([*causes, "brief", "forked_at", "parent"])
     if by in _STARTS or by == "brief" or (unit and not is_paired):
         names = {name: None for name in names if name not in _STARTS}
     found = rows.select(name for name in names if name in rows and name not in (by, unit))
     if "parent" in found and "forked_at" in found:  # A run forked at 0 owes its parent nothing.
         found = found.with_columns(parent=pl.when(pl.col("forked_at") > 0).then("parent"))
-    if by in (*causes, "brief", "edition"):
+    if by in (*causes, "brief"):
         return found
 
     def goes_with_the_arms(column: pl.Series) -> bool:

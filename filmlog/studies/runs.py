@@ -19,6 +19,7 @@ from filmlog.studies.conditions import (
     Swept,
     causes_in,
     conditions_of,
+    edition_number,
     setting_columns,
     swept as swept,
 )
@@ -54,13 +55,6 @@ class _RunFigures:
         return is_waiting and all(map(ev.is_bookkeeping, own))
 
     @property
-    def edition(self) -> int | None:
-        if not (self.opening and self.opening.crew):
-            return None
-        number = (self.opening.prompts or {}).get("edition", 1)
-        return number if isinstance(number, int) else None
-
-    @property
     def version(self) -> str | None:
         """That of the filmlog that opened the film, or first ran the agent."""
         firsts = [self.opening, *(note.payload for note in notes(self.log, "agent"))]
@@ -93,7 +87,7 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "fallback": (TEXT, lambda run: ", ".join(sorted(set(map(str, run.marks("fallback"))))) or None),
     "cut_prompts": (INT, lambda run: len(run.marks("prompt_cut"))),
     "filmlog": (TEXT, lambda run: run.version),
-    "edition": (INT, lambda run: run.edition),
+    "edition": (INT, lambda run: run.opening and edition_number(run.opening)),
 }
 
 
@@ -137,9 +131,8 @@ def runs(paths: Runs) -> pl.DataFrame:
     table = table.with_columns(parent=pl.coalesce(parents, "parent"))
     sweeps = [row.swept for row in found]
     causes, entailed = setting_columns(sweeps, [row.conditions for row in found], table)
-    if any(it.name == "brief" for it in causes):
-        brief = table.drop_in_place("brief")
-        causes = [brief if it.name == "brief" else it for it in causes]
+    movable = ("brief", "edition")  # Where these are a cause, they stand among the settings.
+    causes = [table.drop_in_place(it.name) if it.name in movable else it for it in causes]
     causes, entailed = ([it for it in own if it.name not in table] for own in (causes, entailed))
     names = pl.Series("run", [row.name for row in found], TEXT)
     rows = pl.DataFrame([names, *causes, *table, *entailed])
@@ -176,7 +169,8 @@ def _score_columns(scores: list[dict[str, Recorded]], taken: list[str]) -> list[
 
 def names_in_use(rows: pl.DataFrame) -> set[str]:
     """The names that a score can't have in these rows."""
-    return {"run", *_COLUMNS, *SETTINGS, *causes_in(rows)}
+    texts = (name for name, type in rows.schema.items() if type == TEXT)
+    return {*_COLUMNS, *SETTINGS, *causes_in(rows), *texts, "run"}
 
 
 def score_columns(rows: pl.DataFrame) -> list[str]:

@@ -3,6 +3,8 @@ import random
 
 import polars as pl
 import pytest
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 from pytest import approx
 
 import filmlog as fl
@@ -181,3 +183,16 @@ def test_a_stored_sweep_that_was_resumed_at_another_port_still_has_its_contrast(
     rows = fl.runs(DATA / "round-cap")
     assert rows["base_url"].n_unique() == 2
     assert fl.contrast(rows, "calls", "round_cap")["runs"].to_list() == [3, 3, 3]
+
+
+def test_a_model_objects_own_temperature_is_a_setting_too(server):
+    def one_call(**settings):
+        provider = OpenAIProvider(base_url=server.base_url, api_key="none")
+        model = OpenAIChatModel("any", provider=provider, settings=settings)
+        council = fl.Council(fl.fork(fl.example(), 9), model, progress=False)
+        council.step()
+        return council.log
+
+    rows = fl.runs([one_call(temperature=0.1), one_call(temperature=1.5)])
+    assert rows.columns[:3] == ["run", "model_settings", "repeat"]
+    assert "1.5" in rows["model_settings"][1]
