@@ -1,4 +1,4 @@
-"""The settings that a sweep tries, and the names that its runs get."""
+"""The settings that a sweep tries, and the labels that its runs get."""
 
 import json
 import re
@@ -10,33 +10,45 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from filmlog.council.config.crew import Crew, crew as read_crew
-from filmlog.council.config.edition import FIRST
 from filmlog.council.config.settings import check_setting
 from filmlog.council.council import Council
 from filmlog.errors import FilmlogError, unknown
+from filmlog.log import create
 from filmlog.players.keys import blanked
+from filmlog.studies.runs import runs
 
 _THE_SWEEPS_OWN = {"log", "reuse", "follow", "progress", "budget_usd", "concurrency"}
 _COUNCILS = [name for name in signature(Council).parameters if name not in _THE_SWEEPS_OWN]
 _SETTINGS = ["answer", "brief", *_COUNCILS]
-# These may hold a key, so they are never recorded, and are no part of a run's name.
-_CONNECTION = ("api_key", "base_url", "timeout")
+_CONNECTION = ("api_key", "base_url", "timeout")  # These may hold a key, so they label nothing.
 
 
 class Arm(NamedTuple):
-    """One value of a setting that varies."""
+    """One value of an entry of `vary`."""
 
     label: Any  # What its rows show.
-    value: Any
-    is_named: bool = False  # Whether the user chose the label.
+    settings: dict[str, Any]  # One setting, or a bundle of them.
 
 
-def grid(vary: Mapping[str, Iterable[Any]]) -> list[dict[str, Arm]]:
-    """Every combination of the values in `vary`, in their order."""
+class Grid(NamedTuple):
+    combinations: list[dict[str, Arm]]  # In their order. Each has an arm of each entry.
+    bundled: dict[str, list[str]]  # For an entry of bundles, the settings that any of them sets.
+
+
+def grid(vary: Mapping[str, Iterable[Any]]) -> Grid:
     if not isinstance(vary, Mapping):
         raise FilmlogError("`vary` gives each setting its values, as {'round_cap': [1, 2, 3]}.")
-    axes = [_arms(name, values) for name, values in vary.items()]
-    return [dict(zip(vary, arms, strict=True)) for arms in product(*axes)]
+    axes = {name: (_arms if name in _SETTINGS else _bundles)(name, vary[name]) for name in vary}
+    sets = {name: sorted({it for arm in axes[name] for it in arm.settings}) for name in axes}
+    for name, times in Counter(it for names in sets.values() for it in names).items():
+        if name in _CONNECTION:
+            raise FilmlogError(
+                f"{name} can't vary. Vary `model`, with an fl.Model for each server."
+            )
+        if times > 1:
+            raise FilmlogError(f"Two entries of `vary` both set {name}. Leave it to one of them.")
+    combinations = [dict(zip(axes, arms, strict=True)) for arms in product(*axes.values())]
+    return Grid(combinations, {name: it for name, it in sets.items() if name not in _SETTINGS})
 
 
 def setting(name: str, value: Any) -> Any:
@@ -52,21 +64,33 @@ def setting(name: str, value: Any) -> Any:
     return read_crew(value) if name == "crew" and value is not None else value
 
 
+def _bundles(name: str, given: Any) -> list[Arm]:
+    """Arms that each set several settings, or none, under a name of the user's choosing."""
+    is_named = isinstance(name, str) and isinstance(given, Mapping) and given
+    if not is_named or not all(isinstance(it, Mapping) for it in given.values()):
+        raise unknown("setting", name, _SETTINGS)
+    if name in {*runs(create()).columns, *_THE_SWEEPS_OWN, "estimated"}:
+        raise FilmlogError(f"{name!r} already means something else. Call these bundles 'arm'.")
+    return [
+        Arm(str(key), {it: setting(it, value) for it, value in bundle.items()})
+        for key, bundle in given.items()
+    ]
+
+
 def _arms(name: str, given: Iterable[Any]) -> list[Arm]:
-    if name in _CONNECTION:
-        raise FilmlogError(f"{name} can't vary. Vary `model`, with an fl.Model for each server.")
     if isinstance(given, Mapping) and given:
-        return [Arm(str(key), setting(name, value), True) for key, value in given.items()]
+        return [Arm(str(key), {name: setting(name, value)}) for key, value in given.items()]
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     if not (values := [setting(name, value) for value in given] if is_list else []):
         raise FilmlogError(f"`vary` needs a list of values for {name}, with at least one.")
-    if len({digest(_identity(value)) for value in values}) < len(values):
+    names = Counter(str(label(value)) for value in values)
+    arms = [Arm(_distinct_label(value, names), {name: value}) for value in values]
+    if len({arm.label for arm in arms}) < len(arms):
         raise FilmlogError(
             f"Two values of {name} have one name, so their runs couldn't be told apart. "
             "Name them, as {'a': …, 'b': …}. To run one twice, use `repeats`."
         )
-    labels = Counter(str(label(value)) for value in values)
-    return [Arm(_distinct_label(value, labels), value) for value in values]
+    return arms
 
 
 def _distinct_label(value: Any, labels: Counter[str]) -> Any:
@@ -89,35 +113,12 @@ def label(value: Any) -> Any:
     return str(value) if isinstance(value, list) else type(value).__name__
 
 
-def _identity(value: Any, first_edition: bool = False) -> Any:
-    """What tells one value of a setting from another, as JSON."""
-    if not isinstance(value, Crew):
-        return label(value)
-    plain = value.plain()
-    if first_edition:  # Hash the crew as the first release did, so its sweeps still resume.
-        del plain["checks"]
-        plain["tasks"] = FIRST.prompts.tasks | value.tasks
-        for artifact in plain["artifacts"].values():
-            artifact.pop("seconds_each", None)
-    return plain
-
-
 def digest(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+    text = json.dumps(value, sort_keys=True, default=lambda crew: crew.plain())
+    return sha256(text.encode()).hexdigest()[:8]
 
 
-def file_name(
-    arms: dict[str, Arm],
-    fixed: dict[str, Any],
-    repeat: int,
-    study_key: list[Any],
-    first_edition: bool,
-) -> tuple[str, str]:
-    """A run's file name in two parts: readable words, then an ending that identifies the run."""
-    values = fixed | {name: arm.value for name, arm in arms.items()}
-    same = {k: _identity(v, first_edition) for k, v in values.items() if k not in _CONNECTION}
-    same |= {f"{name} arm": arm.label for name, arm in arms.items() if arm.is_named}
-    words = "-".join(f"{name}-{str(arm.label)[:40]}" for name, arm in arms.items()) or "run"
-    return re.sub(r"[^A-Za-z0-9_]+", "-", words)[
-        :80
-    ], f"-r{repeat}-{digest([study_key, same])}.jsonl"
+def file_words(labels: dict[str, Any]) -> str:
+    """The readable start of a run's file name."""
+    words = "-".join(f"{name}-{str(label)[:40]}" for name, label in labels.items()) or "run"
+    return re.sub(r"[^A-Za-z0-9_]+", "-", words)[:80]

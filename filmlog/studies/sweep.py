@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed, wait
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,36 @@ from typing import Any
 import polars as pl
 from tqdm.auto import tqdm
 
-from filmlog.council.config.settings import check_setting
+from filmlog.calls.budget import checked_budget
 from filmlog.council.council import Council
 from filmlog.errors import FilmlogError, checked_count, warn
-from filmlog.loading import load
-from filmlog.log import USER, Log, StrPath, snapshot
+from filmlog.loading import example, load
+from filmlog.log import Log, StrPath, snapshot
 from filmlog.log.fork import fork, fork_point
+from filmlog.log.score_file import SCORES
 from filmlog.players.player import HOSTED_CONCURRENCY
+from filmlog.projections.frames import FLOAT, INT
+from filmlog.projections.spend import NOTHING
 from filmlog.projections.state import project
-from filmlog.projections.totals import new_spend
-from filmlog.studies.files import say_how_to_resume, study_folder
-from filmlog.studies.grid import Arm, digest, file_name, grid, label, setting
-from filmlog.studies.runs import runs, swept
-from filmlog.studies.shared_limits import FOLDER, SharedLimits
-from filmlog.studies.trial import NO_ASK, Trial, sampling_warnings
+from filmlog.studies import estimates
+from filmlog.studies.conditions import settings_table
+from filmlog.studies.earlier_runs import (
+    EarlierRun,
+    are_alike,
+    budget_in_force,
+    earlier_runs,
+    spent_by,
+    unused_path,
+    who_answered,
+)
+from filmlog.studies.endings import ending
+from filmlog.studies.files import study_folder
+from filmlog.studies.grid import Grid, grid, setting
+from filmlog.studies.openings import LENGTHS, with_one_edition, with_one_length
+from filmlog.studies.runner import Job, record_crash, running
+from filmlog.studies.runs import runs
+from filmlog.studies.subject import sampling_warnings
+from filmlog.studies.trial import NO_ASK, Combination, PlannedRun, Trial
 
 
 def sweep(
@@ -41,6 +57,7 @@ def sweep(
     progress: bool = True,
     reuse: bool = True,
     concurrency: int | None = None,
+    dry_run: bool = False,
     **council: Any,
 ) -> pl.DataFrame:
     """Fork a film for each combination of some settings, run every fork, and return `fl.runs`.
@@ -49,11 +66,13 @@ def sweep(
         log: The parent film. If the brief varies, it may be an empty log.
         at: Where to fork, as in `fl.fork`. If the brief varies, give 0.
         vary: For each setting, a list of values, or a dict of them by name. A setting is `brief`,
-            `answer` (to the first ask after the fork), or any of a council's.
+            `answer` (to the first ask after the fork), or any of a council's. Under any other
+            name, give bundles of settings, as `{"arm": {"usual": {}, "short": {"round_cap": 1}}}`.
         repeats: How many runs each combination gets.
-        folder: Where the runs are kept. The same call on the same folder resumes, and pays for
-            nothing twice. By default it is a temporary one.
-        budget_usd: One limit for the new spend of all the runs in the folder.
+        folder: Where the runs are kept. A run that it already holds is resumed, and nothing is
+            paid for twice. By default it is a temporary one.
+        budget_usd: One limit for the new spend of all the runs and judges in the folder. Without
+            one, the folder's last budget holds, or else the parent's. `math.inf` lifts it.
         follow: Whether your acts in the parent are done again in each run.
         retry: Whether runs that stopped at a failed call try it again.
         workers: How many runs go on at once, 4 by default. An executor or a Dask client will do.
@@ -61,6 +80,8 @@ def sweep(
         reuse: Whether the first repeat is offered the parent's replies. Other repeats never are.
         concurrency: The most calls at once, over all the runs. By default it is `workers` if you
             give that, and otherwise as for a council.
+        dry_run: Call nothing and write nothing. `new_calls` and `new_usd` are then estimates of
+            what is still to pay, and the column `estimated` says so.
         **council: A council's settings that don't vary, such as `model` and `base_url`.
 
     >>> rows = fl.sweep(fl.example(), 8, {"answer": ["A", "C"]}, progress=False)
@@ -68,62 +89,55 @@ def sweep(
     [('A', 'wrapped'), ('C', 'wrapped')]
     """
     log = snapshot(log)
-    combinations = grid(vary)
+    arms = grid(vary)
     fixed = {name: setting(name, value) for name, value in council.items()}
     repeats = checked_count("repeats", repeats)
-    check_setting("budget_usd", budget_usd)
+    checked_budget(budget_usd)
     if concurrency is not None:
         concurrency = checked_count("concurrency", concurrency)
-    kept = _events_kept(log, at, has_own_brief="brief" in vary or "brief" in fixed)
-    common = {} if kept else _settings_of(log)
-    common |= fixed | {"budget_usd": budget_usd, "concurrency": concurrency}
+    kept = _events_kept(log, at, arms, fixed)
+    common = ({} if kept else _settings_of(log)) | fixed | {"concurrency": concurrency}
+    combinations = _combinations(Trial(log, kept, common, False, follow, retry), arms)
+    plans = _planned(combinations, arms, repeats, reuse)
+    if dry_run:
+        return _estimated(plans, _swept_in(study_folder(folder)) if folder else [])
 
-    def settings_for(arms: dict[str, Arm]) -> dict[str, Any]:
-        return common | {name: arm.value for name, arm in arms.items()}
+    home = study_folder(folder)
+    threads = 4 if workers is None else workers
+    trials, claims = [it.trial for it in combinations], [plan.key for plan in plans]
+    with running(home, threads, trials, claims, purse="sweeps") as runner:
+        earlier = _swept_in(home)
+        found, warnings = _found(plans, earlier)
+        budget = budget_in_force(budget_usd, earlier, Council(log).budget_usd)
+        to_run = [i for i, plan in enumerate(plans) if not _is_done(plan, found.get(i))]
+        runner.warn_of(warnings | _warnings([plans[i] for i in to_run], repeats, budget))
+        most_calls = concurrency or _most_calls(workers, combinations)
+        spent = spent_by(earlier, [home / SCORES, *home.glob(LENGTHS)])
+        runner.hold_to(budget, spent, most_calls)
 
-    usual_calls = _look_ahead(log, kept, list(map(settings_for, combinations)), repeats)
-    if workers is None:
-        workers = 4
-        most_calls = concurrency or usual_calls
-    else:
-        most_calls = concurrency or (workers if isinstance(workers, int) else sys.maxsize)
-
-    # A run's file name depends on all this, so that only the same sweep resumes it.
-    opening = project(log).brief
-    is_first_edition = bool(kept and opening and not opening.payload.prompts)
-    head = log[-1].id if log else None
-    study_key = [head, kept, follow] if reuse else [head, kept, follow, "no reuse"]
-
-    with _executor(workers) as pool:
-        home = study_folder(folder)
-        parent = home / FOLDER / f"parent-{digest(head)}.jsonl"
-        if not parent.exists():
-            log.save(parent)
-        trials = []
-        for order, (arms, repeat) in enumerate(product(combinations, range(1, repeats + 1))):
-            words, ending = file_name(arms, fixed, repeat, study_key, is_first_edition)
-            if not (path := next(home.glob(f"*{ending}"), None)):
-                path = _fork(log, kept, arms, repeat, order).save(home / f"{words}{ending}")
-            limits = SharedLimits(home / FOLDER, path.name, most_calls)
-            settings = settings_for(arms)
-            reuses = reuse and repeat == 1
-            trials.append(Trial(path, parent, kept, limits, settings, reuses, follow, retry))
-        SharedLimits(home / FOLDER).begin({} if budget_usd is None else _spent_so_far(home))
-        _run_all(_those_that_can_run(trials, log, kept), home, pool, progress)
-    return runs([trial.path for trial in trials])
+        paths = [
+            found[i].path if i in found else plan.new_log().save(unused_path(home, plan.name))
+            for i, plan in enumerate(plans)
+        ]
+        jobs = {paths[i]: with_one_edition(plans[i].trial, earlier) for i in to_run}
+        jobs = with_one_length(_those_that_can_run(jobs), earlier, runner)
+        ended = runner.run(Job(*job) for job in jobs.items())
+        for _ in tqdm(ended, "Runs", len(jobs), leave=False, disable=not progress):
+            pass
+    return _labelled(runs(paths), plans)
 
 
-def _spent_so_far(folder: Path) -> dict[str, float]:
-    """What each of the runs that sweeps have left in a folder paid, by its file's name."""
-    logs = ((path.name, load(path)) for path in folder.glob("*.jsonl"))
-    return {name: new_spend(log).priced_usd for name, log in logs if swept(log)}
-
-
-def _events_kept(log: Log, at: int | str, has_own_brief: bool) -> int:
+def _events_kept(log: Log, at: int | str, arms: Grid, fixed: dict[str, Any]) -> int:
     """How many of the parent's events each run copies: at least its brief, or else none."""
     opening = project(log).brief
     after_opening = log.position(opening.id) + 1 if opening else 0
-    if has_own_brief:
+    has_own_brief = [
+        "brief" in fixed or any("brief" in arm.settings for arm in combination.values())
+        for combination in arms.combinations
+    ]
+    if any(has_own_brief):
+        if not all(has_own_brief):
+            raise FilmlogError("Only some arms have a brief. Give `brief=` for the others.")
         if fork_point(log, at) > after_opening:
             raise FilmlogError("A run with its own brief starts from nothing. Fork at 0.")
         return 0
@@ -141,75 +155,144 @@ def _settings_of(parent: Log) -> dict[str, Any]:
     return council.settings.model_dump(include=names) | {"crew": council.crew}
 
 
-def _look_ahead(log: Log, kept: int, combinations: list[dict[str, Any]], repeats: int) -> int:
-    """Warn of runs that would be wasted, before any call. Returns the models' usual concurrency."""
-    found = []
-    usual = HOSTED_CONCURRENCY
-    for settings in combinations:
-        own = {name: value for name, value in settings.items() if name not in ("answer", "brief")}
-        with suppress(FilmlogError):  # That run will fail with the reason, and the others go on.
-            council = Council(fork(log, kept), **own)
-            found += council.cast.budget_warnings(council.settings)
-            found += sampling_warnings(council, repeats)
-            usual = min([usual, *(model.concurrency for model in council.cast.models)])
-    for warning in dict.fromkeys(found):
+def _combinations(common: Trial, arms: Grid) -> list[Combination]:
+    combinations = []
+    past = fork(common.parent, common.kept)
+    for chosen in arms.combinations:
+        own = {name: value for arm in chosen.values() for name, value in arm.settings.items()}
+        trial = replace(common, settings=common.settings | own)
+        council = None
+        with suppress(FilmlogError):  # Its runs will fail with the reason, and the others go on.
+            council = trial.council_on(past)
+        combinations.append(Combination(chosen, trial, council))
+    return combinations
+
+
+def _planned(
+    combinations: list[Combination], arms: Grid, repeats: int, reuse: bool
+) -> list[PlannedRun]:
+    plans = []
+    for order, (combination, repeat) in enumerate(product(combinations, range(1, repeats + 1))):
+        trial = replace(combination.trial, reuse=reuse and repeat == 1)
+        answer = trial.settings.get("answer")
+        record = {
+            "settings": combination.labels,
+            "repeat": repeat,
+            "order": order,
+            "sets": arms.bundled,
+            "fixed": {
+                "follow": bool(trial.follow),
+                "reuse": bool(reuse),
+                "answer": None if answer is None else str(answer),
+            },
+            "edition": trial.settings.get("edition"),
+        }
+        plans.append(PlannedRun(combination, trial, repeat, record))
+    return plans
+
+
+def _swept_in(folder: Path) -> list[EarlierRun]:
+    return [run for run in earlier_runs(folder) if run.purpose.get("sweep")]
+
+
+def _found(
+    plans: list[PlannedRun], earlier: list[EarlierRun]
+) -> tuple[dict[int, EarlierRun], set[str]]:
+    """The earlier run for each plan that has one, by index; and why others will be paid for.
+
+    No run stands for two plans. Where two arms are alike, each keeps the run with its own labels.
+    """
+    found: dict[int, EarlierRun] = {}
+    warnings: dict[int, set[str]] = {i: set() for i in range(len(plans))}
+    free = sorted(earlier, key=lambda run: run.is_blank)
+    for needs_labels in (True, False):
+        for i, plan in enumerate(plans):
+            if i in found:
+                continue
+            runs = (it for it in free if not needs_labels or plan.has_labels_of(it))
+            if run := next((it for it in runs if plan.is_made_by(it, warnings[i])), None):
+                found[i] = run
+                free.remove(run)
+    return found, {it for i, own in warnings.items() if i not in found for it in own}
+
+
+def _is_done(plan: PlannedRun, run: EarlierRun | None) -> bool:
+    """A run that is done isn't touched. It isn't done while it has new acts to follow."""
+    if not run or not run.is_finished or (run.is_blank and plan.combination.council):
+        return False
+    parent = plan.trial.parent
+    return not (plan.trial.follow and parent and run.parent_head != parent[-1].id)
+
+
+def _warnings(plans: list[PlannedRun], repeats: int, budget: float) -> set[str]:
+    """What to know of these runs before any call: that they may be wasted, or cost more."""
+    found: set[str] = set()
+    for plan in plans:
+        if council := plan.combination.council:
+            council.budget_usd = budget
+            found.update(council.cast.budget_warnings(council.settings))
+            found.update(sampling_warnings(council, repeats))
+            if plan.trial.reuse:
+                offered = plan.trial.parent.since(plan.trial.kept)
+                are_alike(council.identities, who_answered(offered), found)
+    return found
+
+
+def _most_calls(workers: Any, combinations: list[Combination]) -> int:
+    if workers is not None:
+        return workers if isinstance(workers, int) else sys.maxsize
+    models = (model for it in combinations if it.council for model in it.council.cast.models)
+    return min([HOSTED_CONCURRENCY, *(model.concurrency for model in models)])
+
+
+def _has_no_ask(trial: Trial) -> bool:
+    """Whether it has an `answer`, though its parent shows that no ask will come."""
+    if not trial.kept or trial.settings.get("answer") is None:
+        return False
+    past, later = trial.parent[: trial.kept], trial.parent.since(trial.kept)
+    has_ask = project(past).asks or any(event.type == "ask.opened" for event in later)
+    return not has_ask and any(event.type == "ask.answered" for event in past)
+
+
+def _those_that_can_run(jobs: dict[Path, Trial]) -> dict[Path, Trial]:
+    if hopeless := [path for path, trial in jobs.items() if _has_no_ask(trial)]:
+        warn(NO_ASK)
+    for path in hopeless:
+        record_crash(path, NO_ASK)
+    return {path: trial for path, trial in jobs.items() if path not in hopeless}
+
+
+def _labelled(rows: pl.DataFrame, plans: list[PlannedRun]) -> pl.DataFrame:
+    """The rows under this sweep's labels. A run that it found may have recorded others."""
+    labels = settings_table([plan.combination.labels for plan in plans], taken=())
+    names = ["run", *(column.name for column in labels)]
+    return rows.with_columns(labels).select(*names, *(it for it in rows.columns if it not in names))
+
+
+def _estimated(plans: list[PlannedRun], earlier: list[EarlierRun]) -> pl.DataFrame:
+    """The rows of a dry run. A run is taken to go as a finished one in its arm, or its parent."""
+    found, warnings = _found(plans, earlier)
+    for warning in sorted(warnings):
         warn(warning)
-    return usual
-
-
-def _those_that_can_run(trials: list[Trial], log: Log, kept: int) -> list[Trial]:
-    """Leave out the runs that have an `answer`, if the parent shows that no ask will come."""
-    if not kept or not any(trial.settings.get("answer") is not None for trial in trials):
-        return trials
-    has_ask = project(log[:kept]).asks or any(e.type == "ask.opened" for e in log.since(kept))
-    if has_ask or not any(e.type == "ask.answered" for e in log[:kept]):
-        return trials
-    warn(NO_ASK)
-    for trial in trials:
-        if trial.settings.get("answer") is not None:
-            trial.record(FilmlogError(NO_ASK))
-    return [trial for trial in trials if trial.settings.get("answer") is None]
-
-
-def _fork(log: Log, kept: int, arms: dict[str, Arm], repeat: int, order: int) -> Log:
-    run = fork(log, kept)
-    labels = {name: arm.label for name, arm in arms.items()}
-    note = {
-        "kind": "settings",
-        "text": f"A sweep's run: {label(labels)}, repeat {repeat}.",
-        "sweep": {"settings": labels, "repeat": repeat, "order": order},
-    }
-    run.append("note.recorded", actor=USER, payload=note)
-    return run
-
-
-def _executor(workers: Any) -> AbstractContextManager[Executor]:
-    """Threads of our own are shut down afterwards. The user's executor is left as it was."""
-    if isinstance(workers, int) and workers > 0:
-        return ThreadPoolExecutor(workers)
-    if hasattr(workers, "get_executor"):
-        return nullcontext(workers.get_executor(pure=False, retries=0))
-    if isinstance(workers, Executor):
-        return nullcontext(workers)
-    raise FilmlogError(
-        f"`workers` is a count of threads, an executor or a Dask client: not {workers!r}."
+    finished = {id(plans[i].combination): run.path for i, run in found.items() if run.is_finished}
+    parent = plans[0].trial.parent
+    others = [run.path for run in earlier if run.is_finished]
+    is_whole = ending(parent).outcome == "wrapped"
+    usual = parent if is_whole else load(others[-1]) if others else example()
+    logs, costs = [], []
+    for i, plan in enumerate(plans):
+        log = load(found[i].path) if i in found else plan.new_log()
+        log.name = log.name if i in found else plan.name
+        logs.append(log)
+        council = plan.combination.council
+        if not council or _is_done(plan, found.get(i)) or _has_no_ask(plan.trial):
+            costs.append(NOTHING)
+        else:
+            like = load(path) if (path := finished.get(id(plan.combination))) else usual
+            costs.append(estimates.rest_of_film(plan.trial, log.copy(log.name), council, like))
+    return _labelled(runs(logs), plans).with_columns(
+        new_calls=pl.Series([cost.calls for cost in costs], dtype=INT),
+        new_usd=pl.Series([cost.usd_or_zero for cost in costs], dtype=FLOAT),
+        new_unpriced=pl.Series([cost.unpriced for cost in costs], dtype=INT),
+        estimated=True,
     )
-
-
-def _run_all(trials: list[Trial], home: Path, pool: Executor, progress: bool) -> None:
-    futures = {}
-    try:
-        for trial in trials:
-            futures[pool.submit(trial.run)] = trial
-        done = as_completed(futures)
-        for future in tqdm(done, "Runs", len(futures), leave=False, disable=not progress):
-            futures[future].limits.end()
-            if isinstance(error := future.exception(), Exception):
-                futures[future].record(error)
-            elif error:
-                raise error
-    except BaseException:
-        say_how_to_resume(home)
-        SharedLimits(home / FOLDER).stop.touch()  # Calls in flight finish, so their cost is kept.
-        wait(futures)
-        raise

@@ -1,6 +1,8 @@
+import math
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,7 +32,7 @@ def served(server):
 @pytest.fixture
 def parent(served):
     council = fl.Council(fl.create(), crew=IDEATION, **served)
-    council.open("a door opens")
+    council.open("a door opens", seconds=10)
     council.answer(council.run().event, "A")
     council.run()
     return council.log
@@ -98,7 +100,9 @@ def test_one_budget_holds_all_the_runs(parent, served, tmp_path):
     assert rows["outcome"].to_list() == ["wrapped", "wrapped", "over_budget", "over_budget"]
     calls = fl.scan(tmp_path).filter(origin="new").drop_nulls("usd").sort("at").collect()["usd"]
     assert calls[:-1].sum() < budget <= calls.sum()
-    assert fl.sweep(parent, 1, {}, **sweep)["outcome"].to_list() == ["wrapped"] * 4
+    assert fl.sweep(parent, 1, {}, **sweep).equals(rows)  # It holds until it is lifted.
+    lifted = fl.sweep(parent, 1, {}, budget_usd=math.inf, **sweep)
+    assert lifted["outcome"].to_list() == ["wrapped"] * 4
 
 
 def test_an_interrupted_sweep_resumes_and_pays_for_nothing_twice(
@@ -153,6 +157,11 @@ def test_a_dask_cluster_gives_the_rows_that_threads_do(tmp_path):
         ({"answer": "AB"}, "a list of values"),
         ({"round_cap": [0]}, "can't be 0"),
         ({"renderer": [lambda _: b"", lambda _: b""]}, "one name"),
+        ({"arm": {"a": {"round_caps": 1}}}, "Did you mean 'round_cap'"),
+        ({"arm": {"a": {"round_cap": 1}}, "round_cap": [2]}, "both set round_cap"),
+        ({"arm": {"a": {"brief": "a fire"}, "b": {}}}, "Only some arms have a brief"),
+        ({"arm": {"a": {"api_key": "made-up"}}}, "can't vary"),
+        ({"usd": {"a": {}}}, "already means something else"),
     ],
 )
 def test_a_wrong_sweep_is_refused_before_anything_is_written(tmp_path, vary, says):
@@ -193,7 +202,7 @@ def test_a_budget_counts_earlier_sweeps_in_the_folder(tmp_path):
 
 def test_briefs_and_named_arms_vary_in_your_order(parent, server, served, tmp_path):
     vary = {
-        "brief": ["a door opens", "a 30-second fire"],
+        "brief": ["a door opens", "a 30-second film of a fire"],
         "crew": {"none": IDEATION.without_critics(), "all": IDEATION},
     }
     rows = fl.sweep(parent, 0, vary, folder=tmp_path, reuse=False, **served)
@@ -203,7 +212,7 @@ def test_briefs_and_named_arms_vary_in_your_order(parent, server, served, tmp_pa
     assert (set(rows["outcome"]), rows["usd"].equals(rows["new_usd"])) == ({"wrapped"}, True)
     logs = [fl.load(path) for path in rows["path"]]
     assert [fl.critics(log).height for log in logs] == [0, 2, 0, 2]
-    assert [fl.project(log).brief.payload.seconds for log in logs] == [None, None, 30, 30]
+    assert [fl.project(log).brief.payload.seconds for log in logs] == [10, 10, 30, 30]
     assert fl.runs(tmp_path).equals(rows)
     by_arm = fl.ledger(fl.scan(tmp_path), by="crew").sort("crew")
     assert by_arm["calls"].to_list() == [
@@ -254,3 +263,66 @@ def test_a_sweep_keeps_the_price_that_its_parent_was_given(server, served):
     council.open("a door opens")
     rows = fl.sweep(council.log, 1, {}, repeats=4, budget_usd=1e-6, workers=4, **served)
     assert (set(rows["outcome"]), len(server.bills)) == ({"over_budget"}, 1)
+
+
+def test_an_arm_can_be_a_bundle_of_settings(tmp_path):
+    arms = {"usual": {}, "short": {"round_cap": 1}, "other": {"round_cap": 1, "answer": "C"}}
+    rows = fl.sweep(fl.example(), 8, {"arm": arms}, folder=tmp_path, progress=False)
+    assert rows.select("arm", "rounds", "flags").rows() == [
+        ("usual", 7, 9),
+        ("short", 3, 6),
+        ("other", 3, 2),
+    ]
+    assert fl.runs(tmp_path).equals(rows)
+
+
+def test_a_crew_with_another_task_is_an_arm(parent, server, served):
+    hats = IDEATION.with_task("review", "Mind the hats in the $artifact.")
+    rows = fl.sweep(parent, 1, {"crew": {"usual": IDEATION, "hats": hats}}, **served)
+    assert [b"Mind the hats in the script" in Path(it).read_bytes() for it in rows["path"]] == [
+        False,
+        True,
+    ]
+    assert rows["new_usd"][0] == 0 < rows["new_usd"][1] < rows["usd"][1]
+
+
+def test_the_arms_of_a_brief_share_one_length_and_may_differ_in_edition(server, served, tmp_path):
+    vary = {"brief": ["a door opens", "a 30-second film of a fire"], "edition": [2, 3]}
+    timed = fl.crew().without_critics().model_copy(update={"gates": fl.crew().gates[:2]})
+    sweep = {"folder": tmp_path, "crew": timed, "round_cap": 1, **served}
+    rows = fl.sweep(fl.create(), 0, vary, **sweep)
+    openings = [fl.project(fl.load(path)).brief.payload for path in rows["path"]]
+    assert [it.prompts["edition"] for it in openings] == [2, 3] * 2
+    assert [it.seconds for it in openings] == [openings[0].seconds] * 2 + [30] * 2
+    assert openings[0].seconds > 0
+    assert len(server.bills) == rows["calls"].sum() + 1  # The one call that proposed a length.
+    assert fl.sweep(fl.create(), 0, vary, **sweep).equals(rows)
+    assert len(server.bills) == rows["calls"].sum() + 1
+
+
+def test_a_dry_run_calls_nothing_writes_nothing_and_comes_near_the_bill(
+    parent, server, served, tmp_path
+):
+    vary = {
+        "model": ["gpt-4o-mini", "gpt-4o"],
+        "crew": {"all": IDEATION, "none": IDEATION.without_critics()},
+    }
+    sweep = {"repeats": 2, "folder": tmp_path / "runs", **served}
+    before = len(server.requests)
+    dry = fl.sweep(parent, 1, vary, dry_run=True, **sweep)
+    assert (len(server.requests), list(tmp_path.iterdir())) == (before, [])
+    rows = fl.sweep(parent, 1, vary, **sweep)
+    assert dry["estimated"].all()
+    assert dry.select("run", "model", "crew").equals(rows.select("run", "model", "crew"))
+    assert dry["new_calls"].to_list() == rows["new_calls"].to_list()
+    assert dry["new_usd"].to_list() == approx(rows["new_usd"].to_list(), rel=0.25)
+    assert fl.sweep(parent, 1, vary, dry_run=True, **sweep)["new_calls"].sum() == 0
+
+
+def test_a_dry_run_doesnt_call_your_renderer_and_has_no_price_for_an_unpriced_model(served):
+    shots = []
+    dry = fl.sweep(fl.example(), 8, {}, renderer=shots.append, dry_run=True)
+    assert (shots, dry["new_calls"][0] > 0) == ([], True)
+    served |= {"model": "home-made"}
+    dry = fl.sweep(fl.create(), 0, {"brief": ["a fire"]}, dry_run=True, **served)
+    assert (dry["new_usd"][0], dry["new_calls"][0] > 10) == (None, True)
