@@ -1,0 +1,38 @@
+"""A small agent with two tools, at the desk of an invented museum. It knows nothing of filmlog."""
+
+import json
+
+from openai import OpenAI
+
+OPENS = {"Friday": "9:00", "Saturday": "10:00", "Sunday": "12:00"}
+TOOLS = {
+    "today": lambda _: "Today is Friday. Next comes Saturday.",
+    "opens": lambda day: OPENS.get(day.capitalize(), "closed"),
+}
+SYSTEM = """You work at a museum's desk. Take these steps, one per reply, as JSON on one line.
+1. {"tool": "today", "input": ""} tells you what day it is.
+2. {"tool": "opens", "input": WEEKDAY} tells you when the museum opens on that day.
+3. {"tool": "answer", "input": TIME} answers the visitor."""
+QUESTION = "When do you open tomorrow?"
+STEP = {
+    "type": "object",
+    "properties": {"tool": {"enum": [*TOOLS, "answer"]}, "input": {"type": "string"}},
+    "required": ["tool", "input"],
+}
+SHAPE = {"type": "json_schema", "json_schema": {"name": "step", "schema": STEP}}
+
+
+def desk(url):
+    client = OpenAI(base_url=url, api_key="none", timeout=3600)
+    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": QUESTION}]
+    for _ in range(5):
+        reply = client.chat.completions.create(
+            model="smollm3", messages=messages, response_format=SHAPE, temperature=1, max_tokens=50
+        )
+        text = reply.choices[0].message.content
+        step = json.loads(text)
+        if step["tool"] == "answer":
+            return step["input"]
+        result = TOOLS[step["tool"]](step["input"])
+        messages += [{"role": "assistant", "content": text}, {"role": "user", "content": result}]
+    return "No answer."
