@@ -29,6 +29,6 @@ if __name__ == "__main__":
         if not is_right(log):
             break
     if not (folder / "edited.jsonl").exists():
-        agent.intervene(fl.calls(log)["event"][1], SATURDAY, folder / "edited.jsonl")
+        agent.intervene(fl.calls(log)["event"][0], SATURDAY, folder / "edited.jsonl")
     print(agent.resumed(fl.load(folder / "edited.jsonl", append=True)).run())
     print(fl.attribute(agent, is_right, repeats=12, folder=folder / "draws"))
