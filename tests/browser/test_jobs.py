@@ -1,5 +1,6 @@
 """Whole jobs, done as a user does them. They share one notebook and one kernel."""
 
+import json
 import re
 import threading
 
@@ -202,3 +203,16 @@ def test_a_widget_says_when_its_kernel_was_shut_down(run):
     is_at(shell, "199")
     command(shell.page, "kernelmenu:shutdown")
     expect(shell.get_by_role("alert")).to_contain_text("Run this cell again")
+
+
+def test_a_call_that_was_asked_again_opens_from_its_pair_of_replies(cell):
+    with Server() as server:
+        study = cell(
+            "film = fl.example('smollm3')\n"
+            "rulings = fl.calls(film).filter(step='rule').head(2)\n"
+            f"fl.inspector(fl.reask(film, rulings, model='one', base_url={server.base_url!r}))"
+        )
+    expect(study.locator(".replies tr:has(ins):has(del)")).to_have_count(2)
+    study.get_by_role("button", name="rule on flag 2").click()
+    recorded = fl.calls(fl.example("smollm3")).filter(step="rule")["reply"][1]
+    expect(study.locator(".answer")).to_contain_text(json.loads(recorded)["reason"])
