@@ -141,7 +141,7 @@ def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
                 return wake
 
 
-def outcome_of(log: Log, id: str) -> ev.CallEnded | None:
+def last_outcome(log: Log, id: str) -> ev.CallEnded | None:
     """How the call behind an event ended: its reply, after any retries, or its last failure."""
     if not (wake := wake_of(log, id)):
         return None

@@ -16,11 +16,12 @@ def heading(log: Log) -> str:
 
 
 def departure(log: Log) -> str:
-    """In a fork, the first thing that you did after forking."""
+    """In a fork, your first act after forking, or else the first settings that you changed."""
     if not (kept := inherited_count(log)):
         return ""
-    yours = (event for event in log[: kept + 50].since(kept + 1) if event.actor.department == YOU)
-    return next((summary(event, 100) for event in yours), "")
+    yours = [event for event in log[: kept + 50].since(kept + 1) if event.actor.department == YOU]
+    acts = [event for event in yours if not ev.is_note(event, "settings")] or yours
+    return summary(acts[0], 100) if acts else ""
 
 
 def is_under_way(log: Log) -> bool:

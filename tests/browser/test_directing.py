@@ -24,7 +24,7 @@ def test_the_console_plays_a_film_and_forks_it(run):
     expect(shell.get_by_role("status")).to_contain_text("wrapped")
     drag(page, shell.locator(".noUi-target"), 0.3)
     press(shell, "Fork from here")
-    expect(shell.locator(".current")).to_contain_text("Forked from played")
+    expect(shell.locator(".films")).to_contain_text("kept in played-fork-1.jsonl")
     press(shell, "Run")
     expect(shell.get_by_role("status")).to_contain_text("wrapped")
 

@@ -106,9 +106,9 @@ def priced_as(price_as: object) -> list[str]:
 
 def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
     """Notes for a chart of these rows, if any of their calls were unpriced or scripted."""
-    said = (
-        ["A dry run: nothing ran, and every figure is an estimate."] if "estimated" in rows else []
-    )
+    said = []
+    if "estimated" in rows and rows["estimated"].any():
+        said.append("A dry run: nothing ran, and every figure is an estimate.")
     if say_unpriced and "unpriced" in rows and (unpriced := int(rows["unpriced"].sum())):
         said.append(f"{count(unpriced, 'call')} unpriced, and in no dollar figure.")
     if "scripted_calls" in rows and rows["scripted_calls"].sum():

@@ -10,7 +10,7 @@ import polars as pl
 from filmlog.errors import FilmlogError, is_number
 from filmlog.loading import load
 from filmlog.log import Log, events as ev
-from filmlog.projections.causes import outcome_of, wake_of
+from filmlog.projections.causes import last_outcome, wake_of
 from filmlog.projections.index import inherited_count
 from filmlog.projections.summary import task
 from filmlog.studies.endings import Ending
@@ -43,6 +43,7 @@ class Study:
         self.rows = rows
         self.columns = [name for name in dict.fromkeys(columns) if name in rows]
         self.view_state = ViewState(sort="")
+        self.is_dry_run = "estimated" in rows and rows["estimated"].any()
         self.is_descending = False
         self.chosen: list[int] = []
         self.axes: dict[str, str] = {}  # The columns that the chart shows, if there is a choice.
@@ -96,7 +97,7 @@ class Study:
 
     def _places(self, rows: Sequence[int]) -> list[Place]:
         values = (self.rows.row(row, named=True) for row in rows)
-        if rows and "estimated" in self.rows:
+        if rows and self.is_dry_run:
             raise FilmlogError("These rows are a dry run's estimates, so there is no run to open.")
         return [Place(_log_at(row.get("path")), row.get("event")) for row in values]
 
@@ -130,7 +131,7 @@ class RunsStudy(Study):
         return [it for it in self.chosen if it != row] + [row] * (row not in self.chosen)
 
     def cell(self, row: dict[str, Any], column: str) -> str:
-        is_unfinished = not Ending(row.get("outcome")).is_finished and "estimated" not in row
+        is_unfinished = not Ending(row.get("outcome")).is_finished and not self.is_dry_run
         if is_unfinished and column == "outcome":
             return f"unfinished: {spaced(row[column])}"
         return super().cell(row, column) + " so far" * (is_unfinished and column == "usd")
@@ -174,7 +175,7 @@ class AttributionStudy(Study):
         if len(rows) > 1:
             raise FilmlogError("Only runs can be compared. Open one call at a time.")
         places = super().choose(rows)
-        self._film_call = outcome_of(places[0].log, str(places[0].event)) if places else None
+        self._film_call = last_outcome(places[0].log, str(places[0].event)) if places else None
         self._open_redraw, self.view_state.pages["redraws"] = None, 0
         return places
 
@@ -212,7 +213,7 @@ class AttributionStudy(Study):
         log = load(run["path"])
         own = log.since(inherited_count(log))
         wake = next((e for e in own if isinstance(e, ev.DeptWoke) and e.payload.intervened), None)
-        return Redraw(number, run["score"], log, outcome_of(log, wake.id) if wake else None)
+        return Redraw(number, run["score"], log, last_outcome(log, wake.id) if wake else None)
 
 
 class ReaskStudy(Study):
