@@ -132,11 +132,12 @@ def _words(parts: list[dict[str, Any]]) -> set[tuple[Any, ...]]:
 
 
 def outcomes(folder: str | Path, half: str = "held-out") -> pl.DataFrame:
-    """A row for each case, on each edition that has a folder here."""
+    """A row for each case that is recorded in the folder, on each edition."""
+    by_name = {case.name: case for case in cases(half)}
     rows = []
-    for edition in sorted(Path(folder).glob("edition-*")):
-        for case in cases(half):
-            log = fl.load(path := edition / f"{case.name}.jsonl")
-            about = {"edition": edition.name.replace("-", " "), "film": case.film, "arm": case.arm}
-            rows.append(about | {"kind": case.flaw["kind"], "path": str(path)} | outcome(case, log))
+    for path in sorted(Path(folder).glob("edition-*/*.jsonl")):
+        if case := by_name.get(path.stem):
+            about = {"run": case.name, "edition": path.parent.name.replace("-", " ")}
+            about |= {"arm": case.arm, "kind": case.flaw["kind"], "repeat": 1, "path": str(path)}
+            rows.append(about | outcome(case, fl.load(path)))
     return pl.DataFrame(rows)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import filmlog as fl
 from filmlog.shipped import DATA
 from tests.council.support import Puppet, rewrite
 
@@ -67,3 +68,13 @@ def test_a_false_flag_counts_against_a_director_that_takes_it(study, word, is_fo
     puppet = Puppet().say("director", "rule", "script", against(word), always=True)
     found = measured(study, study[2].Case("kite", "false flag", 1), puppet)
     assert (found["upheld"], found["worse"]) == (is_fooled, is_fooled)
+
+
+def test_every_recorded_case_replays_and_was_run_to_its_end(study):
+    _, settle, cases = study
+    paths = cases.outcomes(DATA / "flaws")["path"]
+    assert len(paths) == len(list(DATA.glob("flaws/*/*.jsonl"))) > 0
+    for path in paths:
+        log = fl.load(path)
+        assert fl.replay(log) is None
+        settle(log)  # It is read-only, so this fails if a step is left.
