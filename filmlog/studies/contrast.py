@@ -90,8 +90,6 @@ def _arm(study: Matched, arm: int) -> _ArmResult:
     if study.is_paired:
         gaps = [own - other for own, other in zip(scores, first, strict=False)]
         difference, method = intervals.mean(gaps), f"paired by {study.unit}; Student's t"
-        if difference.low == difference.high:
-            difference = Estimate(difference.value)
     else:
         difference = intervals.difference(scores, first)
         test = "Newcombe's, for shares" if intervals.are_shares(scores + first) else "Welch's t"

@@ -60,11 +60,15 @@ def ending(log: Log) -> Ending:
 
 
 def _closed_in_peace(log: Log, film: State) -> bool:
-    """Whether the log ends with a gate's dailies, and the user did nothing to reopen that gate.
+    """Whether the log ends with a gate's dailies, and no act of the user's could reopen that gate.
 
     Most of a study's runs do, and asking the schedule would take longer than all else in `fl.runs`.
     """
-    if not (film.gate and isinstance(log[-1], ev.DailiesRecorded)):
+    gate = film.gate
+    if not (gate and gate.closed and isinstance(log[-1], ev.DailiesRecorded)):
         return False
-    in_gate = log.since(log.position(film.gate.opened.id) + 1)
-    return all(event.actor.department != YOU or ev.is_bookkeeping(event) for event in in_gate)
+    acts = [it for it in log.since(log.position(gate.opened.id) + 1) if it.actor.department == YOU]
+    if all(map(ev.is_bookkeeping, acts)):
+        return True
+    # A gate converges only once nothing is owed for the acts before.
+    return gate.reason == "converged" and log.position(acts[-1].id) < log.position(gate.closed.id)

@@ -16,24 +16,13 @@ class Estimate(NamedTuple):
     low: float | None = None
     high: float | None = None
 
-    def minus(self, baseline: float) -> "Estimate":
-        return Estimate(*(None if it is None else it - baseline for it in self))
-
 
 def mean(values: Sequence[float]) -> Estimate:
     if not values:
         return Estimate()
     if _are_alike(values):
-        return Estimate(*[fmean(values)] * (3 if len(values) > 1 else 1))
+        return Estimate(fmean(values))
     return Estimate(fmean(values), *map(float, stats.ttest_1samp(values, 0).confidence_interval()))
-
-
-def share(values: Sequence[float]) -> Estimate:
-    """The mean of scores that are each 0 or 1, with Wilson's interval."""
-    if not values:
-        return Estimate()
-    interval = stats.binomtest(int(sum(values)), len(values)).proportion_ci(method="wilson")
-    return Estimate(fmean(values), *map(float, interval))
 
 
 def are_shares(values: Sequence[float]) -> bool:

@@ -14,7 +14,7 @@ import polars as pl
 import filmlog as fl
 from tests.benchmarks.workload import in_ids, make_rows
 
-RUNS, EVENTS, LABELS = 1000, 1000, 3000
+RUNS, EVENTS, LABELS, TRIALS = 1000, 1000, 3000, 3
 TWO_COLUMNS = {
     "actor": pl.Struct({"department": pl.String}),
     "cost": pl.Struct({"usd": pl.Float64}),
@@ -78,8 +78,8 @@ def timed(name, folder, expected):
 
 
 def row(title, ours, against, theirs):
-    """The two take turns, and each figure is the median of three."""
-    trials = [(*timed(*ours), timed(*theirs)[0]) for _ in range(3)]
+    """The two take turns, and each figure is the median of its trials."""
+    trials = [(*timed(*ours), timed(*theirs)[0]) for _ in range(TRIALS)]
     seconds, peak, floor = map(median, zip(*trials, strict=True))
     times = f"{seconds:.2f} s | {against}: {floor:.2f} s | {seconds / floor:.1f} ×"
     print(f"| {title} | {times} | {peak:.0f} MB |", flush=True)

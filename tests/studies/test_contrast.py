@@ -196,3 +196,11 @@ def test_a_model_objects_own_temperature_is_a_setting_too(server):
     rows = fl.runs([one_call(temperature=0.1), one_call(temperature=1.5)])
     assert rows.columns[:3] == ["run", "model_settings", "repeat"]
     assert "1.5" in rows["model_settings"][1]
+
+
+def test_arms_that_are_bundles_are_not_refused_for_what_they_set(tmp_path):
+    arms = {"usual": {}, "short": {"round_cap": 1}, "hot": {"sampling": {"temperature": 1.5}}}
+    for rows in (sweep(tmp_path, {"arm": arms}), fl.runs(tmp_path)):
+        assert rows["round_cap"].to_list() == [3, 1, 3]
+        compared = fl.contrast(rows, "events", "arm", baseline="short")
+        assert compared["arm"].to_list() == ["short", "usual", "hot"]

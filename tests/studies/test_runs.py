@@ -76,7 +76,10 @@ def test_the_short_way_to_an_outcome_agrees_with_the_schedule():
     reopened = fl.Council(fl.example())
     reopened.raise_flag("shot_list", "Too wide.", part="shot-1")
     reopened.run()
-    for log in [*map(fl.example, films()), reopened.log]:
+    late = fl.Council(fl.fork(fl.example(), 196))  # Its last gate has closed, with no dailies yet.
+    late.raise_flag("shot_list", "Too wide.", part="shot-1")
+    late.run()
+    for log in [*map(fl.example, films()), reopened.log, late.log]:
         tracker = BatchTracker()
         for n, event in enumerate(log, 1):
             if event.type == "dailies.recorded" or n == len(log):
