@@ -33,7 +33,7 @@ def is_progress_bar(output):
 
 
 def refresh(lab, path):
-    page = lab.run(f"notebooks/{path.name}")
+    page = lab.run(f"notebooks/{path.name}", height=2400)  # A study with a run open is tall.
     command(page, "docmanager:save")
     notebook = nbformat.read(lab.folder / "notebooks" / path.name, 4)
     for i, cell in enumerate(notebook.cells):

@@ -216,3 +216,39 @@ def test_a_call_that_was_asked_again_opens_from_its_pair_of_replies(cell):
     study.get_by_role("button", name="rule on flag 2").click()
     recorded = fl.calls(fl.example("smollm3")).filter(step="rule")["reply"][1]
     expect(study.locator(".answer")).to_contain_text(json.loads(recorded)["reason"])
+
+
+COIN = """
+import itertools, json
+from pydantic_ai import ModelResponse, TextPart
+from pydantic_ai.models.function import FunctionModel
+
+colours = itertools.cycle(["blue", "red"])
+
+def say(messages, info):
+    prompt = messages[-1].parts[-1].content
+    text = f"A {next(colours)} coat." if "Write the look" in prompt else "The plan."
+    reply = {"parts": [{"text": text}], "summary": text, "lead": "The plan is made."}
+    return ModelResponse([TextPart(json.dumps(reply))])
+
+def is_red(log):
+    return "red" in fl.blame(log, "look")["text"].item()
+
+council = fl.Council(fl.create(), FunctionModel(say), crew="data/crew/relay.toml", progress=False)
+council.open("a 10-second film of a red coat")
+council.run()
+look = fl.calls(council.log).filter(target="look")["event"]
+fl.inspector(fl.attribute(council, is_red, repeats=2, events=look, progress=False))
+"""
+
+
+def test_a_call_in_attributions_chart_opens_its_redraws_and_their_runs(cell):
+    study = cell(COIN)
+    study.locator("path[data-row='0']").click()
+    expect(study.locator(".answer")).to_contain_text("A blue coat.")
+    draws = study.locator(".redraws tbody tr")
+    expected = [r"The original\s*0.*blue", r"1\s*1\s.*red", r"2\s*0\s.*blue"]
+    expect(draws).to_contain_text([re.compile(it, re.S) for it in expected])
+    press(draws.nth(1), "Open this run")
+    expect(study.locator(".answer")).to_contain_text("A red coat.")
+    expect(study.locator(".header")).to_contain_text("intervention")

@@ -122,3 +122,17 @@ def test_a_contrasts_chart_takes_a_baseline_and_says_why_it_has_no_interval():
     said = " ".join(chart.title.subtitle)
     assert chart.title.text.endswith("from crew all")
     assert ("paired by brief" in said, "came out alike" in said) == (True, True)
+
+
+def test_a_dry_runs_rows_are_called_estimates_and_its_calls_untried():
+    council = fl.Council(fl.example(), progress=False)
+    last = fl.calls(council.log)["event"][-2:]
+    calls = fl.inspector(fl.attribute(council, len, events=last, dry_run=True))
+    runs = fl.inspector(fl.sweep(council.log, 8, {"answer": ["A", "C"]}, dry_run=True))
+    for study in (calls, runs):
+        study.receive({"row": "0"})
+        assert "no run to open" in study.screens.view["desk"]
+        assert all("A dry run" in it for it in (study.screens.view["screen"], study.still()))
+    assert calls.screens.view["chart"].count(">untried<") == 2
+    assert "data-row" not in calls.screens.view["chart"]
+    assert "unfinished" not in runs.screens.view["screen"] + runs.screens.view.get("chart", "")

@@ -124,14 +124,16 @@ class RunsStudy(Study):
             "y": sorted(with_a_value, key=lambda name: (name not in scores, name != "usd")),
             "x": [*settings, *(name for name in ("outcome", "brief", "run") if name in rows)],
         }
-        if self.choices["y"]:
+        if self.is_dry_run:  # Only these are estimated, and there are no runs to chart.
+            self.columns = [it for it in ("run", *settings, "new_calls", "new_usd") if it in rows]
+        elif self.choices["y"]:
             self.axes = {axis: names[0] for axis, names in self.choices.items()}
 
     def chosen_with(self, row: int) -> list[int]:
         return [it for it in self.chosen if it != row] + [row] * (row not in self.chosen)
 
     def cell(self, row: dict[str, Any], column: str) -> str:
-        is_unfinished = not Ending(row.get("outcome")).is_finished and not self.is_dry_run
+        is_unfinished = not Ending(row.get("outcome")).is_finished
         if is_unfinished and column == "outcome":
             return f"unfinished: {spaced(row[column])}"
         return super().cell(row, column) + " so far" * (is_unfinished and column == "usd")
