@@ -28,7 +28,6 @@ SCORES: dict[str, Noise] = {
 class Study(NamedTuple):
     named: int | None
     share_paid: float  # Of the model calls that drawing every call `REPEATS` times would make.
-    found: list[effects.Finding]
 
 
 def study(seed: int, score: Noise, calls: int, fault: int | None, search: bool) -> Study:
@@ -41,10 +40,12 @@ def study(seed: int, score: Noise, calls: int, fault: int | None, search: bool) 
         for i in wanted:
             is_sound = fault is not None and i <= fault and rng.random() < 0.9
             draws[i].count += 1
-            draws[i].scores.append(score(rng, is_sound))
+            # To name a much earlier call is a miss either way, and testing them all is slow.
+            if search or fault is None or i >= fault - 1:
+                draws[i].scores.append(score(rng, is_sound))
     paid = np.average([it.count for it in draws], weights=range(calls, 0, -1))
     found = effects.findings(draws, controls, REPEATS)
-    return Study(effects.decisive(found), paid / REPEATS, found)
+    return Study(effects.decisive(found), paid / REPEATS)
 
 
 def rates(score: Noise, calls: int, search: bool, studies: int) -> tuple[float, float, float]:
@@ -59,9 +60,9 @@ def rates(score: Noise, calls: int, search: bool, studies: int) -> tuple[float, 
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 400
-    for name, score in SCORES.items():
-        for calls in (6, 40):
+    studies = int(sys.argv[1]) if sys.argv[1:] else 200
+    for calls in (6, 40):
+        for name, score in SCORES.items():
             figures = [
                 *rates(score, calls, False, studies)[:2],
                 *rates(score, calls, True, studies),
