@@ -1,4 +1,4 @@
-"""The rates in docs/scoring.md: `python -m tests.studies.simulate_attribution [STUDIES]`.
+"""The manual's rates: `python -m tests.studies.simulate_attribution [STUDIES CALLS]`.
 
 The scores are simulated, and go through the same test and search as those of `fl.attribute`. A run
 is a chain of calls, so drawing one again pays for it and for all that follow.
@@ -60,11 +60,8 @@ def rates(score: Noise, calls: int, search: bool, studies: int) -> tuple[float, 
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 200
-    for calls in (6, 40):
-        for name, score in SCORES.items():
-            figures = [
-                *rates(score, calls, False, studies)[:2],
-                *rates(score, calls, True, studies),
-            ]
-            print("", name, calls, *(f"{it:.1%}" for it in figures), "", sep=" | ", flush=True)
+    studies, calls = map(int, sys.argv[1:] or (200, 6))
+    for name, score in SCORES.items():
+        full, searched = (rates(score, calls, search, studies) for search in (False, True))
+        figures = (f"{it:.1%}" for it in [*full[:2], *searched])
+        print("", name, calls, *figures, "", sep=" | ", flush=True)
