@@ -107,3 +107,13 @@ def test_the_rehearsal_says_when_it_cannot_act_on_a_note(console):
         {"act": "raise_flag", "id": "cut", "part": "clip-1", "value": "Make it a musical."}
     )
     assert "rehearsal" in press(desk, "run")
+
+
+@pytest.mark.parametrize("field", [{"description": " "}, {"seconds": "0"}, {"beat": "beat-99"}])
+def test_a_bad_rewording_is_refused_beside_its_form(console, field):
+    desk, [(name, value)] = console(fl.Council(fl.fork(fl.example(), 199))), field.items()
+    form = {"act": "edit", "id": "shot_list", "part": "shot-1", f"field {name}": value}
+    desk.receive(form | {"sender": {"key": "the form"}})
+    refused = desk.screens.view["refused"]
+    assert (refused["key"], len(desk.film)) == ("the form", 200)
+    assert name in refused["text"]
