@@ -218,7 +218,7 @@ class _Study:
         decisive = effects.decisive(found)
         effect = [intervals.difference(call.scores, baseline) for call in self.calls]
         calls, wakes = self.calls, [cast(ev.DeptWoke, call.wake) for call in self.calls]
-        names = [f"{wake.actor.department}'s call to {task(wake)}" for wake in wakes]
+        names = [_name(wake, n) for n, wake in enumerate(wakes, 1)]
         conclusion, is_too_small = effects.conclusion(found, baseline, names)
         if path and is_too_small:
             warn(conclusion)
@@ -245,3 +245,10 @@ class _Study:
             path=(TEXT, lambda _: path and str(path)),
             redraws=(_REDRAWS, lambda i: [it._asdict() for it in calls[i].redraws]),
         )
+
+
+def _name(wake: ev.DeptWoke, row: int) -> str:
+    """An agent's calls all have one task, so only their rows tell them apart."""
+    if wake.payload.request:
+        return f"the one in row {row}"
+    return f"{wake.actor.department}'s call to {task(wake)}"
