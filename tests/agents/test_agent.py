@@ -16,6 +16,7 @@ import openai
 import pytest
 
 import filmlog as fl
+from filmlog.shipped import DATA
 from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore:A fork runs the program again")
@@ -264,7 +265,8 @@ def test_a_judge_is_shown_the_task_and_the_result():
     with Model(grades) as model:
         log = recorded(lambda url: ask(gpt(url), "Plan a route.").upper(), model).log
         judge = fl.judge("Is it right?", GPT, model.url)
-        assert judge(log) == judge(fl.load("data/traces/location-scout.jsonl")) == 4
+        trace = fl.loads((DATA / "traces" / "location-scout.jsonl").read_bytes())
+        assert judge(log) == judge(trace) == 4
     shown = model.requests[1][2]["messages"][-1]["content"]
     assert "Plan a route." in shown
     assert "TAKE THE COAST ROAD." in shown

@@ -8,10 +8,11 @@ import polars as pl
 import pytest
 
 import filmlog as fl
+from filmlog.shipped import DATA
 from tests.agents.support import CLAUDE, GPT, Model, ask, gpt, recorded
 from tests.agents.test_protocols import by_chat, by_messages, by_responses
 
-FILM = "data/smollm3.jsonl"
+FILM = DATA / "smollm3.jsonl"
 
 
 @pytest.fixture
