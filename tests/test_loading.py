@@ -155,7 +155,15 @@ def test_an_inspect_log_or_any_other_zip_is_told_what_filmlog_reads(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "use", [fl.load, fl.create, fl.example().save, partial(fl.export, fl.create())]
+    "use",
+    [
+        fl.load,
+        fl.create,
+        fl.crew,
+        partial(fl.hand_over, fl.example()),
+        fl.example().save,
+        partial(fl.export, fl.create()),
+    ],
 )
 @pytest.mark.parametrize("path", [123, b"film.jsonl", ["film.jsonl"], "a\0b"])
 def test_what_is_no_path_is_refused(use, path):

@@ -10,6 +10,7 @@ from filmlog.handover.folder import write_all
 from filmlog.handover.fountain import fountain
 from filmlog.handover.spreadsheet import as_csv
 from filmlog.log import Log, StrPath, snapshot
+from filmlog.log.disk import checked_path
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.running_order import running_order
 from filmlog.projections.state import RENDER_SHEET, State, project
@@ -55,7 +56,7 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     for artifact in state.artifacts:
         if artifact not in ("script", "shot_list", RENDER_SHEET):
             files[_key(artifact, taken=[*FILES, *files])] = _table(log, state, artifact, "part")
-    folder = Path(folder).expanduser()
+    folder = checked_path(folder)
     names = {key: FILES.get(key) or f"{key.replace('_', '-')}.csv" for key in files}
     write_all(folder, {names[key]: data for key, data in files.items()})
     return {key: folder / names[key] for key in files}

@@ -14,6 +14,7 @@ import polars as pl
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.loading import load
 from filmlog.log import Log, StrPath
+from filmlog.log.disk import checked_path
 from filmlog.log.score_file import SCORES
 from filmlog.studies.copies import without_copies
 
@@ -22,7 +23,7 @@ Runs = Log | Paths | Iterable[Log] | pl.DataFrame
 
 
 def study_folder(folder: StrPath | None) -> Path:
-    return Path(folder or mkdtemp(prefix="filmlog-study-")).expanduser().absolute()
+    return checked_path(folder or mkdtemp(prefix="filmlog-study-")).absolute()
 
 
 def say_how_to_resume(folder: Path) -> None:

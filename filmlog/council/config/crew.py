@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 from filmlog.council.config.edition import LATEST
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log import YOU, StrPath
+from filmlog.log.disk import checked_path
 from filmlog.projections.checks import NO_RULES, Rules
 from filmlog.shipped import DATA
 
@@ -299,7 +300,7 @@ def crew(source: StrPath | Crew | None = None) -> Crew:
     """
     if isinstance(source, Crew):
         return _usable(source, "The crew")
-    path = Path(source or SHIPPED / "crew.toml").expanduser()
+    path = checked_path(source or SHIPPED / "crew.toml")
     try:
         data = tomllib.loads(_text(path))
     except tomllib.TOMLDecodeError as error:
