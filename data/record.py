@@ -47,14 +47,18 @@ def film(folder: Path, **model) -> None:
 def films(folder: Path, **model) -> None:
     """Three whole films. Each ask gets its first option, and a failed call is skipped."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, brief in FILMS.items():
-        council = council_on(folder / f"{name}.jsonl", brief, progress=False, **model)
+
+    def one_film(name: str) -> None:
+        council = council_on(folder / f"{name}.jsonl", FILMS[name], progress=False, **model)
         while (status := council.run()).state != "wrapped":
             if status.state == "failed":
                 council.skip(status.event)
             else:
                 council.answer(status.event, default_answer(council.log[status.event]))
         print(name, status)
+
+    with ThreadPoolExecutor(len(FILMS)) as pool:
+        list(pool.map(one_film, FILMS))
 
 
 def study(folder: Path, **model) -> None:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cases import FILMS, Case, artifacts, cases, spoiled
+from cases import FILMS, Case, artifacts, cases
 
 import filmlog as fl
 from filmlog.council.config.crew import Crew
@@ -43,7 +43,7 @@ def false_flag(case: Case, edition: int) -> dict[str, Any]:
     if edition == 2:
         flag |= {"suggested": said["fix"], "severity": "revise"}
     else:
-        flag |= {"should_read": {"action": spoiled(case)}}
+        flag |= {"wrong_words": case.flaw["good"], "right_words": case.flaw["bad"]}
     return {"flags": [flag], "requests": []}
 
 

@@ -192,9 +192,6 @@ class _Mender:
         fields = schema["properties"]
         if "grade" in fields and where == "reply" and isinstance(value, str | int | float):
             value = self._read_as({"grade": value}, value, where)
-        elif where.endswith(".should_read") and len(fields) == 1 and isinstance(value, str):
-            value = dict.fromkeys(fields, value)
-            self.changes.append(f"{where}: took the text for its only field.")
         value = self._renamed(value, fields, where)
         is_wrapper = not isinstance(value, dict) or fields.keys().isdisjoint(value)
         inner = _wrapped(value) if is_wrapper else None

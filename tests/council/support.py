@@ -116,8 +116,18 @@ def closings(log):
 
 
 def rewrite(action="She bites the thread.", part="beat-2"):
-    """A critic's reply. `flag` gives one for editions 1 and 2."""
-    return {"flags": [{"reason": "It drags.", "part": part, "should_read": {"action": action}}]}
+    """A critic that would replace a whole beat. `flag` is a reply for editions 1 and 2."""
+
+    def reply(wake):
+        lines = dict(line.split(": ", 1) for line in wake.payload.given("script").splitlines())
+        return correction(lines[part], action, part)
+
+    return reply
+
+
+def correction(wrong, right, part="beat-2"):
+    words = {"wrong_words": wrong, "right_words": right}
+    return {"flags": [words | {"part": part, "reason": "It drags."}]}
 
 
 def flag(part, severity="revise"):

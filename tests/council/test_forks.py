@@ -64,7 +64,9 @@ def test_waivers_and_skips_are_followed_too(no_calls):
 
 def test_a_log_cut_at_any_event_is_finished_from_what_it_holds(tmp_path):
     def crew():
-        busy = rewrite() | request("offer", "A song.", part="")
+        def busy(wake):
+            return rewrite()(wake) | request("offer", "A song.", part="")
+
         return Puppet().say("camera", "review", "script", busy, always=True)
 
     whole = film(first := crew()).log

@@ -7,6 +7,7 @@ from tests.council.support import (
     DOWN,
     Puppet,
     closings,
+    correction,
     film,
     finish,
     of_type,
@@ -142,11 +143,11 @@ def test_a_version_of_a_copys_part_is_written_in_its_source():
     crew = fl.crew()
     critic = crew.departments["design"].model_copy(update={"reviews": {"render_sheet": "vision"}})
     crew = crew.model_copy(update={"departments": crew.departments | {"design": critic}})
-    said = {"reason": "Dull.", "part": "shot-1", "should_read": shot(1, 2) | {"description": NEW}}
-    puppet = crew_of().say("design", "review", "render_sheet", {"flags": [said]})
+    said = correction(shot(1, 2)["description"], NEW, "shot-1")
+    puppet = crew_of().say("design", "review", "render_sheet", said)
     puppet.say("director", "rule", "render_sheet", {"better": "B"}, {"better": "A"})
     log = film(puppet, crew=crew).log
-    assert parts(log, "shot_list")["shot-1"] == {"id": "shot-1", **said["should_read"]}
+    assert parts(log, "shot_list")["shot-1"] == shot(1, 2) | {"id": "shot-1", "description": NEW}
     assert parts(log, "render_sheet")["shot-1"]["description"] == NEW
 
 

@@ -9,7 +9,7 @@ import pytest
 import filmlog as fl
 from filmlog.players.mend_reply import mended
 from filmlog.players.read_reply import read_reply
-from tests.council.support import film, of_type, rewrite, start
+from tests.council.support import correction, film, of_type, start
 from tests.servers import reply_to
 
 FLAG = {"part": "beat-1", "reason": "It {drags}.", "suggested": "Trim it.", "severity": "revise"}
@@ -82,11 +82,14 @@ def test_what_the_model_meant_is_taken_and_its_own_text_is_kept(wakes, said):
     assert outcome.mended
 
 
-def test_a_critics_rewrite_is_mended_like_a_flag():
+def test_a_critics_correction_is_mended_like_a_flag():
     wakes = {(e.payload.task, e.target): e for e in reversed(of_type(film().log, "dept.woke"))}
-    (flag,) = rewrite()["flags"]
-    as_text = flag | {"should_read": flag["should_read"]["action"]}
-    for said in (flag, {"flags": [as_text]}, {"flags": [flag, flag | {"part": "beat-1"}]}):
+    (flag,) = correction("stops", "sighs")["flags"]
+    for said in (
+        flag,
+        {"flags": [flag | {"part": "Beat 2"}]},
+        {"flags": [flag, flag | {"part": "beat-1"}]},
+    ):
         assert review(wakes, said).reply == {"flags": [flag], "requests": []}
     assert review(wakes, {"flags": [{"part": "beat-2", "reason": "It drags."}]}).error
 

@@ -27,7 +27,8 @@ MOST_PARTS = 200  # In one artifact.
 # A bundle's parts are named after artifacts, and after these. So no artifact may take these names.
 _TAKEN = ("skill", "brief", "dailies", "locks", "flag", "notes", "digest", "task", "reply_schema")
 _ARTIFACT_TASKS = ("propose", "write", "revise", "review", "rule")
-_ARTIFACT_WORDS = ("part", "count", "brief", "rules")  # Only those tasks have these placeholders.
+# Only those tasks have these placeholders.
+_ARTIFACT_WORDS = ("part", "count", "brief", "rules", "lock_says", "source_says")
 
 
 class _Table(BaseModel):

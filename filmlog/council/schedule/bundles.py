@@ -180,11 +180,27 @@ def _task(state: CouncilState, job: Job) -> str:
         else:
             words["count"] = reply_outline.how_many(*part_range(state, job.target), state.prompts)
         words["brief"] = state.brief
+        if "source_says" in state.prompts.placeholders:
+            words |= _quoted(state, words["lock"], spec.reads)
         if "rules" in state.prompts.placeholders:
             words["rules"] = "".join(f" {rule}" for rule in _rules(state, job.target))
     words = {name: word for name, word in words.items() if name in state.prompts.placeholders}
     asked = [job.kind, "requests"] if "requests" in state.prompts.replies[job.kind] else [job.kind]
     return "\n".join(Template(tasks[name]).safe_substitute(words) for name in asked)
+
+
+def _quoted(state: CouncilState, lock: str, sources: tuple[str, ...]) -> dict[str, str]:
+    """A lock and an artifact's first source. A small model heeds them only inside its task."""
+    film = state.film
+    words = {"lock_says": "", "source_says": ""}
+    if lock in film.locks:
+        words["lock_says"] = str(film.locks[lock].lock.value)
+    if sources and (source := film.artifacts.get(sources[0])):
+        text = " ".join(map(part_line, source.payload.parts))
+        words["source_says"] = state.prompts.say(
+            "source_says", source=spaced(sources[0]), text=text
+        )
+    return words
 
 
 def _rules(state: CouncilState, artifact: str) -> Iterator[str]:

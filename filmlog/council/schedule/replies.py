@@ -5,13 +5,14 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
-from filmlog.council.config.edition import part_line, shortened, spaced
+from filmlog.council.config.edition import shortened, spaced
 from filmlog.council.schedule import dailies, rewrites
+from filmlog.council.schedule.corrections import flag_for
 from filmlog.council.schedule.records import OpenJob
+from filmlog.council.schedule.reply_schema import held_fields
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, events as ev
-from filmlog.log.payloads import Part
 from filmlog.players.read_reply import fault_in
 
 _LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
@@ -140,12 +141,15 @@ class _Reply:
     def review(self) -> Iterator[Draft]:
         against = next((f"{k}@v{v}" for k, v in self.work.wake.payload.locks.items()), None)
         flags = self.said["flags"]
-        if self.state.edition.schedule.compares:
-            read = _parts(self.work.target_at_wake)
-            flags = [self._rewrite(flag) for flag in flags if flag["part"] in read]
+        if self.state.edition.schedule.compares and (read := self.work.target_at_wake):
+            fields = held_fields(self.state, self.name)
+            flags = [it for said in flags if (it := flag_for(said, read.payload.parts, fields))]
         for flag in flags:
             yield replace(self.draft("flag.raised", **flag), against=against)
-        if not flags:
+        if self.said["flags"] and not flags:
+            words = self.said["flags"][0]
+            yield self.idle(self.state.prompts.say("no_correction", **words))
+        elif not flags:
             yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
 
     def rule(self) -> Iterator[Draft]:
@@ -206,10 +210,6 @@ class _Reply:
     def _part(self, id: str, said: dict[str, Any]) -> dict[str, Any]:
         fields = self.state.crew.artifacts[self.name].fields
         return {"id": id, **{name: said.get(name, "") for name in fields}}
-
-    def _rewrite(self, flag: dict[str, Any]) -> dict[str, Any]:
-        line = part_line(Part.model_validate({"id": flag["part"], **flag["should_read"]}))
-        return {"severity": "revise", "suggested": line} | flag
 
     def _lock(self, values: dict[str, Any]) -> Draft:
         held = {name: lock.value for name, (lock, _) in self.state.film.locks.items()}

@@ -65,7 +65,7 @@ def _from_the_film(state: CouncilState, job: Job) -> dict[str, Any]:
     least, most = part_range(state, job.target)
     return {
         "fields": _fields(state, spec.fields),
-        "held_fields": _held_fields(state, job.target),
+        "held_fields": held_fields(state, job.target),
         "id": ids or [state.prompts.no_part],
         "id_or_none": [state.prompts.no_part, *ids] if ids else None,
         "options": (spec.options, spec.options),
@@ -127,7 +127,7 @@ def _fields(state: CouncilState, slots: dict[str, Slot]) -> _Fields:
     )
 
 
-def _held_fields(state: CouncilState, artifact: str) -> _Fields:
+def held_fields(state: CouncilState, artifact: str) -> _Fields:
     """The fields of a part that is written. If it was fitted, it may keep its seconds."""
     fields = _fields(state, state.crew.artifacts[str(state.crew.source_of(artifact))].fields)
     choices, commit = fields.get("seconds"), state.film.artifacts.get(artifact)
