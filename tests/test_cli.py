@@ -41,7 +41,8 @@ def test_run_stops_short_and_resumes():
     assert "[over_budget]" in filmlog(
         "run", "film.jsonl", "--answer", "A", "--budget", 0.02, code=3
     )
-    assert "[wrapped]" in filmlog("run", "film.jsonl")
+    assert "[over_budget]" in filmlog("run", "film.jsonl", code=3)
+    assert "[wrapped]" in filmlog("run", "film.jsonl", "--budget", "inf")
     assert fl.artifacts(fl.load("film.jsonl"))["summary"][0] == "The runway"
 
 
@@ -132,7 +133,7 @@ def test_lab_lays_out_its_files_and_overwrites_none(tmp_path):
     mine.write_text("mine")
     lay_out(tmp_path)
     assert mine.read_text() == "mine"
-    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 8
+    assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 10
     assert fl.verify(fl.load(tmp_path / "data/the-fitting.jsonl")).sealed == 199
 
 

@@ -34,9 +34,11 @@ def imported_by(sources):
 def test_the_notebooks_import_only_what_a_plain_install_has():
     notebooks = [nbformat.read(path, 4) for path in ROOT.glob("notebooks/*.ipynb")]
     cells = [cell for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code"]
+    scripts = {path.stem: path.read_bytes() for path in ROOT.glob("data/*/*.py")}
     imported = imported_by(cell.source for cell in cells)
-    assert "polars" in imported
-    assert imported - modules_installed_with() == set()
+    imported |= imported_by(scripts[name] for name in imported & scripts.keys())
+    assert {"polars", "scipy.stats"} <= imported
+    assert imported - scripts.keys() - modules_installed_with() == set()
 
 
 def test_the_package_imports_only_what_its_extras_bring():

@@ -122,7 +122,7 @@ class Flag(Record):
     reason: str
     suggested: str | None = None
     part: str | None = None
-    should_read = OptionalKey[dict[str, Any]](dict)  # The part's fields, as its critic wants them.
+    should_read = OptionalKey[dict[str, Any]](dict)  # The fields that its critic would change.
     check = OptionalKey(str)  # If a failed check raised the flag: which check,
     checked = OptionalKey(str)  # and the part that it tested.
 

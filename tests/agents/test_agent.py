@@ -194,7 +194,8 @@ def test_another_server_is_asked_unless_it_is_declared_alike(model):
         assert other.requests == []
         with pytest.warns(fl.FilmlogWarning, match="same_as") as said:
             recorded(pipeline, other, reuse=log)
-    assert (len(other.requests), len(said)) == (5, 1)
+    assert len(other.requests) == 5
+    assert [it.category for it in said].count(fl.FilmlogWarning) == 1
 
 
 def test_a_conversations_log_grows_with_what_is_new():

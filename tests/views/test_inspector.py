@@ -66,6 +66,12 @@ def test_the_call_sheet_says_what_is_owed_and_what_is_stale():
     assert "v1 · stale" in sheet
 
 
+def test_the_call_sheet_shows_the_failed_check_of_what_was_never_written():
+    sheet = shown(fl.inspector(fl.example("the-runway"), screen="call sheet"))
+    assert "<td>present</td><td>sound plan</td>" in sheet
+    assert "The film went on without it." in sheet
+
+
 def test_a_missing_picture_shows_as_missing(sample):
     assert "take 2 is missing" in shown(fl.inspector(sample, screen="render_sheet"))
 

@@ -24,7 +24,9 @@ def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityComple
     job = work.wake.job
     if fault := fault_in(activity.payload.reply, work.wake):
         return [reply.idle(f"The recorded reply can't be used: {fault}")]
-    if job in ("propose", "write", "revise") and reply.name not in state.crew.artifacts:
+    needs_fields = job == "review" and state.edition.schedule.compares
+    is_making = job in ("propose", "write", "revise")
+    if (is_making or needs_fields) and reply.name not in state.crew.artifacts:
         return [reply.idle(f"The crew no longer makes the {spaced(reply.name)}.")]
     is_waived = reply.name in state.given_up and job in ("propose", "write")
     if is_waived and state.edition.schedule.keeps_late_replies:
