@@ -18,9 +18,9 @@ BRIEFS = [
     "a 20-second film in which two rival bakers share an oven",
 ]
 FILMS = {  # No prompt was tried on these.
-    "umbrella": "a 15-second film about an umbrella left on a bus",
-    "goalkeeper": "a 12-second advert for a village football club",
-    "radio": "Dix secondes sur une vieille radio qui se remet à chanter",
+    "snowman": "a 15-second film about a snowman on the first day of spring",
+    "laundrette": "a 12-second advert for an all-night laundrette",
+    "postman": "a 10-second comedy about a postman and a very small letterbox",
 }
 RUBRIC = (
     "A good script is about its brief, and tells one clear story with a turn in it. Every beat is "
