@@ -70,6 +70,24 @@ def test_a_server_that_refuses_our_token_limit_gets_one_that_it_takes(server, sa
     assert replies(council)[0].payload["max_tokens"] == (sent or "none")
 
 
+def test_a_cap_that_leaves_no_room_for_the_prompt_is_given_up_too(server):
+    """vLLM first checks the limit against its context, and only then counts the prompt."""
+
+    def refuse(body):
+        asked = body.get("max_tokens", 0)
+        if asked > 8192:
+            return bad_request(f"max_tokens={asked} cannot be greater than max_model_len=8192.")
+        return asked + 1568 > 8192 and bad_request(
+            f"'max_tokens' or 'max_completion_tokens' is too large: {asked}. This model's maximum "
+            "context length is 8192 tokens and your request has 1568 input tokens"
+        )
+
+    server.refuse = refuse
+    council = start("qwen3", base_url=server.base_url, sampling={"thinking": "low"}, attempts=1)
+    assert council.run().state == "waiting"
+    assert [it.body.get("max_tokens") for it in server.requests[1:3]] == [8192, None]
+
+
 def test_a_limit_that_you_set_is_never_changed(server):
     server.refuse = lambda _: bad_request("max_tokens is too large: 9000. At most 8192.")
     status = on(server, sampling={"max_tokens": 9000}).run()
@@ -108,6 +126,8 @@ def test_a_prompt_that_the_server_cut_is_warned_of_and_marked(server):
     assert ask(20_480) is None
     with pytest.warns(fl.FilmlogWarning, match="4,096 tokens.*OLLAMA_CONTEXT_LENGTH"):
         assert ask(4096) == 4096
+    with pytest.warns(fl.FilmlogWarning, match="2,050 tokens"):  # Some versions keep half.
+        assert ask(2050) == 2050
 
 
 @pytest.mark.parametrize("name", ["smollm2", "smollm3"])
