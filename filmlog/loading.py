@@ -84,8 +84,8 @@ def example(name: str = "the-fitting") -> Log:
     """A copy in memory of a film that ships with filmlog.
 
     Args:
-        name: `the-fitting`, `the-delivery` or `the-runway`, which are scripted; or `smollm3` or
-            `smollm2`, which were recorded from real models.
+        name: `the-fitting`, `the-delivery` or `the-runway`, which are scripted; or `snowman`,
+            `laundrette`, `postman`, `smollm3` or `smollm2`, which were recorded from real models.
 
     >>> fl.example("the-runway").name
     'the-runway'

@@ -10,4 +10,5 @@ NOTEBOOKS = _ROOT / "notebooks"
 
 
 def films() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(DATA.glob("*.jsonl"))}
+    paths = [*sorted(DATA.glob("*.jsonl")), *sorted(DATA.glob("films/*.jsonl"))]
+    return {path.stem: path for path in paths}
