@@ -27,9 +27,9 @@ def slow_swatch(shot):
 
 
 def timed_film(server, workers):
-    """The film and its wall time."""
+    """The film and its wall time. It is on edition 2, where a review may raise two flags."""
     options = {"base_url": server.base_url, "renderer": slow_swatch, "progress": False}
-    council = fl.Council(fl.create(), "any", concurrency=workers, **options)
+    council = fl.Council(fl.create(), "any", concurrency=workers, edition=2, **options)
     council.open("a door opens", seconds=10)
     started = time.perf_counter()
     assert finish(council).state == "wrapped"

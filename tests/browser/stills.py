@@ -85,7 +85,7 @@ if __name__ == "__main__":
         wanted = tuple(sys.argv[1:]) or ""
         if "README".startswith(wanted):
             picture(lab, "inspector.png", "the-fitting", 118 / 199, "shot-4")
-            picture(lab, "real-model.png", "smollm3", 1.01, "beat-1")
+            picture(lab, "real-model.png", "snowman", 1.01, "beat-1")
         for path in sorted(NOTEBOOKS.glob("*.ipynb")):
             if path.name.startswith(wanted):
                 refresh(lab, path)
