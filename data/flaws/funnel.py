@@ -2,8 +2,8 @@
 
 import altair as alt
 import polars as pl
-from scipy.stats import binomtest
 
+from filmlog.studies.intervals import share
 from filmlog.views.charts.base import INK, WIDTH, Chart, series, styled
 from filmlog.views.palette import BLUE, ORANGE
 
@@ -28,10 +28,9 @@ def rates(outcomes: pl.DataFrame, measures: dict[str, tuple[str, str]]) -> pl.Da
     rows = []
     for measure, (arm, column) in measures.items():
         for (edition,), cases in outcomes.filter(arm=arm).group_by("edition", maintain_order=True):
-            test = binomtest(int(cases[column].sum()), cases.height)
-            low, high = test.proportion_ci(method="wilson")
+            rate, low, high = share(cases[column].to_list())
             counts = {"cases": cases[column].sum(), "of": cases.height}
-            estimate = {"rate": test.statistic, "low": low, "high": high}
+            estimate = {"rate": rate, "low": low, "high": high}
             rows.append({"measure": measure, "edition": edition} | counts | estimate)
     return pl.DataFrame(rows)
 

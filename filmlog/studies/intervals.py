@@ -25,6 +25,12 @@ def mean(values: Sequence[float]) -> Estimate:
     return Estimate(fmean(values), *map(float, stats.ttest_1samp(values, 0).confidence_interval()))
 
 
+def share(values: Sequence[float]) -> Estimate:
+    """The share of yeses. Wilson's interval stays between 0 and 1, and allows for all alike."""
+    test = stats.binomtest(int(sum(values)), len(values))
+    return Estimate(fmean(values), *map(float, test.proportion_ci(method="wilson")))
+
+
 def are_shares(values: Sequence[float]) -> bool:
     """Whether these are yeses and noes, with at least one of each."""
     return set(values) == {0, 1}

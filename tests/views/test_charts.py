@@ -92,6 +92,13 @@ def test_a_sweep_and_its_forks_are_drawn():
     assert drawn(charts.fork_tree(DATA)).count(">wrapped, ") == len(list(DATA.glob("*.jsonl")))
 
 
+def test_a_share_of_yeses_has_an_interval_between_none_and_all():
+    rows = pl.DataFrame({"crew": ["a"] * 10 + ["b"] * 10, "mended": [1] * 9 + [0] * 11})
+    tables = charts.sweep(rows, x="crew", y="mended").to_dict()["datasets"].values()
+    found = [row[end] for it in tables for row in it if "low" in row for end in ("low", "high")]
+    assert found == pytest.approx([0.596, 0.982, 0, 0.278], abs=0.001)
+
+
 @pytest.mark.parametrize("name", ["cap_cost", "critics", "flag_cost", "compare"])
 def test_an_unpriced_film_is_drawn_in_tokens_or_as_another_model(name):
     logs = [fl.example("smollm2")] * (2 if name == "compare" else 1)

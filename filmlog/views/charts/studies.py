@@ -106,7 +106,8 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     each_run, arms_left_out = _first_arms(each_run, "label")
     done = each_run.filter("wrapped").drop_nulls("value")
     values = dict(done.group_by("label", maintain_order=True).agg("value").rows())
-    estimates = {label: intervals.mean(own) for label, own in values.items()}
+    estimate = intervals.share if intervals.are_shares(done["value"].to_list()) else intervals.mean
+    estimates = {label: estimate(own) for label, own in values.items()}
     means = table(
         values,
         label=(TEXT, str),
