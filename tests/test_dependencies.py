@@ -37,7 +37,7 @@ def test_the_notebooks_import_only_what_a_plain_install_has():
     scripts = {path.stem: path.read_bytes() for path in ROOT.glob("data/*/*.py")}
     imported = imported_by(cell.source for cell in cells)
     imported |= imported_by(scripts[name] for name in imported & scripts.keys())
-    assert {"polars", "scipy.stats"} <= imported
+    assert {"polars", "scipy.stats", "altair"} <= imported  # Only a script imports altair.
     assert imported - scripts.keys() - modules_installed_with() == set()
 
 

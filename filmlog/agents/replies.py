@@ -10,6 +10,7 @@ from filmlog.agents.protocols import PROTOCOLS
 from filmlog.agents.protocols.base import EDITED, Body, Chunk, Said, ToolCall
 from filmlog.errors import FilmlogError
 from filmlog.log import events as ev
+from filmlog.log.record import as_text
 from filmlog.players.billing import Pricing
 from filmlog.players.keys import reply_without_keys, without_keys
 from filmlog.players.player import Outcome
@@ -97,8 +98,7 @@ def checked_reply(reply: Any) -> Body:
 
 
 def _checked_call(call: Mapping[str, Any]) -> Body:
-    arguments = call.get("arguments", {})
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    text = as_text(call.get("arguments", {}))
     if not isinstance(json.loads(text), dict):
         raise TypeError(text)
     return {"name": str(call["name"]), "arguments": text}

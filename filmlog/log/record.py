@@ -1,5 +1,6 @@
 """What events are made of: records and JSON values that can't be changed, at any depth."""
 
+import json
 import math
 from typing import Annotated, Any, Generic, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -102,3 +103,8 @@ def _first_copy(record: Record) -> Record:
 
 # For a record of texts that a log repeats again and again. Equal ones are kept as one object.
 Shared = Annotated[T, AfterValidator(_first_copy)]
+
+
+def as_text(value: Any) -> str:
+    """A text as it is, and any other value as JSON. Logs and judges' prompts hold the result."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,6 +1,5 @@
 """Tables of calls and of critics, for one log or for a scan of many."""
 
-import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import polars as pl
 from filmlog.errors import FilmlogError
 from filmlog.log import Log, create, events as ev, snapshot
 from filmlog.log.payloads import BundlePart
+from filmlog.log.record import as_text
 from filmlog.prices import price
 from filmlog.projections.bundles import whole_bundle
 from filmlog.projections.event_table import seconds_taken
@@ -44,7 +44,7 @@ class _Attempt(NamedTuple):
 
 def reply_text(outcome: ev.CallEnded) -> str | None:
     reply = outcome.payload.reply
-    return reply if isinstance(reply, str | None) else json.dumps(reply, ensure_ascii=False)
+    return None if reply is None else as_text(reply)
 
 
 class _SentPart(NamedTuple):

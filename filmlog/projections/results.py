@@ -1,9 +1,8 @@
 """What a run that isn't a film was asked, and what came of it: an agent's log, or a trace."""
 
-import json
-
 from filmlog.log import Log, events as ev
 from filmlog.log.notes import ResultNote
+from filmlog.log.record import as_text
 from filmlog.projections.bundles import whole_bundle
 from filmlog.projections.index import latest
 
@@ -32,16 +31,12 @@ def final_answer(log: Log) -> str:
     """An agent's result, or what a trace marks as final, or its last reply. It may be empty."""
     if result := result_of(log):
         parts = (result.returned, result.raised and f"It failed. {result.raised}")
-        return "\n".join(_as_text(it) for it in parts if it not in (None, "")) or "Nothing."
+        return "\n".join(as_text(it) for it in parts if it not in (None, "")) or "Nothing."
     if is_an_agents(log):
         return ""
     if final := next((event for event in log if event.payload.get("final") is True), None):
-        return _as_text(final.payload.get("reply") or final.payload.get("output") or "")
+        return as_text(final.payload.get("reply") or final.payload.get("output") or "")
     for event in reversed(log):
         if isinstance(event, ev.ActivityCompleted) and event.payload.kind == "model":
-            return _as_text(event.payload.reply or "")
+            return as_text(event.payload.reply or "")
     return ""
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from filmlog.log.record import as_text
 from filmlog.traces.builder import Message
 from filmlog.traces.counts import Counts, from_langfuse, unread_count
 from filmlog.traces.foreign_json import (
     Fields,
     ForeignRecord,
     Text,
-    as_text,
     dotted,
     first_of,
     from_json_text,

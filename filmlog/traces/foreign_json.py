@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from filmlog.log.events import in_utc
+from filmlog.log.record import as_text
 from filmlog.words import clip
 
 Fields = dict[str, Any]
@@ -121,10 +122,6 @@ def first_of(names: str, *, under: str = "", default: Any = None) -> Any:
     )
     paths = (AliasPath(*name.split("/")) for name in dict.fromkeys(full))
     return Field(default, validation_alias=AliasChoices(*paths))
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _number_as_text(value: Any) -> Any:

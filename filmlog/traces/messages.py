@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from filmlog.log.record import as_text
 from filmlog.traces.builder import Message
-from filmlog.traces.foreign_json import Fields, as_text, dotted, from_json_text
+from filmlog.traces.foreign_json import Fields, dotted, from_json_text
 from filmlog.traces.wrappers import SpanEvent
 
 # The attributes that may hold each part of an exchange. The first one that is present is read.
