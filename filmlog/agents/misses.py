@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 from filmlog.agents.request import Request
-from filmlog.calls.reuse import outcome_of
 from filmlog.log import Log, events as ev
+from filmlog.projections.causes import outcome_of
 from filmlog.projections.index import latest
 from filmlog.words import count
 

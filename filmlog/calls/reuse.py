@@ -9,8 +9,7 @@ from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Wake
 from filmlog.players.player import Outcome
-from filmlog.projections.causes import first_attempt, wake_of
-from filmlog.projections.index import latest
+from filmlog.projections.causes import first_attempt, outcome_of, wake_of
 from filmlog.projections.timeline import Timeline
 
 # These keys are as true of a reply that is reused.
@@ -50,11 +49,6 @@ class _WakesByRequest(Timeline):
 def wakes_with(log: Log, request: Hashable) -> list[ev.DeptWoke]:
     """Every attempt in the log at this request."""
     return _WakesByRequest.of(log).window(len(log), request, len(log)).items
-
-
-def outcome_of(log: Log, wake: ev.DeptWoke) -> ev.CallEnded | None:
-    effects = latest(log, ("caused_by", wake.id)).items
-    return next((it for it in effects if isinstance(it, ev.CallEnded)), None)
 
 
 def _calls(log: Log, request: Hashable) -> list[list[ev.DeptWoke]]:

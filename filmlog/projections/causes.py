@@ -130,6 +130,13 @@ def wakes_behind(log: Log, id: str, part: str | None = None) -> list[ev.DeptWoke
     return [wake] if wake else []
 
 
+def outcome_of(log: Log, wake: ev.DeptWoke) -> ev.CallEnded | None:
+    """How this attempt ended. A tool that ran meanwhile may name the wake as its cause too."""
+    effects = latest(log, ("caused_by", wake.id)).items
+    ends = (it for it in effects if isinstance(it, ev.CallEnded) and it.payload.kind != "tool")
+    return next(ends, None)
+
+
 def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
     """The wake that began a call. That is this wake, unless it retries one that failed."""
     while True:

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 from filmlog.agents.protocols import PROTOCOLS
 from filmlog.calls.questions import Question, question
-from filmlog.calls.reuse import outcome_of
 from filmlog.errors import FilmlogError, pick
 from filmlog.log import Log, events as ev
 from filmlog.log.parsing import as_line
 from filmlog.players.keys import BLANK
 from filmlog.players.player import is_chat
 from filmlog.projections.bundles import whole_bundle
-from filmlog.projections.causes import first_attempt, wake_of
+from filmlog.projections.causes import first_attempt, outcome_of, wake_of
 from filmlog.studies.files import Runs, is_table, logs_in
 
 # The roles that traces name, as they are sent.

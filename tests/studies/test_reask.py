@@ -133,6 +133,17 @@ def test_a_traces_call_keeps_its_roles_or_says_why_it_was_not_sent():
     assert rows.filter("failed")["usd"].to_list() == [0, 0]
 
 
+def test_a_tool_that_ended_inside_a_call_is_not_taken_for_its_reply():
+    log, actor = fl.create(), {"department": "agent", "role": "agent", "model": GPT}
+    asked = {"task": "chat", "bundle": [{"name": "user", "text": "Hi."}], "locks": {}}
+    wake = log.append("dept.woke", actor=actor, payload=asked)
+    for payload in ({"kind": "tool", "reply": "4"}, {"kind": "model", "reply": "Hello."}):
+        log.append("activity.completed", actor=actor, payload=payload, caused_by=wake.id)
+    with Model() as model:
+        rows = reask(model, log, [wake.id])
+    assert rows.select("was", "failed").rows() == [("Hello.", False)]
+
+
 @pytest.mark.parametrize(
     ("talk", "name"), [(by_chat, "gpt-4o"), (by_responses, "gpt-4o"), (by_messages, "anthropic:x")]
 )

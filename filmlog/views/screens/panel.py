@@ -6,7 +6,7 @@ from typing import Any
 from filmlog.log import YOU, Event, Log, events as ev
 from filmlog.log.payloads import BundlePart
 from filmlog.projections.bundles import whole_bundle
-from filmlog.projections.causes import wake_of, wakes_behind
+from filmlog.projections.causes import outcome_of, wake_of, wakes_behind
 from filmlog.projections.chains import chain
 from filmlog.projections.index import latest
 from filmlog.projections.versions import latest_version, version_made_by
@@ -24,7 +24,7 @@ def panel(scene: Scene, crew: Any = None) -> str:
     event = log[position]
     wakes = wakes_behind(log, event.id, view_state.part)
     wake = wakes[0] if len(wakes) == 1 else None
-    outcome = event if isinstance(event, ev.CallEnded) else wake and _ending(log, wake)
+    outcome = event if isinstance(event, ev.CallEnded) else wake and outcome_of(log, wake)
     dropped = []
     if isinstance(event, ev.ArtifactCommitted):
         version = version_made_by(log, event)
@@ -37,7 +37,7 @@ def panel(scene: Scene, crew: Any = None) -> str:
         links=_links(scene, event),
         wake=wake,
         outcome=outcome,
-        calls=[] if wake else [(it, _ending(log, it)) for it in wakes],
+        calls=[] if wake else [(it, outcome_of(log, it)) for it in wakes],
         writer=_writer(log, event, view_state.part) if crew and not wakes else None,
         labels=labels_of(log, event),
         new=new,
@@ -45,13 +45,6 @@ def panel(scene: Scene, crew: Any = None) -> str:
         dropped=dropped,
         crew=crew,
     )
-
-
-def _ending(log: Log, wake: ev.DeptWoke) -> ev.CallEnded | None:
-    """How this attempt ended. A tool that ran meanwhile may name the wake as its cause too."""
-    effects = latest(log, ("caused_by", wake.id)).items
-    ends = (it for it in effects if isinstance(it, ev.CallEnded) and it.payload.kind != "tool")
-    return next(ends, None)
 
 
 def _writer(log: Log, commit: Event, part: str | None) -> ev.DeptWoke | None:
