@@ -1,16 +1,17 @@
 from .agents.agent import Agent as Agent
+from .calls.players.model import Model as Model
+from .calls.players.renderers import ImageModel as ImageModel
 from .council.config.crew import crew as crew
 from .council.council import Council as Council
+from .council.handover.hand_over import hand_over as hand_over
 from .council.replay import replay as replay
+from .council.views.console import console as console
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
-from .handover.hand_over import hand_over as hand_over
 from .loading import example as example, load as load, loads as loads
 from .log import Event as Event, Log as Log, create as create
 from .log.export import export as export
 from .log.fork import fork as fork
 from .log.verify import verify as verify
-from .players.model import Model as Model
-from .players.renderers import ImageModel as ImageModel
 from .projections.calls import calls as calls, critics as critics
 from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
@@ -36,19 +37,18 @@ from .projections.tables import (
     unwritten as unwritten,
     versions as versions,
 )
-from .studies.attribution import attribute as attribute
+from .studies.attribution.attribute import attribute as attribute
 from .studies.compare import compare as compare
-from .studies.contrast import contrast as contrast
-from .studies.judge import judge as judge
 from .studies.labels import label as label, labels as labels
-from .studies.reask import reask as reask
-from .studies.runs import runs as runs
-from .studies.scan import scan as scan
-from .studies.scores import score as score
-from .studies.sweep import sweep as sweep
+from .studies.reask.reask import reask as reask
+from .studies.running.sweep import sweep as sweep
+from .studies.scoring.contrast import contrast as contrast
+from .studies.scoring.judge import judge as judge
+from .studies.scoring.scores import score as score
+from .studies.tables.runs import runs as runs
+from .studies.tables.scan import scan as scan
 from .views import charts as charts
 from .views.report import report as report
-from .views.widgets.console import console as console
 from .views.widgets.inspector import inspector as inspector
 
 __version__: str

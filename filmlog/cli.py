@@ -96,8 +96,8 @@ def run(
     edition: Annotated[int | None, Option(help="A new film's edition of the prompts.")] = None,
 ) -> None:
     """Drive a film. Exits with 0 if it wraps, and 3 if it stops short and can be resumed."""
+    from filmlog.council.views.terminal import drive, prompt
     from filmlog.projections.running_time import running_time
-    from filmlog.views.terminal.drive import drive, prompt
 
     log = fl.load(path, append=True) if path.exists() else fl.create()
     settings: dict[str, Any] = {
@@ -212,7 +212,7 @@ def ledger(
     at: At = None,
 ) -> None:
     """Print what was spent, by department unless --by says otherwise."""
-    from filmlog.handover.spreadsheet import as_csv
+    from filmlog.council.handover.spreadsheet import as_csv
     from filmlog.views.terminal import text
 
     keys = [key for names in by or ["department"] for key in names.split(",")]
@@ -242,7 +242,7 @@ def verify(
     head: Annotated[str | None, Option(help="An id that the log must still hold.")] = None,
 ) -> None:
     """Check that no event was edited, removed or moved; and a folder's takes and scores too."""
-    from filmlog.studies.audit import audit
+    from filmlog.studies.tables.audit import audit
 
     if not Path(source).is_dir():
         print(clip(repr(fl.verify(_open(source), head))))

@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from filmlog.studies.intervals import share
+from filmlog.studies.scoring.intervals import share
 from filmlog.views.charts.base import INK, WIDTH, Chart, series, styled
 from filmlog.views.palette import BLUE, ORANGE
 

@@ -15,13 +15,13 @@ from filmlog.agents.status import AgentStatus, status_of
 from filmlog.agents.upstream import Upstream
 from filmlog.calls.budget import OtherRuns, budget_in_force, checked_budget, note_budget
 from filmlog.calls.path import CallPath
+from filmlog.calls.players.identity import Identity, addresses
+from filmlog.calls.players.keys import public_url, reply_without_keys, without_keys
 from filmlog.calls.reuse import checked_logs, first_wake
 from filmlog.calls.run_lock import run_of
 from filmlog.errors import FilmlogError, warn
 from filmlog.log import USER, Log, StrPath, events as ev
 from filmlog.log.fork import fork
-from filmlog.players.identity import Identity, addresses
-from filmlog.players.keys import public_url, reply_without_keys, without_keys
 from filmlog.prices import listed
 from filmlog.projections.results import is_an_agents, result_of
 from filmlog.words import clip

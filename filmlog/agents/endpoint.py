@@ -18,9 +18,9 @@ from tornado.web import Application
 
 from filmlog.agents.recorder import Recorder
 from filmlog.agents.relay import Relay
+from filmlog.calls.players.keys import keys_in
 from filmlog.errors import FilmlogError
 from filmlog.log.limits import REQUEST_BYTES
-from filmlog.players.keys import keys_in
 
 
 class Stopped(FilmlogError):

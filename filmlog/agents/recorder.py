@@ -12,14 +12,14 @@ from filmlog.agents.replies import Reply
 from filmlog.agents.request import Request
 from filmlog.agents.upstream import Upstream
 from filmlog.calls.path import CallPath
+from filmlog.calls.players.billing import doubt_about
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.player import Outcome
 from filmlog.calls.recording import record
 from filmlog.calls.reuse import as_outcome, wakes_with
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.notes import InterventionNote, LookupNote
-from filmlog.players.billing import doubt_about
-from filmlog.players.identity import Identity
-from filmlog.players.player import Outcome
 from filmlog.projections.causes import outcome_of
 from filmlog.projections.index import notes
 

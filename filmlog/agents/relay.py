@@ -18,10 +18,10 @@ from filmlog.agents.recorder import Call
 from filmlog.agents.replies import Reply, failed
 from filmlog.agents.request import Request
 from filmlog.calls.path import interrupted
+from filmlog.calls.players.keys import reply_without_keys
+from filmlog.calls.players.player import Outcome
 from filmlog.errors import FilmlogError
 from filmlog.log.limits import LINE_BYTES, REQUEST_BYTES, size
-from filmlog.players.keys import reply_without_keys
-from filmlog.players.player import Outcome
 
 if TYPE_CHECKING:
     from filmlog.agents.endpoint import Endpoint

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from filmlog.agents.protocols import PROTOCOLS
 from filmlog.agents.protocols.base import EDITED, Body, Chunk, Said, ToolCall
+from filmlog.calls.players.billing import Pricing
+from filmlog.calls.players.keys import reply_without_keys, without_keys
+from filmlog.calls.players.player import Outcome
 from filmlog.errors import FilmlogError
 from filmlog.log import events as ev
 from filmlog.log.record import as_text
-from filmlog.players.billing import Pricing
-from filmlog.players.keys import reply_without_keys, without_keys
-from filmlog.players.player import Outcome
 from filmlog.words import clip
 
 _UNREADABLE = (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from filmlog.agents.protocols import PROTOCOLS
 from filmlog.agents.protocols.base import Body
+from filmlog.calls.players.keys import blanked, reply_without_keys
 from filmlog.log import Log, events as ev
-from filmlog.players.keys import blanked, reply_without_keys
 from filmlog.projections.bundles import whole_bundle
 
 # These don't change what the model says, so they are neither stored nor matched.

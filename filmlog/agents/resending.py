@@ -4,12 +4,12 @@ from typing import Any
 
 from filmlog.agents.replies import Reply
 from filmlog.agents.request import Request
+from filmlog.calls.players.event_loop import wait_for
+from filmlog.calls.players.failures import failure
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.model import Model
+from filmlog.calls.players.player import Outcome, Player
 from filmlog.log import Log, events as ev
-from filmlog.players.event_loop import wait_for
-from filmlog.players.failures import failure
-from filmlog.players.identity import Identity
-from filmlog.players.model import Model
-from filmlog.players.player import Outcome, Player
 
 # The paths that each SDK's client can send, and what it needs before them.
 _ROOTS = {"openai": {"chat/completions": "/", "responses": "/"}, "anthropic": {"messages": "/v1/"}}

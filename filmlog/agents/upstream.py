@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-from filmlog.players.billing import Pricing
-from filmlog.players.identity import Identity
-from filmlog.players.keys import keys_of, public_url
+from filmlog.calls.players.billing import Pricing
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.keys import keys_of, public_url
 from filmlog.prices import FREE
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple, Protocol
 
+from filmlog.calls.players.identity import Identity
 from filmlog.errors import checked_amount
 from filmlog.log import USER, Log
-from filmlog.players.identity import Identity
 from filmlog.projections.index import settings_notes
 
 Verdict = Literal["go", "wait", "refuse"]

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 
 from filmlog.calls.history import LONGEST_WAIT
 from filmlog.calls.path import CallPath, interrupted
+from filmlog.calls.players.event_loop import cancelled_by
+from filmlog.calls.players.player import Player
 from filmlog.calls.recording import attempt
 from filmlog.errors import FilmlogError
 from filmlog.log import events as ev
-from filmlog.players.event_loop import cancelled_by
-from filmlog.players.player import Player
 
 _INTERRUPTED = "You interrupted the call. It may have been billed."
 

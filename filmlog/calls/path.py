@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from filmlog.calls.budget import OtherRuns, Outlay, Payee, Verdict, verdict
 from filmlog.calls.history import CallHistory
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.player import Outcome
 from filmlog.calls.recording import record
 from filmlog.calls.reuse import counterpart, reusable
 from filmlog.calls.run_lock import Run, StartedCall, run_of
 from filmlog.errors import warn
 from filmlog.log import Log, events as ev
-from filmlog.players.identity import Identity
-from filmlog.players.player import Outcome
 from filmlog.projections.index import inherited_count, latest
 from filmlog.projections.totals import new_spend
 from filmlog.words import money

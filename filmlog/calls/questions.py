@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, cast
 
 from filmlog.calls.caller import Caller
 from filmlog.calls.history import is_worth_retrying
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.player import Player
 from filmlog.calls.reuse import request_key, wakes_with
 from filmlog.log import events as ev
 from filmlog.log.parsing import as_line
 from filmlog.log.payloads import Wake
-from filmlog.players.identity import Identity
-from filmlog.players.player import Player
 from filmlog.projections.causes import outcome_of
 
 ATTEMPTS = 3

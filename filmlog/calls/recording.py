@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 from typing import Any, cast
 
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.keys import without_keys
+from filmlog.calls.players.player import Outcome, Player
 from filmlog.log import Log, events as ev
 from filmlog.log.log import InvalidEvent
-from filmlog.players.identity import Identity
-from filmlog.players.keys import without_keys
-from filmlog.players.player import Outcome, Player
 from filmlog.words import clip
 
 WAITS = (3, 9, 27, 60)  # Seconds before each retry, when a server in trouble names no wait.

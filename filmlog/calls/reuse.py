@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from filmlog.calls.players.player import Outcome
 from filmlog.errors import FilmlogError
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import Wake
-from filmlog.players.player import Outcome
 from filmlog.projections.causes import first_attempt, outcome_of, wake_of
 from filmlog.projections.timeline import Timeline
 

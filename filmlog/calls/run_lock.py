@@ -12,11 +12,11 @@ from typing import BinaryIO, NamedTuple
 from weakref import WeakKeyDictionary
 
 from filmlog.calls.budget import Payee
+from filmlog.calls.players.player import Outcome
 from filmlog.errors import FilmlogError, disk_errors
 from filmlog.log import Log
 from filmlog.log.disk import lock, sync
 from filmlog.log.events import DeptWoke
-from filmlog.players.player import Outcome
 
 _BUSY = (
     "A council or an agent is already running on this log, and two would pay for each call twice. "

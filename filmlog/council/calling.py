@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from filmlog.calls.caller import Caller
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.player import Outcome, Player
 from filmlog.calls.recording import record
 from filmlog.council.cast import Cast
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.log.events import DeptWoke
-from filmlog.players.identity import Identity
-from filmlog.players.player import Outcome, Player
 
 
 @dataclass

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.keys import BLANK, blanked, public_url
+from filmlog.calls.players.model import Model
+from filmlog.calls.players.player import Player
+from filmlog.calls.players.rehearsal import Rehearsal, knows
+from filmlog.calls.players.renderers import Drawing
 from filmlog.council.config.crew import Crew
 from filmlog.council.config.settings import Settings
 from filmlog.errors import FilmlogError
 from filmlog.log.events import DeptWoke
-from filmlog.players.identity import Identity
-from filmlog.players.keys import BLANK, blanked, public_url
-from filmlog.players.model import Model
-from filmlog.players.player import Player
-from filmlog.players.rehearsal import Rehearsal, knows
-from filmlog.players.renderers import Drawing
 from filmlog.prices import listed
 
 

@@ -10,6 +10,10 @@ from tqdm.auto import tqdm
 from filmlog import __version__
 from filmlog.calls.budget import OtherRuns, checked_budget
 from filmlog.calls.path import CallPath
+from filmlog.calls.players.identity import Identity
+from filmlog.calls.players.keys import blanked
+from filmlog.calls.players.model import name_of
+from filmlog.calls.players.rehearsal import Rehearsal, check_brief
 from filmlog.calls.reuse import checked_logs, first_wake
 from filmlog.calls.run_lock import run_of
 from filmlog.council.acts import Acts
@@ -31,10 +35,6 @@ from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import ActivityFailed, DeptWoke
 from filmlog.log.file import StaleLog
 from filmlog.log.fork import fork
-from filmlog.players.identity import Identity
-from filmlog.players.keys import blanked
-from filmlog.players.model import name_of
-from filmlog.players.rehearsal import Rehearsal, check_brief
 from filmlog.projections.summary import task
 from filmlog.words import clip
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from filmlog.calls.players.read_reply import read_reply
 from filmlog.errors import FilmlogError, unknown
 from filmlog.log import events as ev
-from filmlog.players.read_reply import read_reply
 from filmlog.projections.summary import task
 
 

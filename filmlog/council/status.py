@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from filmlog.calls.players.rehearsal import Rehearsal
 from filmlog.council.cast import Cast
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.batch import BatchTracker, tracker_of
 from filmlog.council.schedule.next_step import next_step
 from filmlog.council.schedule.steps import Calls, Stop
 from filmlog.log import Event, Log
-from filmlog.players.rehearsal import Rehearsal
 from filmlog.projections.spend import Spend
 from filmlog.projections.summary import summary
 from filmlog.projections.totals import new_spend

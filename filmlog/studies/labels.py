@@ -14,8 +14,8 @@ from filmlog.log import USER, Event, Log, score_file, snapshot
 from filmlog.log.seals import SEALED
 from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.summary import summary
-from filmlog.studies.files import Runs, logs_in
 from filmlog.studies.score_log import notes_on
+from filmlog.studies.tables.files import Runs, logs_in
 
 Value = str | bool | int | float
 

@@ -12,7 +12,7 @@ from filmlog.errors import FilmlogError, is_number, warn
 from filmlog.log import Event, Log, create, events as ev, score_file
 from filmlog.log.seals import SEALED
 from filmlog.projections.timeline import Timeline
-from filmlog.studies.copies import prefix_hashes
+from filmlog.studies.tables.copies import prefix_hashes
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 # What couldn't be written to each path. It spares paying a judge again while the process lasts.

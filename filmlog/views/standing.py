@@ -40,7 +40,7 @@ def is_under_way(log: Log) -> bool:
 
 def unfinished(log: Log) -> str:
     """How a run that hasn't finished stands, as "unfinished: over budget". Otherwise empty."""
-    from filmlog.studies.endings import ending  # It loads the council, and a repr needn't.
+    from filmlog.studies.tables.endings import ending  # It loads the council, and a repr needn't.
 
     is_past = len(log) < len(log.unsliced())  # Then `ending` would be slow.
     if is_past or (end := ending(log)).outcome is None:

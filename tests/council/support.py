@@ -5,11 +5,11 @@ import random
 from collections import Counter
 
 import filmlog as fl
+from filmlog.calls.players.player import Outcome, Player, cost
+from filmlog.calls.players.read_reply import read_reply
+from filmlog.calls.players.rehearsal import script
 from filmlog.council.follow import default_answer
 from filmlog.log.events import is_bookkeeping
-from filmlog.players.player import Outcome, Player, cost
-from filmlog.players.read_reply import read_reply
-from filmlog.players.rehearsal import script
 from filmlog.projections.checks import NO_RULES
 from tests.servers import picture, reply_to
 

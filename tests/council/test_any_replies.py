@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 import filmlog as fl
+from filmlog.calls.players.player import Outcome, Player, cost
+from filmlog.calls.players.read_reply import read_reply
 from filmlog.council.follow import default_answer
-from filmlog.players.player import Outcome, Player, cost
-from filmlog.players.read_reply import read_reply
 from tests.council.support import start, story, swatch
 from tests.servers import reply_to
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import filmlog as fl
-from filmlog.players.player import Outcome
+from filmlog.calls.players.player import Outcome
 from tests.council.support import (
     DOWN,
     Puppet,

@@ -8,10 +8,10 @@ import pytest
 
 import filmlog as fl
 from filmlog.calls.budget import OtherRuns, Outlay
+from filmlog.calls.players.player import Outcome
 from filmlog.calls.run_lock import run_of
 from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.schedule.steps import Draft
-from filmlog.players.player import Outcome
 from tests.council.support import (
     DOWN,
     Puppet,

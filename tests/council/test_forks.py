@@ -5,9 +5,9 @@ import json
 import pytest
 
 import filmlog as fl
+from filmlog.calls.players.rehearsal import Rehearsal
+from filmlog.calls.players.renderers import Drawing
 from filmlog.log import USER
-from filmlog.players.rehearsal import Rehearsal
-from filmlog.players.renderers import Drawing
 from tests.council.support import (
     DOWN,
     Puppet,

@@ -6,7 +6,7 @@ from os.path import commonprefix
 import pytest
 
 import filmlog as fl
-from filmlog.players.player import prompt
+from filmlog.calls.players.player import prompt
 from tests.council.support import BRIEF, film, of_type, start, unchecked
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import filmlog as fl
+from filmlog.calls.players.player import Player
 from filmlog.council import opening as opening_module
 from filmlog.council.config.edition import FIRST, LATEST
-from filmlog.players.player import Player
 from filmlog.shipped import DATA
 from tests.council.support import BRIEF, film, of_type, start, story
 

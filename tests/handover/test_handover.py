@@ -14,7 +14,7 @@ from screenplain.parsers import fountain
 from screenplain.types import Action, Section
 
 import filmlog as fl
-from filmlog.handover.animatic import RATE, slate
+from filmlog.council.handover.animatic import RATE, slate
 from filmlog.log.disk import write_whole
 from filmlog.log.payloads import SECTIONS
 from filmlog.projections.running_order import running_order
@@ -248,7 +248,7 @@ def test_without_pyav_the_rest_is_written_and_you_are_told_how_to_get_it(
     fitting, tmp_path, monkeypatch
 ):
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "filmlog.handover.animatic")
+    monkeypatch.delitem(sys.modules, "filmlog.council.handover.animatic")
     with pytest.warns(fl.FilmlogWarning, match=r'pip install "\.\[video\]".*pip install av'):
         made = fl.hand_over(fitting, tmp_path)
     assert ("animatic" in made, set(made.values())) == (False, set(tmp_path.iterdir()))
@@ -303,7 +303,7 @@ def test_a_hand_over_that_fails_leaves_nothing(fitting, tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         return write_whole(path, chunks)
 
-    monkeypatch.setattr("filmlog.handover.folder.write_whole", write_until_full)
+    monkeypatch.setattr("filmlog.council.handover.folder.write_whole", write_until_full)
     for folder in (tmp_path / "new", tmp_path):
         with pytest.raises(fl.FilmlogError, match="No space"):
             fl.hand_over(fitting, folder, animatic=False)

@@ -9,7 +9,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 import filmlog as fl
-from filmlog.players.keys import public_url
+from filmlog.calls.players.keys import public_url
 from tests.council.support import start
 
 SECRET = "made-up-4f9a8b7c"

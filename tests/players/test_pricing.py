@@ -5,7 +5,7 @@ import random
 import pytest
 from genai_prices.data import providers
 
-from filmlog.players.billing import Pricing, doubt_about
+from filmlog.calls.players.billing import Pricing, doubt_about
 from filmlog.prices import Billed, price
 
 pytestmark = pytest.mark.filterwarnings("error::filmlog.FilmlogWarning")

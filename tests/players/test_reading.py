@@ -7,8 +7,8 @@ import re
 import pytest
 
 import filmlog as fl
-from filmlog.players.mend_reply import mended
-from filmlog.players.read_reply import read_reply
+from filmlog.calls.players.mend_reply import mended
+from filmlog.calls.players.read_reply import read_reply
 from tests.council.support import correction, film, of_type, start
 from tests.servers import reply_to
 

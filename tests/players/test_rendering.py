@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import filmlog as fl
-from filmlog.players.storyboard import storyboard
+from filmlog.calls.players.storyboard import storyboard
 from tests.council.support import Puppet, film, finish, of_type, reaction, start, swatch
 from tests.servers import KEY
 

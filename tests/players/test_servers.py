@@ -4,7 +4,7 @@ import pytest
 from pydantic_ai.models.fallback import FallbackModel
 
 import filmlog as fl
-from filmlog.players.quirks import was_cut
+from filmlog.calls.players.quirks import was_cut
 from tests.council.support import finish, of_type, start
 from tests.players.test_models import errors, every_way, on
 

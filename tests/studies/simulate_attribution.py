@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from filmlog.studies import effects
+from filmlog.studies.attribution import effects
 
 REPEATS = 8
 Noise = Callable[[np.random.Generator, bool], float]  # A run's score, given whether it is sound.

@@ -14,11 +14,11 @@ from distributed import Client
 from pytest import approx
 
 import filmlog as fl
+from filmlog.calls.players.player import cost
+from filmlog.calls.players.read_reply import read_reply
 from filmlog.log import USER
-from filmlog.players.player import cost
-from filmlog.players.read_reply import read_reply
 from filmlog.shipped import DATA
-from filmlog.studies import effects
+from filmlog.studies.attribution import effects
 from filmlog.views.screens.scene import SCREENS
 from tests.council.support import Puppet, film, finish, parts, start, swatch, unchecked
 from tests.servers import Server

@@ -9,7 +9,7 @@ from pytest import approx
 
 import filmlog as fl
 from filmlog.shipped import DATA
-from filmlog.studies.contrast import paired_gaps
+from filmlog.studies.scoring.contrast import paired_gaps
 from tests.benchmarks import contrast as simulation
 
 

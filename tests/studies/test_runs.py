@@ -14,8 +14,8 @@ from filmlog.council.status import where_it_stops
 from filmlog.log import USER
 from filmlog.projections.totals import cost_over_time, whole_cost, whole_cost_by_role
 from filmlog.shipped import DATA, films
-from filmlog.studies.audit import audit
-from filmlog.studies.endings import ending
+from filmlog.studies.tables.audit import audit
+from filmlog.studies.tables.endings import ending
 from tests.agents.support import Model, ask, gpt
 
 

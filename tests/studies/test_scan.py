@@ -156,6 +156,6 @@ def test_a_file_of_many_blocks_scans_whole(tmp_path, monkeypatch):
     fl.sweep(fl.example(), 8, {"answer": ["A", "C"]}, folder=tmp_path, progress=False)
     whole = fl.scan(tmp_path).collect()
     for module in ("skim", "scan"):
-        monkeypatch.setattr(f"filmlog.studies.{module}.BLOCK_BYTES", 5000)
-    monkeypatch.setattr("filmlog.studies.scan._load", None)  # The slow way would hide a fault.
+        monkeypatch.setattr(f"filmlog.studies.tables.{module}.BLOCK_BYTES", 5000)
+    monkeypatch.setattr("filmlog.studies.tables.scan._load", None)
     assert_frame_equal(fl.scan(tmp_path).collect(), whole)

@@ -11,7 +11,7 @@ from pytest import approx
 import filmlog as fl
 from filmlog.shipped import DATA
 from filmlog.studies.score_log import ScoreLogs
-from filmlog.studies.scores import recorded_scores, scored
+from filmlog.studies.scoring.scores import recorded_scores, scored
 
 
 @pytest.fixture

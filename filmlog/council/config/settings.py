@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from filmlog.calls.players.keys import blanked
 from filmlog.errors import FilmlogError
-from filmlog.players.keys import blanked
 
 
 class Settings(BaseModel, frozen=True):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
+from filmlog.calls.players.read_reply import fault_in
 from filmlog.council.config.edition import shortened, spaced
 from filmlog.council.schedule import dailies, rewrites
 from filmlog.council.schedule.corrections import flag_for
@@ -13,7 +14,6 @@ from filmlog.council.schedule.reply_schema import held_fields
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, events as ev
-from filmlog.players.read_reply import fault_in
 
 _LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
 

@@ -9,8 +9,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from filmlog.calls.players.player import Schema
 from filmlog.council.config.edition import Prompts
-from filmlog.players.player import Schema
 
 _CHARS_PER_WORD = 7
 

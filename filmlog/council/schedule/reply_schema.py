@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from filmlog.calls.players.player import Schema
 from filmlog.council.config.crew import MOST_PARTS, Slot
 from filmlog.council.schedule.jobs import Job, missing_parts
 from filmlog.council.schedule.reply_outline import closed_object
 from filmlog.council.schedule.state import CouncilState
 from filmlog.errors import FilmlogError
-from filmlog.players.player import Schema
 from filmlog.projections.running_time import seconds_of
 
 

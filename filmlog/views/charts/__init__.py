@@ -1,5 +1,6 @@
 """Altair charts. They show in JupyterLab with no network, and as pictures in a saved notebook."""
 
+from filmlog.studies.views.charts import attribution, contrast, quality, sweep
 from filmlog.views.charts.causes import causal_chain, causal_tree, convergence, timeline
 from filmlog.views.charts.costs import (
     cap_cost,
@@ -10,7 +11,6 @@ from filmlog.views.charts.costs import (
     price_as,
 )
 from filmlog.views.charts.forks import compare, fork_tree
-from filmlog.views.charts.studies import attribution, contrast, quality, sweep
 
 __all__ = [
     "attribution",

@@ -12,9 +12,9 @@ from filmlog.projections.costs import department_costs
 from filmlog.projections.frames import FLOAT, INT, TEXT
 from filmlog.projections.ledger import PriceAs
 from filmlog.projections.spend import Spend
-from filmlog.studies.endings import finished_runs
-from filmlog.studies.files import Runs
-from filmlog.studies.runs import runs
+from filmlog.studies.tables.endings import finished_runs
+from filmlog.studies.tables.files import Runs
+from filmlog.studies.tables.runs import runs
 from filmlog.views.charts import base
 from filmlog.views.charts.base import QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE

@@ -50,7 +50,7 @@ def _with_total(rows: list[DepartmentCost]) -> list[DepartmentCost]:
 def _scores(comparison: Comparison) -> dict[str, list[float | None]]:
     """What `fl.score` has recorded for these logs, as they stand."""
     from filmlog.studies.score_log import ScoreLogs
-    from filmlog.studies.scores import recorded_scores
+    from filmlog.studies.scoring.scores import recorded_scores
 
     found = [recorded_scores(log, ScoreLogs()) for log in comparison.logs]
     return {name: [own.get(name) for own in found] for own in found for name in own}

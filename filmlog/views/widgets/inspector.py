@@ -6,10 +6,10 @@ from pathlib import Path
 from filmlog.errors import FilmlogError
 from filmlog.loading import load
 from filmlog.log import Log
-from filmlog.studies.files import Runs
-from filmlog.views.screens.studies import study_of
+from filmlog.studies.tables.files import Runs
+from filmlog.studies.views.screens import study_of
+from filmlog.studies.views.widget import StudyInspector
 from filmlog.views.widgets.replay import Inspector
-from filmlog.views.widgets.study import StudyInspector
 
 
 def inspector(

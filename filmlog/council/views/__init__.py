@@ -1,0 +1,1 @@
+"""Directing a film from a notebook or a terminal."""

@@ -1,0 +1,1 @@
+"""Asking recorded calls again."""

@@ -1,0 +1,1 @@
+"""Making many runs: sweeps, and the runner that every study shares."""

@@ -1,0 +1,1 @@
+"""Was it better? Scores, judges and contrasts."""

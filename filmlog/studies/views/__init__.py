@@ -1,0 +1,1 @@
+"""The charts, screens and widget of a study."""
