@@ -1,6 +1,7 @@
 """Altair charts. They show in JupyterLab with no network, and as pictures in a saved notebook."""
 
-from filmlog.studies.views.charts import attribution, contrast, quality, sweep
+from typing import TYPE_CHECKING
+
 from filmlog.views.charts.causes import causal_chain, causal_tree, convergence, timeline
 from filmlog.views.charts.costs import (
     cap_cost,
@@ -11,6 +12,9 @@ from filmlog.views.charts.costs import (
     price_as,
 )
 from filmlog.views.charts.forks import compare, fork_tree
+
+if TYPE_CHECKING:
+    from filmlog.studies.views.charts import attribution, contrast, quality, sweep
 
 __all__ = [
     "attribution",
@@ -30,3 +34,16 @@ __all__ = [
     "sweep",
     "timeline",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The charts of a study, which are imported only when one is asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from filmlog.studies.views import charts
+
+    return getattr(charts, name)
+
+
+def __dir__() -> list[str]:
+    return __all__
