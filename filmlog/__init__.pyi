@@ -1,12 +1,14 @@
 from .agents.agent import Agent as Agent
 from .calls.players.model import Model as Model
 from .calls.players.renderers import ImageModel as ImageModel
+from .comparing import compare as compare
 from .council.config.crew import crew as crew
 from .council.council import Council as Council
 from .council.handover.hand_over import hand_over as hand_over
 from .council.replay import replay as replay
 from .council.views.console import console as console
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
+from .labelling import label as label, labels as labels
 from .loading import example as example, load as load, loads as loads
 from .log import Event as Event, Log as Log, create as create
 from .log.export import export as export
@@ -38,8 +40,6 @@ from .projections.tables import (
     versions as versions,
 )
 from .studies.attribution.attribute import attribute as attribute
-from .studies.compare import compare as compare
-from .studies.labels import label as label, labels as labels
 from .studies.reask.reask import reask as reask
 from .studies.running.sweep import sweep as sweep
 from .studies.scoring.contrast import contrast as contrast

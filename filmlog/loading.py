@@ -1,25 +1,19 @@
 """Opening a log, an export or a trace. The content decides which it is."""
 
-import json
-import re
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from typing import Any
 
-import msgspec
 from pydantic_core import from_json
 
-from filmlog.errors import FilmlogError, disk_errors, pick, unknown, warn
+from filmlog.errors import FilmlogError, disk_errors, pick, unknown
 from filmlog.log import Log, StrPath
 from filmlog.log.disk import checked_path
 from filmlog.log.events import TYPES
-from filmlog.log.export import from_export
+from filmlog.log.export import EXPORT_START, from_export, parse_values
 from filmlog.log.limits import IMPORT_BYTES, NESTING, size
 from filmlog.log.log import from_bytes, open_file
 from filmlog.shipped import films
-from filmlog.traces.atif import from_trajectories, read_trajectories
-from filmlog.traces.dialects import read_spans
-from filmlog.traces.foreign_json import TraceError, parse_outer
-from filmlog.traces.otel import from_spans
 
 _READS = (
     "filmlog reads its own logs and exports; OpenTelemetry spans as JSON (OTLP, Tempo, Jaeger, "
@@ -57,7 +51,7 @@ def load(path: StrPath, append: bool = False) -> Log:
         )
     with disk_errors("read", path):
         _check_size(path.stat().st_size, path)
-        log = _from_document(path.read_bytes(), path, path.stem)
+        log = _from_document(path.read_bytes, path, path.stem)
     log.assets.source = path.absolute()
     return log
 
@@ -76,7 +70,7 @@ def loads(text: str | bytes) -> Log:
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if not is_log(data[:_HEAD]):
         _check_size(len(data), "The text")
-        return _from_document(data, "The text", "pasted")
+        return _from_document(lambda: data, "The text", "pasted")
     return from_bytes(data, "The text")
 
 
@@ -122,66 +116,32 @@ def _check_size(n: int, source: object) -> None:
         )
 
 
-def _from_document(data: bytes, source: object, name: str) -> Log:
-    """Read a trace or an export."""
+def _from_document(read: Callable[[], bytes], source: object, name: str) -> Log:
+    """Read a trace or an export. The file's bytes are let go before a trace's log is built."""
     try:
-        document = parse_outer(_split(data))
-        trajectories = read_trajectories(document)
-        spans = [] if trajectories else read_spans(document)
-        if not (trajectories or spans):
+        data = read()
+        if data.startswith(EXPORT_START):
             return _from_export(data, source, name)
-        del data, document  # The log will be about as large as the file, so free the file first.
-        trace = from_spans(spans) if spans else from_trajectories(trajectories)
-        del spans, trajectories
-    except TraceError as fault:
-        raise FilmlogError(f"{source}, {fault}") from None
+        from filmlog.traces.reading import read_trace
+
+        if not (trace := read_trace(data, source)):
+            return _from_export(data, source, name)
     except RecursionError:
         raise FilmlogError(
             f"{source} is nested more than {NESTING} levels deep. Flatten it."
         ) from None
     except ValueError as error:
-        raise _refusal(source, error) from None
-    log = trace.log(name)
-    if doubts := trace.doubts():
-        message = f"{source} was loaded, but its totals may be wrong. {' '.join(doubts)}"
-        warn(message)
-    return log
+        raise FilmlogError(f"{source} isn't whole JSON in UTF-8 ({error}). {_READS}") from None
+    del data
+    return trace.log(name)
 
 
 def _from_export(data: bytes, source: object, name: str) -> Log:
-    document = _parse(data)
+    document = parse_values(data)
     if isinstance(document, dict) and document.get("format") == "filmlog":
         return from_export(document, source, name)
     if _is_event(document):
         document = [document]
     if isinstance(document, list) and (not document or any(map(_is_event, document))):
         return from_export(document, source, name)
-    raise _refusal(source)
-
-
-def _split(data: bytes) -> Any:
-    """Like `_parse`, but leave the values unparsed, so that a trace can be read span by span."""
-    start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
-    try:
-        values = msgspec.json.Decoder(msgspec.Raw).decode_lines(memoryview(data)[start:])
-    except msgspec.DecodeError:
-        return _parse(data)  # Python's parser accepts NaN, and says where a fault is.
-    return values[0] if len(values) == 1 else values
-
-
-def _parse(data: bytes) -> Any:
-    """Parse one JSON value. If the file has several in a row, return a list of them."""
-    text = data.decode("utf-8-sig")
-    values = []
-    end = 0
-    decoder = json.JSONDecoder()
-    while start := re.compile(r"\S").search(text, end):
-        value, end = decoder.raw_decode(text, start.start())
-        values.append(value)
-    return values[0] if len(values) == 1 else values
-
-
-def _refusal(source: object, error: ValueError | None = None) -> FilmlogError:
-    if not error:
-        return FilmlogError(f"{source} is in a format that can't be loaded. {_READS}")
-    return FilmlogError(f"{source} isn't whole JSON in UTF-8 ({error}). {_READS}")
+    raise FilmlogError(f"{source} is in a format that can't be loaded. {_READS}")

@@ -1,6 +1,7 @@
 """A whole film as one JSON file."""
 
 import json
+import re
 from base64 import b64decode, b64encode
 from pathlib import Path
 from typing import Any, overload
@@ -14,6 +15,8 @@ from filmlog.log.log import Log, snapshot
 from filmlog.log.parsing import as_line
 from filmlog.log.score_file import carry_scores
 from filmlog.log.verify import missing_takes
+
+EXPORT_START = b'{"format": "filmlog", '
 
 
 @overload
@@ -32,7 +35,7 @@ def export(log: Log, path: StrPath | None = None) -> str | Path:
     """
     log = snapshot(log)
     assets = {name: b64encode(data).decode() for name, data in log.assets.named_by(log).items()}
-    data = b'{"format": "filmlog", "version": 1, "events": [\n%b\n], "assets": %b}\n' % (
+    data = EXPORT_START + b'"version": 1, "events": [\n%b\n], "assets": %b}\n' % (
         b",\n".join(log.lines()),
         json.dumps(assets, indent=0).encode(),
     )
@@ -48,6 +51,18 @@ def export(log: Log, path: StrPath | None = None) -> str | Path:
     written = write_whole(path, [data])
     carry_scores(log, written)
     return written
+
+
+def parse_values(data: bytes) -> Any:
+    """Parse one JSON value. If the file has several in a row, return a list of them."""
+    text = data.decode("utf-8-sig")
+    values = []
+    end = 0
+    decoder = json.JSONDecoder()
+    while start := re.compile(r"\S").search(text, end):
+        value, end = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values[0] if len(values) == 1 else values
 
 
 def from_export(document: Any, source: object, name: str) -> Log:

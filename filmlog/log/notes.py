@@ -65,6 +65,7 @@ class ResultNote(Note):
     returned = OptionalKey[Any](object)
     raised = OptionalKey(str)
     exit_status = OptionalKey(int)
+    quotes = OptionalKey[list[Any]](list)  # The replies that it quotes.
 
 
 _KINDS: dict[str | None, type[Note]] = {

@@ -80,7 +80,9 @@ class Wake(Record):
     request = OptionalKey[dict[str, Any]](dict)  # What an agent's request held beside the bundle.
     digest = OptionalKey(str)  # A hash of that whole request.
     continues = OptionalKey(str)  # An earlier wake, whose whole bundle this one's begins with,
-    kept = OptionalKey(int)  # and how many of that one's parts it keeps.
+    kept = OptionalKey(int)  # and how many of that one's parts it keeps,
+    edits = OptionalKey[list[Any]](list)  # each [part, start, end, text] changing one of those.
+    quotes = OptionalKey[list[Any]](list)  # The replies that an agent's request quotes.
     partial = OptionalKey(str)  # Why a trace's bundle isn't the whole request, if it isn't.
 
     def given(self, name: str) -> str:

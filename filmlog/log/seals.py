@@ -1,7 +1,9 @@
 """Seals. An event's id is a hash of the event and of the id before it, so an edit shows."""
 
 import re
+from collections.abc import Iterable
 from hashlib import sha256
+from itertools import accumulate
 from typing import Any
 
 from msgspec import Raw, json
@@ -38,3 +40,8 @@ def sealed_line(fields: dict[str, Any], previous_id: str) -> bytes:
         parse(b'{"id":"",' + body[1:])
         raise
     return b'{"id":"%b",%b' % (id.encode(), body[1:])
+
+
+def prefix_hashes(lines: Iterable[bytes]) -> list[str]:
+    """A hash of a log's first n lines, for each n from 0. It doesn't depend on the file."""
+    return list(accumulate(lines, seal, initial=""))

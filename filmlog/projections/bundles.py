@@ -7,16 +7,22 @@ from filmlog.log.payloads import BundlePart
 def whole_bundle(log: Log, wake: ev.DeptWoke) -> list[BundlePart]:
     """All the parts that were sent, with those that the wake takes from an earlier one."""
     chain = [wake]
-    while earlier := _continued(log, chain[-1]):
+    while earlier := continued_wake(log, chain[-1]):
         chain.append(earlier)
     parts: list[BundlePart] = []
     for link in reversed(chain):
         del parts[link.payload.kept or 0 :]
+        for edit in reversed(link.payload.edits or ()):
+            match edit:
+                case [int(n), int(start), int(end), str(new)] if 0 <= n < len(parts):
+                    text = parts[n].text[:start] + new + parts[n].text[end:]
+                    parts[n] = parts[n].model_copy(update={"text": text})
         parts += link.payload.bundle
     return parts
 
 
-def _continued(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke | None:
+def continued_wake(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke | None:
+    """The earlier wake whose parts this one begins with, if there is one."""
     position = log.find(wake.payload.continues)
     if position is None or position >= log.position(wake.id):
         return None

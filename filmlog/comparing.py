@@ -19,5 +19,5 @@ def compare(a: Log | StrPath, b: Log | StrPath, *others: Log | StrPath) -> Compa
     >>> both.shared, both.answers["b"][0]
     (8, 'C: The delivery')
     """
-    given = (a, b, *others)
-    return Comparison(*(load(it) if isinstance(it, str | os.PathLike) else it for it in given))
+    logs = (load(run) if isinstance(run, str | os.PathLike) else run for run in (a, b, *others))
+    return Comparison(*logs)
