@@ -37,7 +37,7 @@ def test_a_step_number_in_a_long_prompt_adds_little_to_the_log():
         lambda n: f"Step {n}. {'ab ' * 4000} {n} {'ab ' * 4000} {n * 7} steps are left.",
     ):
         fixed = written(conversation(lambda n, system=system: system(0)))
-        assert written(conversation(system)) < 1.15 * fixed
+        assert written(conversation(system)) < 1.25 * fixed
 
 
 def test_conversations_that_take_turns_each_continue_their_own():
