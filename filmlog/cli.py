@@ -134,8 +134,11 @@ def record(
     budget_usd: Annotated[float | None, Option("--budget-usd", "--budget")] = None,
     price_as: Annotated[str | None, Option(help="A listed model, or `free`.")] = None,
     same_as: Annotated[list[str] | None, Option(help="An address that served the same.")] = None,
+    ignore: Annotated[
+        list[str] | None, Option(help="What may differ: uuid, date, time or a regular expression.")
+    ] = None,
 ) -> None:
-    """Record or replay your own agent. Exits as it does, or with 3 if the budget stops it."""
+    """Record or replay your own agent. Exits as it does, or with 3 if the run is unfinished."""
     log = fl.load(path, append=True) if path.exists() else fl.create()
     settings: dict[str, Any] = {
         "base_url": base_url,
@@ -144,6 +147,8 @@ def record(
         "price_as": price_as,
         "same_as": same_as or (),
     }
+    if ignore:
+        settings["ignore"] = ignore
     agent = fl.Agent(log, program, **settings)
     if agent.status.state == "wrapped":
         raise FilmlogError(f"{path} holds a finished run. Name a new file, and --reuse this one.")
@@ -287,17 +292,45 @@ def fork(
 
 
 @app.command()
-def compare(a: LogName, b: LogName) -> None:
+def compare(
+    a: LogName,
+    b: LogName,
+    exit_code: Annotated[
+        bool, Option("--exit-code", help="Exit with 1 if the runs differ, and 2 on an error.")
+    ] = False,
+) -> None:
     """Print what differs between two logs."""
     from filmlog.views.terminal import text
 
-    _say(text.comparison(fl.compare(_open(a), _open(b))))
+    try:
+        comparison = fl.compare(_open(a), _open(b))
+    except FilmlogError as error:
+        if exit_code:
+            raise typer.BadParameter(clip(str(error), 2000)) from None
+        raise
+    _say(text.comparison(comparison))
+    if exit_code and not comparison.same:
+        raise typer.Exit(1)
 
 
 @app.command()
-def report(source: LogName, out: Out, at: At = None) -> None:
-    """Write the screens as one offline HTML file."""
-    print(f"Wrote {fl.report(_open(source, at), out)}")
+def report(
+    sources: Annotated[list[str], Argument(help="One log; several, to compare; or a folder.")],
+    out: Out,
+    at: At = None,
+    prompts: Annotated[bool, Option(help="Whether to include what models were given.")] = True,
+) -> None:
+    """Write a run, a comparison or a study as one offline HTML file."""
+    subject: Any
+    if len(sources) > 1:
+        subject = fl.compare(*(_open(source, at) for source in sources))
+    elif not Path(sources[0]).is_dir():
+        subject = _open(sources[0], at)
+    elif at is None:
+        subject = Path(sources[0])
+    else:
+        raise FilmlogError("--at is a moment of a log. Name logs, or leave it out.")
+    print(f"Wrote {fl.report(subject, out, **({} if prompts else {'prompts': False}))}")
 
 
 @app.command()

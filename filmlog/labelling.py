@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from datetime import datetime
 from hashlib import sha256
+from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 import polars as pl
@@ -13,7 +15,7 @@ from filmlog.errors import FilmlogError
 from filmlog.log import USER, Event, Log, score_file, snapshot
 from filmlog.log.seals import SEALED
 from filmlog.projections.frames import INT, TEXT, table
-from filmlog.projections.scores import notes_on, subjects
+from filmlog.projections.scores import notes_on
 from filmlog.projections.summary import summary
 
 if TYPE_CHECKING:
@@ -82,6 +84,8 @@ def label(
     positions = [log.position(id) for id in ids]  # type: ignore[arg-type]
     _check(label, rater, reason)
     path = score_file.path_beside(log.assets)
+    if path:
+        _check_lasts(path)
     scores = score_file.to_write(path) if path else score_file.in_memory(log)
     notes = []
     for position in positions:
@@ -106,10 +110,25 @@ def _check(label: object, rater: object, reason: object) -> None:
         raise FilmlogError(f"A label's reason is text. It can't be {reason!r}.")
 
 
-def labels_on(log: Log, event: str) -> list[Label]:
-    """The labels that stand on one event: at most one for each rater."""
-    latest = {said.rater: said for said in _history(log, [log[event].id])}
-    return [said for said in latest.values() if said.label is not None]
+def _check_lasts(path: Path) -> None:
+    temporary = Path(gettempdir()).absolute()
+    for folder in path.parents:
+        if folder.parent == temporary and folder.name.startswith(score_file.TEMPORARY_STUDY):
+            raise FilmlogError(
+                "This study was given no `folder`, so a label would be lost with its temporary "
+                f"one. Move {folder} to where you want it, and give that as `folder`: nothing is "
+                "paid for again."
+            )
+
+
+def labels_on(log: Log, ids: Iterable[str]) -> dict[str, list[Label]]:
+    """The labels that stand on these events, at most one for each rater. Most events have none."""
+    latest = {(said.event, said.rater): said for said in _history(log, list(ids))}
+    found: dict[str, list[Label]] = {}
+    for said in latest.values():
+        if said.label is not None:
+            found.setdefault(said.event, []).append(said)
+    return found
 
 
 def _history(log: Log, ids: list[str | None]) -> list[Label]:
@@ -121,12 +140,6 @@ def _history(log: Log, ids: list[str | None]) -> list[Label]:
         for said in found
         if SEALED.fullmatch(said.event) or said.identity == _identity(log[said.event])
     ]
-
-
-def labelled_events(log: Log) -> set[str]:
-    """The ids of the events that have a label now."""
-    ids = subjects(score_file.all_kept(log), "label")
-    return {id for id in ids if log.find(id) is not None and labels_on(log, id)}
 
 
 def _named_logs(runs: "Runs") -> Iterable[tuple[str, Log]]:

@@ -10,5 +10,5 @@ NOTEBOOKS = _ROOT / "notebooks"
 
 
 def films() -> dict[str, Path]:
-    paths = [*sorted(DATA.glob("*.jsonl")), *sorted(DATA.glob("films/*.jsonl"))]
-    return {path.stem: path for path in paths}
+    folders = (DATA, DATA / "argued", DATA / "films")
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.jsonl"))}

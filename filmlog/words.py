@@ -22,12 +22,17 @@ def money(usd: float | None) -> str:
     return f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
 
 
-def spend(usd: float | None, unpriced: int = 0, scripted: int = 0) -> str:
-    """A total in words, which says if some calls had no price or were scripted."""
+def spend(usd: float | None, unpriced: int = 0, scripted: int = 0, cut_off: int = 0) -> str:
+    """A total in words, which says if some calls had no price, were scripted or were cut off."""
     said = [money(usd)] if usd is not None else []
     if unpriced:
         said.append(f"{count(unpriced, 'call')} unpriced")
-    return (" + ".join(said) or "nothing spent") + (" (scripted)" if scripted else "")
+    total = " + ".join(said) or ("cost unknown" if cut_off else "nothing spent")
+    if scripted:
+        total += " (scripted)"
+    if cut_off:
+        total += f" ({count(cut_off, 'call was', 'calls were')} cut off, and may have been billed)"
+    return total
 
 
 def printable(line: str) -> str:

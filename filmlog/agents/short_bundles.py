@@ -25,7 +25,8 @@ class ShortBundles:
         pairs = enumerate(zip(self._latest[wake][:kept], parts, strict=False))
         edits = [[n, *edit] for n, (old, new) in pairs for edit in _edits(old["text"], new["text"])]
         keys = {"bundle": parts[kept:], "continues": wake, "kept": kept}
-        return keys | {"edits": edits} if edits else keys
+        # They are applied in turn. With the last one first, none moves the text under another.
+        return keys | {"edits": edits[::-1]} if edits else keys
 
     def add_wake(self, id: str, parts: list[Part]) -> None:
         wake, kept = self._nearest(parts)

@@ -264,6 +264,24 @@ def is_note(event: Event | None, *kinds: str) -> TypeGuard[NoteRecorded]:
     return type(event) is NoteRecorded and event.payload.kind in kinds
 
 
+def stands(event: Event | None) -> bool:
+    """True for a user's act that the council may not undo. Older logs' acts lack the mark."""
+    return bool(event and event.actor.department == YOU and event.payload.get("stands") is True)
+
+
+def listed_ids(event: Event, key: str) -> list[str]:
+    """The ids under a payload's optional key, such as `quotes`. No rule says that they exist."""
+    ids = event.payload.get(key)
+    return [id for id in ids if isinstance(id, str)] if isinstance(ids, list) else []
+
+
+def shared_call(event: Event) -> str | None:
+    """The id of the reply behind a ruling that was made with others. Its cause is its own flag."""
+    if type(event) is RulingIssued and event.caused_by == event.payload.flag:
+        return next(reversed(listed_ids(event, "calls")), None)
+    return None
+
+
 def is_bookkeeping(event: Event) -> bool:
     """Whether an event only records how the film was run, such as a fork or a spent budget."""
     if type(event) is ToolDenied:

@@ -72,6 +72,7 @@ class Wake(Record):
     locks: Versions
     inputs: Versions | None = None
     item = OptionalKey(str)
+    flags = OptionalKey[list[Any]](list)  # The flags that the director is to rule on together.
     sampling = OptionalKey[dict[str, Any]](dict)
     max_tokens = OptionalKey(int)
     scale = OptionalKey(int)  # The best grade, in a judge's wake.
@@ -138,7 +139,9 @@ class Ruling(Record):
     flag: str
     decision: Literal["uphold", "overrule"]
     reason: str
-    calls = OptionalKey[list[Any]](list)  # The replies behind it, if it is a choice of versions.
+    calls = OptionalKey[list[Any]](list)  # The replies behind it, if its cause isn't the only one.
+    instruction = OptionalKey(str)  # What the owner is to change, in the director's words,
+    keep = OptionalKey(str)  # and what must not be lost.
 
 
 class Request(Record):

@@ -14,6 +14,7 @@ from filmlog.log.events import CallEnded, Event
 from filmlog.log.log import Log, create, open_file
 
 SCORES = "scores.filmlog"  # Its suffix keeps it apart from the runs.
+TEMPORARY_STUDY = "filmlog-study-"  # How the folder of a study that was given none is named.
 
 # A log in memory shares its scores with its forks, as it does its assets.
 _IN_MEMORY: WeakKeyDictionary[Assets, Log] = WeakKeyDictionary()

@@ -12,7 +12,7 @@ def whole_bundle(log: Log, wake: ev.DeptWoke) -> list[BundlePart]:
     parts: list[BundlePart] = []
     for link in reversed(chain):
         del parts[link.payload.kept or 0 :]
-        for edit in reversed(link.payload.edits or ()):
+        for edit in link.payload.edits or ():
             match edit:
                 case [int(n), int(start), int(end), str(new)] if 0 <= n < len(parts):
                     text = parts[n].text[:start] + new + parts[n].text[end:]

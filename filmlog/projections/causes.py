@@ -73,6 +73,8 @@ def why(log: Log, id: str, limit: int | None = None, part: str | None = None) ->
 def effects(log: Log, id: str) -> pl.DataFrame:
     """The rows of `events` that an event caused, directly or through others, in the log's order.
 
+    That includes what it went into along with other events, as a ruling goes into a revision.
+
     Args:
         log: A log, or a slice of one.
         id: The event's id, or the start of it.
@@ -82,12 +84,23 @@ def effects(log: Log, id: str) -> pl.DataFrame:
     'artifact.committed'
     """
     log = snapshot(log)
-    start = log.position(id)
-    family = {log[start].id: log[start]}
-    for event in log.since(start + 1):
-        if event.caused_by in family:
-            family[event.id] = event
-    return _rows_of(log, islice(family.values(), 1, None))
+    found, to_visit = dict[str, Event](), [log[log.position(id)]]
+    while to_visit:
+        for effect in direct_effects(log, to_visit.pop()):
+            if effect.id not in found:
+                found[effect.id] = effect
+                to_visit.append(effect)
+    return _rows_of(log, iter(found.values())).sort("n")
+
+
+def direct_effects(log: Log, event: Event) -> list[Event]:
+    """The events that this one caused or went into, in the log's order."""
+    found = latest(log, ("caused_by", event.id)).items + latest(log, ("gathers", event.id)).items
+    if isinstance(event, ev.ArtifactProposed):
+        siblings = latest(log, ("caused_by", event.caused_by)).items
+        answers = (answer for ask in siblings for answer in latest(log, ("about", ask.id)).items)
+        found += [answer for answer in answers if chosen_proposal(log, answer) is event]
+    return sorted(set(found), key=lambda effect: log.position(effect.id))
 
 
 def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
@@ -101,6 +114,8 @@ def wake_of(log: Log, id: str) -> ev.DeptWoke | None:
             return None
         if isinstance(event, ev.DeptWoke):
             return event
+        if isinstance(event, ev.RulingIssued) and ev.shared_call(event):
+            return next((wake_of(log, call.id) for call in gathered_calls(log, event)), None)
         if event is not decided and event.type in FRESH_STARTS:
             return None
     return None

@@ -25,6 +25,7 @@ class Link:
     failures: int = 0
     # For a revision request with several flags and none on the part: all of those flags.
     flags: tuple[Event, ...] = ()
+    quoted: tuple[Event, ...] = ()  # For an agent's call that quotes several replies: all of them.
     left_alone: bool = False  # Whether this is a commit that didn't change the part.
 
 
@@ -41,13 +42,20 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
             if is_request and not ruling_or_flag(log, event, about):
                 link.flags = tuple(log[flag] for flag in ev.referred_to(event))
             if isinstance(event, ev.RulingIssued):
-                link.paid = Spend.total(map(paid_for, _other_calls(log, event)))
+                link.paid = Spend.total(_share_of(log, call) for call in _other_calls(log, event))
             link.left_alone = bool(_earlier_author(log, event, about))
         link.paid = link.paid.plus(paid_for(event))
+        link.quoted = link.quoted or tuple(quoted_replies(log, event))
         if event is not link.event and isinstance(event, ev.ActivityFailed):
             link.failures += 1
     if link:
         yield link
+
+
+def _share_of(log: Log, call: Event) -> Spend:
+    """A ruling's share of a call that ruled on several flags."""
+    flags = ev.listed_ids(log[call.caused_by or ""], "flags")
+    return paid_for(call).times(1 / len(flags)) if flags else paid_for(call)
 
 
 def _is_folded_into(event: Event, result: Event) -> bool:
@@ -88,23 +96,41 @@ def trail(log: Log, id: str, part: str | None) -> Iterator[tuple[Event, str | No
 
 
 def with_every_call(log: Log, causes: Iterable[Event]) -> Iterator[Event]:
-    """The causes, with a ruling's other calls put in before its flag."""
-    flag, others = None, list[Event]()
+    """The causes, and the other calls that went into them, each followed by its wake.
+
+    A ruling's other calls come before its flag. The other replies that a request quotes come
+    straight after it.
+    """
+    flag, for_ruling = None, list[Event]()
     for event in causes:
         if event.id == flag:
-            yield from others
+            yield from _with_wakes(log, for_ruling)
         elif type(event) is ev.RulingIssued:
-            flag = event.payload.flag
-            calls = _other_calls(log, event)
-            others = [it for call in calls for it in (call, log[call.caused_by or ""])]
+            flag, for_ruling = event.payload.flag, _other_calls(log, event)
         yield event
+        if quoted := quoted_replies(log, event):
+            yield from _with_wakes(log, (call for call in quoted if call.id != event.caused_by))
+
+
+def _with_wakes(log: Log, calls: Iterable[Event]) -> Iterator[Event]:
+    return (event for call in calls for event in (call, log[call.caused_by or ""]))
 
 
 def gathered_calls(log: Log, ruling: ev.RulingIssued) -> list[Event]:
     """The replies that a ruling lists, as when the director saw two versions in both orders."""
-    ids = ruling.payload.get("calls")
-    found = (log.find(id) for id in ids if isinstance(id, str)) if isinstance(ids, list) else ()
-    return [log[n] for n in found if n is not None and log[n].caused_by]
+    return _listed_calls(log, ruling, "calls")
+
+
+def quoted_replies(log: Log, event: Event) -> list[Event]:
+    """The replies that an agent's request or result quotes, if it quotes more than one."""
+    may_quote = type(event) is ev.DeptWoke or ev.is_note(event, "result")
+    return _listed_calls(log, event, "quotes") if may_quote else []
+
+
+def _listed_calls(log: Log, event: Event, key: str) -> list[Event]:
+    found = (log.find(id) for id in ev.listed_ids(event, key))
+    earlier = (log[n] for n in found if n is not None and n < log.position(event.id))
+    return [call for call in earlier if isinstance(call, ev.CallEnded) and call.caused_by]
 
 
 def _other_calls(log: Log, ruling: ev.RulingIssued) -> list[Event]:

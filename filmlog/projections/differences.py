@@ -7,14 +7,20 @@ from typing import Any, NamedTuple
 
 from filmlog.log import Log, events as ev
 from filmlog.log.payloads import Part
-from filmlog.projections.bundles import whole_bundle
-from filmlog.projections.exchanges import Exchange, exchanges
+from filmlog.projections.exchanges import (
+    Exchange,
+    Line,
+    exchanges,
+    lines_that_differ,
+    request_lines,
+)
 from filmlog.projections.index import latest
 from filmlog.projections.results import final_answer, result_of
 from filmlog.projections.running_time import running_time
 from filmlog.projections.state import project
 from filmlog.projections.summary import part_text
 from filmlog.projections.versions import current, latest_version
+from filmlog.words import count
 
 
 class Fact(NamedTuple):
@@ -59,21 +65,34 @@ def in_results(logs: Sequence[Log]) -> list[Disagreement]:
 
 
 def in_calls(logs: Sequence[Log]) -> list[Disagreement]:
-    """The calls of agents' runs that not all share, request and reply. They pair off in order."""
+    """The calls of agents' runs that not all share, request and reply. They pair off in order.
+
+    Each shows its reply, and whatever in its request differs from the calls that it is paired with.
+    A message that an earlier difference has shown isn't shown again.
+    """
     each = [exchanges(log) for log in logs]
-    common = set.intersection(*({(it.request, it.reply) for it in own} for own in each))
-    columns = [
-        [_exchange(log, it) for it in own if (it.request, it.reply) not in common]
-        for log, own in zip(logs, each, strict=True)
-    ]
-    rows = zip_longest(*columns, fillvalue=Fact())
-    return [Disagreement(f"difference {n}", list(facts)) for n, facts in enumerate(rows, 1)]
+    common = set.intersection(*({(call.request, call.reply) for call in own} for own in each))
+    columns = [[call for call in own if (call.request, call.reply) not in common] for own in each]
+    shown = [set[Line]() for _ in logs]
+    found = []
+    for n, calls in enumerate(zip_longest(*columns), 1):
+        pairs = zip(logs, calls, strict=True)
+        sent = [request_lines(log, call.wake) if call else None for log, call in pairs]
+        facts = [
+            _exchange(call, lines, seen) if call else Fact()
+            for call, lines, seen in zip(calls, lines_that_differ(sent), shown, strict=True)
+        ]
+        found.append(Disagreement(f"difference {n}", facts))
+    return found
 
 
-def _exchange(log: Log, exchange: Exchange) -> Fact:
-    last = "".join(part.text for part in whole_bundle(log, exchange.wake)[-1:])
-    event = exchange.outcome or exchange.wake
-    return Fact(f"Last message: {last}\nReply: {exchange.reply}", event.id)
+def _exchange(call: Exchange, lines: list[Line], shown: set[Line]) -> Fact:
+    new = [line for line in lines if line not in shown]
+    shown.update(new)
+    said = [f"{name}: {text}" for name, text in new]
+    if len(new) < len(lines):
+        said.insert(0, f"({count(len(lines) - len(new), 'message')} as above)")
+    return Fact("\n".join([*said, f"Reply: {call.reply}"]), (call.outcome or call.wake).id)
 
 
 def _disagreements(logs: Iterable[Iterable[tuple[str, Fact]]]) -> list[Disagreement]:

@@ -51,7 +51,9 @@ def ending(log: Log) -> Ending:
         return Ending("ready", "The program hasn't finished. Go on with run().")
     film = project(log)
     if not (gates := _planned_gates(log, film)):
-        return Ending()
+        is_a_sweeps = any(note.sweep for _, note in settings_notes(log))
+        is_unstarted = is_a_sweeps and all(map(ev.is_bookkeeping, log))
+        return Ending("ready", "The run hasn't started.") if is_unstarted else Ending()
     if _has_closed_every_gate(film, gates) and not _may_reopen(log, film):
         flags = f", with {count(len(film.flags), 'flag')} left open" if film.flags else ""
         return Ending("wrapped", f"The film is wrapped{flags}.")
@@ -70,7 +72,9 @@ def _recorded_stop(log: Log) -> Ending | None:
     """A crash or a spent budget, if the run has done nothing since but end its calls in flight."""
     own = (log[n] for n in reversed(range(inherited_count(log), len(log))))
     last = next((event for event in own if not isinstance(event, ev.CallEnded)), None)
-    if ev.is_note(last, "crash") or (ev.is_note(last, "settings") and last.payload.get("stopped")):
+    if ev.is_note(last, "crash"):  # `stopped` marks one that the user asked for.
+        return Ending("ready" if last.payload.get("stopped") else "failed", last.payload.text)
+    if ev.is_note(last, "settings") and last.payload.get("stopped"):  # An older log's crash.
         return Ending("failed", last.payload.text)
     if isinstance(last, ev.ToolDenied) and ev.is_bookkeeping(last):
         return Ending("over_budget", last.payload.reason)

@@ -20,7 +20,7 @@ _INCIDENTAL = {
     "note.recorded": {"findings"},
 }
 _SOURCE_IDS = {"trace_id", "span_id", "parent_span_id", "session_id", "trajectory_id"}
-_ALWAYS_INCIDENTAL = _SOURCE_IDS | {"response_id", "tool_call_id", "seconds", "address"}
+_ALWAYS_INCIDENTAL = _SOURCE_IDS | {"response_id", "tool_call_id", "seconds", "address", "stands"}
 
 
 def content(event: Event, names: Mapping[str, str]) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class WakeOrder:
         self._passes_on_rank: set[str] = set()  # Outcomes and retry notes.
 
     def add(self, event: Event) -> None:
-        cause = event.caused_by or ""
+        cause = ev.shared_call(event) or event.caused_by or ""
         ends_a_call = isinstance(event, ev.CallEnded) and event.payload.kind != "tool"
         if cause in self._passes_on_rank or (ends_a_call and cause in self.rank):
             self.rank[event.id] = self.rank[cause]

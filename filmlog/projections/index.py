@@ -15,6 +15,8 @@ class _Index(Timeline):
         self.remember(("type", event.type), event)
         if event.caused_by:
             self.remember(("caused_by", event.caused_by), event)
+        for id in self._gathered_by(event):
+            self.remember(("gathers", id), event)
         for id in ev.referred_to(event):
             self.remember(("about", id), event)
         is_remark = event.type in _REMARKS
@@ -28,6 +30,17 @@ class _Index(Timeline):
             self.remember(("department", event.actor.department), event)
             self.remember("departments", event.actor.department)
 
+    def _gathered_by(self, event: Event) -> list[str]:
+        """The ids of the events that went into this one, though it can name only one cause."""
+        if type(event) is ev.DeptWoke:
+            return [*ev.listed_ids(event, "flags"), *ev.listed_ids(event, "quotes")]
+        if type(event) is ev.RulingIssued:
+            self.remember(("ruling", event.payload.flag), event.id)
+            return ev.listed_ids(event, "calls")
+        if type(event) is ev.RevisionRequested:
+            return [self.at(self.n, ("ruling", flag), flag) for flag in event.payload.flags]
+        return ev.listed_ids(event, "quotes") if ev.is_note(event, "result") else []
+
 
 def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> Window:
     """The last `limit` items under a key, in the log's order. With no limit, all of them.
@@ -38,6 +51,7 @@ def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> 
     ("type", type): the events of that type.
     ("note", kind): the notes of that kind.
     ("caused_by", id): the events that this event caused directly.
+    ("gathers", id): the events that this one went into with others, as a ruling into a request.
     ("about", id): the events whose payloads point at this event, as a ruling does at its flag.
     ("remarks", artifact): its flags, guesses, offers, asks and notes. "remarks" is all of them.
     "departments": the departments' names, in the order that they first acted.

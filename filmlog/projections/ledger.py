@@ -64,7 +64,7 @@ def ledger(
         by: The columns to group by: any of `events`, a sweep's settings, `run`, or `origin`,
             which is `inherited` before the log's last fork and `new` after it.
         price_as: A listed model to price the same tokens as, or one for each role, as
-            `{"critic": "openai:gpt-4o-mini"}`; or `"free"`. Reused replies are then priced too.
+            `{"critic": "openai:gpt-4o-mini"}`; or `"free"`. It changes only `usd` and `reused_usd`.
 
     >>> fl.ledger(fl.example(), by="department").filter(department="sound")["calls"].item()
     6
@@ -73,7 +73,7 @@ def ledger(
     keys = list(dict.fromkeys(names))  # Without repeats.
     rows = call_rows(log, keys)
     if price_as is not None:
-        rows = _repriced(at_first_cost(rows), price_as)
+        rows = _repriced(rows, price_as)
     rows = rows.with_columns(_seconds=pl.when(WAS_PAID).then("seconds"))
     if not keys:
         return rows.select(**_SUMS).collect()
@@ -154,10 +154,12 @@ def origin(last_fork: pl.Expr) -> pl.Expr:
 
 def at_first_cost(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Count each reused reply as if it had been paid for. That is what the work itself costs."""
-    names = _names(rows, "priced_as")
+    _names(rows, "priced_as")
     # A table that an earlier filmlog saved has no cache writes, as its logs recorded none.
-    types = types_of(COST | REUSED)
-    rows = rows.with_columns(pl.lit(None, types[it]).alias(it) for it in types if it not in names)
+    types, names = types_of(COST | REUSED), rows.collect_schema().names()
+    rows = rows.with_columns(
+        pl.lit(None, type).alias(name) for name, type in types.items() if name not in names
+    )
     costs = [
         pl.when(WAS_PAID).then(field).otherwise(name) for field, name in FIRST_COST_COLUMNS.items()
     ]
@@ -170,9 +172,12 @@ def _repriced(calls: pl.LazyFrame, price_as: PriceAs) -> pl.LazyFrame:
     _names(calls, "role", "at")
     rows = calls.collect()
     entries = entries_by_role(price_as, rows["role"])
-    costs = rows.select("role", "at", *FIRST_COST_COLUMNS).iter_rows(named=True)
-    prices = [price_on(entries.get(cost["role"]), cost, cost["at"]) for cost in costs]
+    costs = at_first_cost(rows.lazy()).select("role", "at", *FIRST_COST_COLUMNS).collect()
+    prices = [price_on(entries.get(row["role"]), row, row["at"]) for row in costs.to_dicts()]
+    usd = pl.Series([price.usd for price in prices], dtype=FLOAT)
+    entry = pl.Series([price.priced_as for price in prices], dtype=TEXT)
     return rows.lazy().with_columns(
-        usd=pl.Series([it.usd for it in prices], dtype=FLOAT),
-        priced_as=pl.Series([it.priced_as for it in prices], dtype=TEXT),
+        usd=pl.when(WAS_PAID).then(usd),
+        priced_as=pl.when(WAS_PAID).then(entry),
+        reused_usd=pl.when(WAS_REUSED).then(usd),
     )

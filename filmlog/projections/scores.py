@@ -35,11 +35,6 @@ def notes_on(logs: Iterable[Log], kind: str, ids: list[str | None]) -> list[tupl
     return sorted(found, key=lambda pair: pair[0].at or _NEVER)
 
 
-def subjects(logs: Iterable[Log], kind: str) -> set[str]:
-    """The ids of the events that have a note of this kind."""
-    return {id for scores in logs for found, id in _Notes.of(scores).by_subject if found == kind}
-
-
 class Recorded(NamedTuple):
     value: float | None = None
     reason: str | None = None  # A judge's.

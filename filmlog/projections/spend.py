@@ -26,6 +26,7 @@ class Spend(NamedTuple):
     reused_calls: int = 0
     reused_usd: float = 0.0
     reused_scripted: int = 0
+    cut_off: int = 0  # Calls that were interrupted, and may have been billed at an unknown price.
 
     @classmethod
     def of(cls, cost: Cost) -> "Spend":
@@ -82,7 +83,7 @@ class Spend(NamedTuple):
         return bool(self.scripted_calls or self.reused_scripted)
 
     def __str__(self) -> str:
-        return words.spend(self.usd, self.unpriced, self.scripted_calls)
+        return words.spend(self.usd, self.unpriced, self.scripted_calls, self.cut_off)
 
 
 NOTHING = Spend()
@@ -93,8 +94,16 @@ def reused(event: Event) -> Cost | None:
     return event.payload.reused if type(event) is ev.ActivityCompleted else None
 
 
+def was_cut_off(event: Event) -> bool:
+    """Whether this is a call that was interrupted before its price could be learnt."""
+    is_interrupted = type(event) is ev.ActivityFailed and event.payload.interrupted
+    return bool(is_interrupted and (event.cost is None or event.cost.usd is None))
+
+
 def paid_for(event: Event) -> Spend:
     """What was paid for an event. A reused reply is free, and adds only to the `reused_` fields."""
+    if was_cut_off(event):
+        return (Spend.of(event.cost) if event.cost else NOTHING)._replace(cut_off=1)
     if event.cost:
         return Spend.of(event.cost)
     if first := reused(event):

@@ -186,11 +186,18 @@ class State:
             self.gate = self.gates[self.gate.opened.gate] = replace(self.gate, **changes)
 
     def _replace_items(self, sheet: ev.ArtifactCommitted) -> None:
-        """An item keeps its takes only if the new render sheet leaves it as it was."""
+        """An item that has changed loses its takes, but not your reason for rejecting one.
+
+        One that you skipped stays skipped, unless you edit it on the sheet yourself.
+        """
         before, self.items = self.items, {}
         for part in sheet.payload.parts:
-            item = before.get(part.id)
-            self.items[part.id] = item if item and item.part == part else Item(part, sheet)
+            item = before.get(part.id, Item(part, sheet))
+            if item.part != part:
+                rejections = tuple(filter(ev.stands, item.rejections))
+                stays_skipped = ev.stands(item.skipped) and sheet.actor.department != ev.YOU
+                item = Item(part, sheet, (), rejections, item.skipped if stays_skipped else None)
+            self.items[part.id] = item
 
 
 def flags_closed_by(event: Event) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from filmlog.errors import is_number
 from filmlog.log import Event, events as ev
 from filmlog.log.payloads import Part
+from filmlog.projections.exchanges import gist, tool_calls
 from filmlog.words import clip, count, spaced
 
 _CLOSED = {"converged": "converged", "round_cap": "at the round cap", "you": "by you"}
@@ -68,7 +69,9 @@ def _say(event: Event) -> str:
         case ev.FlagResolved(payload=resolution):
             return f"Closed a flag{' on ' + target if target else ''} as {resolution.how}"
         case ev.RulingIssued(payload=ruling):
-            return f"{'Upheld' if ruling.decision == 'uphold' else 'Overruled'}: {ruling.reason}"
+            if ruling.decision == "overrule":
+                return f"Overruled: {ruling.reason}"
+            return " ".join(filter(None, ("Upheld:", ruling.reason, ruling.instruction)))
         case ev.RevisionRequested(payload=request):
             return f"Requested a revision of the {target or 'locks'}: {request.instruction}"
         case ev.AskOpened(payload=ask):
@@ -95,12 +98,8 @@ def _say(event: Event) -> str:
             return f"Skipped {skip.item}: {skip.reason}"
         case ev.PartsWaived(payload=waiver):
             return f"Waived {', '.join(waiver.parts)}: {waiver.reason}"
-        case ev.ActivityCompleted(payload=done):
-            if done.intervened:
-                return "Was given a reply in place of a call (an intervention)"
-            what = done.name or event.actor.model
-            verb = "Reused" if done.reused else "Finished"
-            return f"{verb} a {done.kind} call" + (f": {what}" if what else "")
+        case ev.ActivityCompleted():
+            return _say_call(event)
         case ev.ActivityFailed(payload=failure):
             return f"A {failure.kind} call failed: {failure.error}"
         case ev.ToolDenied(payload=denial):
@@ -111,3 +110,18 @@ def _say(event: Event) -> str:
         case ev.NoteRecorded(payload=note):
             return note.text
     return event.type
+
+
+def _say_call(event: ev.ActivityCompleted) -> str:
+    """A film's replies become events of their own. An agent's don't, so its line gives them."""
+    done = event.payload
+    if done.intervened:
+        return "Was given a reply in place of a call (an intervention)"
+    if done.kind == "model" and event.gate is None and done.reply:
+        again = " (reused)" if done.reused else ""
+        if tools := tool_calls(done.reply):
+            return f"Called{again} {'; '.join(tools)}"
+        return f"Replied{again}: {gist(done.reply)}"
+    what = done.name or event.actor.model
+    verb = "Reused" if done.reused else "Finished"
+    return f"{verb} a {done.kind} call" + (f": {what}" if what else "")

@@ -8,7 +8,7 @@ from filmlog import words
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.notes import SettingsNote
 from filmlog.log.payloads import Opening
-from filmlog.projections.spend import NOTHING, Spend, first_cost, paid_for, reused
+from filmlog.projections.spend import NOTHING, Spend, first_cost, paid_for, reused, was_cut_off
 from filmlog.projections.timeline import Timeline
 
 
@@ -38,6 +38,8 @@ class _Totals(Timeline):
             self._calls.append(event)
             self._add("new", event, paid_for(event))
             self._add_to_whole(event, is_own=bool(event.cost))
+        elif was_cut_off(event):
+            self._add("new", event, paid_for(event))
         elif ev.is_note(event, "fork"):
             self.remember("new", RunningTotal(event, NOTHING))
             self._inherited = len(self._calls)
@@ -112,8 +114,9 @@ def cost_text(log: Log, say_if_scripted: bool = True) -> str:
     """A log's cost in words. If this run didn't pay for it all, both figures are given."""
     whole = whole_cost(log)
     new = new_spend(log)
-    text = words.spend(whole.usd, whole.unpriced, whole.scripted_calls if say_if_scripted else 0)
+    scripted = whole.scripted_calls if say_if_scripted else 0
     if new.calls == whole.calls:
-        return text
-    paid = words.spend(new.usd, new.unpriced) if new.calls else "nothing"
-    return f"whole film {text} · this run paid {paid}"
+        return words.spend(whole.usd, whole.unpriced, scripted, new.cut_off)
+    has_paid = new.calls or new.cut_off
+    paid = words.spend(new.usd, new.unpriced, cut_off=new.cut_off) if has_paid else "nothing"
+    return f"whole film {words.spend(whole.usd, whole.unpriced, scripted)} · this run paid {paid}"

@@ -78,3 +78,35 @@ def test_reuse_survives_a_second_fork_and_an_unpriced_one_is_not_nil():
     payload = {"kind": "model", "reused": reused | {"usd": 2}}
     log.append("activity.completed", actor=USER, payload=payload)
     assert fl.compare(log, fl.fork(log, 2)).cost["reused_usd"].to_list() == [2, 2]
+
+
+def agents_run(id, weather, replies):
+    """A tool's result is followed by another message, so that it isn't the last."""
+    log, actor = fl.create(), {"department": "agent", "role": "agent"}
+    log.append("note.recorded", actor=actor, payload={"kind": "agent", "text": "Ran an agent."})
+    result = json.dumps({"role": "tool", "tool_call_id": id, "content": weather})
+    asking = json.dumps({"role": "assistant", "tool_calls": [{"type": "function", "id": id}]})
+    bundle = [
+        {"name": "system", "text": "Be brief."},
+        {"name": "assistant", "text": asking, "json": True},
+        {"name": "tool", "text": result, "json": True},
+    ]
+    for n, reply in enumerate(replies):
+        bundle = [*bundle, {"name": "user", "text": "Go on."}]
+        asked = {"task": "call", "bundle": bundle, "locks": {}, "digest": f"{weather} {n}"}
+        wake = log.append("dept.woke", actor=actor, payload=asked)
+        done = {"kind": "model", "reply": reply}
+        log.append("activity.completed", actor=actor, payload=done, caused_by=wake.id)
+    return log
+
+
+def test_agents_calls_show_each_message_that_differs_once_and_no_providers_id():
+    rainy = agents_run("call_1", "Rain", ["Stay in.", "Bye."])
+    both = fl.compare(rainy, agents_run("call_2", "Sun", ["Go out.", "Bye."]))
+    assert both.calls.select("a", "b").rows() == [
+        ("tool: Rain\nReply: Stay in.", "tool: Sun\nReply: Go out."),
+        ("(1 message as above)\nReply: Bye.", "(1 message as above)\nReply: Bye."),
+    ]
+    redrawn = fl.compare(rainy, agents_run("call_2", "Rain", ["Stay in.", "Farewell."]))
+    assert redrawn.calls["b"].to_list() == ["user: Go on.\nReply: Farewell."]
+    assert fl.compare(rainy, agents_run("call_2", "Rain", ["Stay in.", "Bye."])).same

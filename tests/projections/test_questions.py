@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -69,7 +70,7 @@ def test_studies_count_a_reused_reply_at_its_first_cost():
     for question in (
         fl.cap_cost,
         fl.critics,
-        lambda log: fl.ledger(log, price_as="gpt-4o").drop("seconds"),
+        lambda log: fl.ledger(log, price_as="gpt-4o").select(pl.col("usd") + pl.col("reused_usd")),
     ):
         assert question(again).rows() == [approx(row) for row in question(film).rows()]
 

@@ -23,8 +23,9 @@ def one_call(tmp_path, at=..., reused=False, **cost):
 
 def priced(log, model):
     """The one figure that every way of asking gives."""
+    column = "usd" if log[0].cost else "reused_usd"
     sources = log, fl.events(log).drop("payload"), fl.scan(log.path)
-    figures = [fl.ledger(source, price_as=model)["usd"].item() for source in sources]
+    figures = [fl.ledger(source, price_as=model)[column].item() for source in sources]
     figures += [spend.usd for spend in costs_of(log, model).values()]
     assert len(set(figures)) == 1
     return figures[0]
@@ -46,6 +47,21 @@ def test_cache_writes_are_not_priced_as_plain_input(tmp_path, reused):
 def test_priced_as_its_own_model_a_call_costs_what_it_did(tmp_path, reused):
     log = one_call(tmp_path, reused=reused, usd=0.5, tier="batch", priced_as=HAIKU)
     assert (priced(log, HAIKU), priced(log, "free")) == (0.5, 0)
+
+
+def test_price_as_changes_prices_and_no_columns_meaning(tmp_path):
+    film = fl.example()
+    forks = [fl.fork(film, n, tmp_path / f"{n}.jsonl") for n in (30, 150)]
+    for fork in forks:
+        fl.Council(fork, reuse=[film], follow=film).run()
+    own_model = fl.events(film)["priced_as"].drop_nulls()[0]
+    for source in (forks[0], fl.scan(tmp_path)):
+        paid = fl.ledger(source)
+        assert paid["reused_calls"].item() > 30
+        assert fl.ledger(source, price_as=own_model).equals(paid)
+        cheaper = fl.ledger(source, price_as="openai:gpt-4o-mini")
+        assert cheaper.drop("usd", "reused_usd").equals(paid.drop("usd", "reused_usd"))
+        assert 0 < cheaper["reused_usd"].item() < paid["reused_usd"].item()
 
 
 def test_a_local_film_priced_as_free_has_no_unpriced_call():

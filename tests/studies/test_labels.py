@@ -39,7 +39,7 @@ def test_a_label_is_removed_for_one_rater_and_can_be_given_again(film):
     id = film[8].id
     for label, rater in [(0, "Asha"), (0, "Ravi"), (None, "Asha")]:
         fl.label(film[:20], id, label, rater)
-    assert [it.rater for it in labels_on(film, id)] == [*fl.labels(film)["rater"]] == ["Ravi"]
+    assert [it.rater for it in labels_on(film, [id])[id]] == [*fl.labels(film)["rater"]] == ["Ravi"]
     fl.label(film, id, 2, "Asha")
     assert fl.labels(film)["label"].to_list() == [2, 0]
 

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from filmlog.errors import FilmlogError
+from filmlog.labelling import Label, Value, label, labels_on
 from filmlog.log import Event, Log, score_file
-from filmlog.studies.labels import Label, Value, label, labels_on
 
 
 class Labels(NamedTuple):
@@ -17,7 +17,7 @@ def labels_of(log: Log, event: Event) -> Labels:
     """A damaged log of scores mustn't keep the film from being shown."""
     is_on_disk = score_file.path_beside(log.assets) is not None
     try:
-        return Labels(labels_on(log, event.id), is_on_disk)
+        return Labels(labels_on(log, [event.id]).get(event.id, []), is_on_disk)
     except FilmlogError as error:
         return Labels([], is_on_disk, str(error))
 
