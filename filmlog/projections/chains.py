@@ -63,7 +63,9 @@ def _is_folded_into(event: Event, result: Event) -> bool:
     if isinstance(event, ev.ActivityCompleted):
         is_work = isinstance(result, ev.CallEnded | ev.DeptWoke)
         is_theirs = event.actor.department == result.actor.department
-        return event.payload.kind != "tool" and is_theirs and not is_work
+        # Outside a film, a reply doesn't become other events, so it is a step with its own cost.
+        is_a_films = event.gate is not None
+        return event.payload.kind != "tool" and is_a_films and is_theirs and not is_work
     if isinstance(event, ev.ActivityFailed):
         return event.payload.retryable and not ev.is_note(result, "retry", "skip")
     return isinstance(event, ev.DeptWoke)

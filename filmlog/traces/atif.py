@@ -21,7 +21,7 @@ from filmlog.traces.foreign_json import (
     parse_outer,
 )
 from filmlog.traces.messages import text_of
-from filmlog.traces.usage import NO_CALLS, CallToPrice, Dollars, Tokens, Usage, cost_of
+from filmlog.traces.usage import NO_CALLS, CallToPrice, Claim, Dollars, Tokens, cost_of
 
 _PARTIAL = "ATIF records only what was said since the call before"
 
@@ -29,24 +29,24 @@ _PARTIAL = "ATIF records only what was said since the call before"
 class Metrics(ForeignRecord):
     """A step's metrics, or a trajectory's final ones."""
 
-    input: Tokens | None = first_of("prompt_tokens total_prompt_tokens")
-    output: Tokens | None = first_of("completion_tokens total_completion_tokens")
+    input_tokens: Tokens | None = first_of("prompt_tokens total_prompt_tokens")
+    output_tokens: Tokens | None = first_of("completion_tokens total_completion_tokens")
     usd: Dollars | None = first_of("cost_usd total_cost_usd")
-    cached: Tokens | None = first_of("cached_tokens total_cached_tokens")
-    cache_writes: Tokens | None = first_of("extra/cache_creation_input_tokens")
-    hour_writes: Tokens | None = first_of("extra/cache_creation/ephemeral_1h_input_tokens")
+    cached_tokens: Tokens | None = first_of("cached_tokens total_cached_tokens")
+    cache_write_tokens: Tokens | None = first_of("extra/cache_creation_input_tokens")
+    hour_write_tokens: Tokens | None = first_of("extra/cache_creation/ephemeral_1h_input_tokens")
     reasoning: Tokens | None = first_of(
         "reasoning_tokens reasoning_output_tokens thoughts_tokens", under="extra/"
     )
     searches: Tokens | None = first_of("extra/server_tool_use/web_search_requests")
-    audio_input: Tokens | None = first_of("extra/prompt_tokens_details/audio_tokens")
-    audio_output: Tokens | None = first_of("extra/completion_tokens_details/audio_tokens")
+    audio_input_tokens: Tokens | None = first_of("extra/prompt_tokens_details/audio_tokens")
+    audio_output_tokens: Tokens | None = first_of("extra/completion_tokens_details/audio_tokens")
     tier: Text | None = first_of("extra/service_tier")
     speed: Text | None = first_of("extra/speed")
     total_steps: int | None = None
 
-    def usage(self) -> Usage:
-        return Usage(**self.model_dump(exclude={"reasoning", "tier", "speed", "total_steps"}))
+    def usage(self) -> Claim:
+        return Claim.of(**self.model_dump(exclude={"reasoning", "tier", "speed", "total_steps"}))
 
 
 class Reference(ForeignRecord):
@@ -84,9 +84,9 @@ class TrajectoryStep(ForeignRecord):
     llm_call_count: Tokens | None = None
     is_copied_context: bool = False
 
-    def usage(self) -> Usage:
+    def usage(self) -> Claim:
         if self.is_copied_context:
-            return Usage()
+            return Claim()
         return self.metrics.usage().reconciled(self.metrics.reasoning)
 
     def is_call(self) -> bool:
@@ -269,7 +269,8 @@ def _note(
     if step.is_copied_context:
         kind = role = "context"
     payload = {"kind": kind, "text": text_of(step.message) or "(an empty message)", **ids}
-    note = PendingEvent("note.recorded", actor(agent.name, role), step.timestamp, cause, payload)
+    who = actor(agent.name if step.source == "agent" else step.source, role)
+    note = PendingEvent("note.recorded", who, step.timestamp, cause, payload)
     builder.events.append(note)
     return note
 
@@ -292,7 +293,7 @@ def _results(step: TrajectoryStep, cause: PendingEvent, ids: Fields) -> Iterator
         }
         yield PendingEvent("activity.completed", who, step.timestamp, cause, payload | ids)
     for text in filter(None, loose):
-        note = {"kind": "result", "text": text, **ids}
+        note = {"kind": "tool_result", "text": text, **ids}
         yield PendingEvent("note.recorded", who, step.timestamp, cause, note)
 
 
@@ -315,11 +316,11 @@ def _check_step(step: TrajectoryStep, place: str, builder: LogBuilder) -> None:
 def _check_totals(trajectory: Trajectory, builder: LogBuilder) -> None:
     """Check the final metrics. They may include the embedded subagents, or leave them out."""
     final, steps, name = trajectory.final_metrics, trajectory.steps, trajectory.agent.name
-    own = sum((step.usage() for step in steps), Usage())
+    own = sum((step.usage() for step in steps), Claim())
     gaps = final.usage().gaps(own)
     if gaps and trajectory.subagent_trajectories:
         family = (step.usage() for member in trajectory.family() for step in member.steps)
-        gaps = final.usage().gaps(sum(family, Usage()))
+        gaps = final.usage().gaps(sum(family, Claim()))
     if final.total_steps not in (None, len(steps)):
         gaps.append(f"{final.total_steps:,} steps against {len(steps):,}")
     if gaps:

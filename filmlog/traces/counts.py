@@ -1,10 +1,10 @@
 """The tokens and dollars in a span's attributes, under each producer's names."""
 
 import re
-from dataclasses import fields, replace
 
+from filmlog.prices import Billed
 from filmlog.traces.foreign_json import Fields, ForeignRecord, dotted, first_of, from_json_text
-from filmlog.traces.usage import Dollars, Tokens, Usage
+from filmlog.traces.usage import Claim, Dollars, Tokens
 
 # The prefixes of token counts. `dialects` adds those of the last line.
 USAGE = """
@@ -22,12 +22,12 @@ _TOKEN_COUNT = re.compile(
 class Counts(ForeignRecord):
     """A span may give one figure under several names. One is chosen; they are never added."""
 
-    input: Tokens | None = first_of(
+    input_tokens: Tokens | None = first_of(
         "input_tokens prompt_tokens prompt inputTokens promptTokens prompt_token_count "
         "/ai.usage.tokens /langfuse.input",
         under=USAGE,
     )
-    output: Tokens | None = first_of(
+    output_tokens: Tokens | None = first_of(
         "output_tokens completion_tokens completion outputTokens completionTokens "
         "candidates_token_count /langfuse.output",
         under=USAGE,
@@ -41,7 +41,7 @@ class Counts(ForeignRecord):
         "experimental.reasoning_tokens /reasoning_tokens output_reasoning output_reasoning_tokens",
         under=USAGE,
     )
-    cached: Tokens | None = first_of(
+    cached_tokens: Tokens | None = first_of(
         "cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens "
         "cached_input_tokens input_tokens.cached input_cached_tokens cachedInputTokens "
         "cached_content_tokens cached_content_token_count prompt_details.cache_read "
@@ -49,34 +49,34 @@ class Counts(ForeignRecord):
         "inputTokenDetails.cacheReadTokens /cache_read_tokens input_cache_read",
         under=USAGE,
     )
-    cache_writes: Tokens | None = first_of(
+    cache_write_tokens: Tokens | None = first_of(
         "cache_write.input_tokens cache_creation.input_tokens cache_write_input_tokens "
         "cache_creation_input_tokens cache_write_tokens cache_creation_tokens "
         "input_tokens.cache_write prompt_details.cache_write inputTokenDetails.cacheWriteTokens "
         "/cache_creation_tokens input_cache_creation",
         under=USAGE,
     )
-    hour_writes: Tokens | None = first_of(
+    hour_write_tokens: Tokens | None = first_of(
         "cache_creation.ephemeral_1h_input_tokens ephemeral_1h_input_tokens cache_write_1h_tokens",
         under=USAGE,
     )
-    audio_input: Tokens | None = first_of(
+    audio_input_tokens: Tokens | None = first_of(
         "audio.input_tokens input_audio_tokens input_audio audio_prompt_tokens "
         "prompt_details.audio prompt_tokens_details.audio_tokens",
         under=USAGE,
     )
-    cached_audio: Tokens | None = first_of(
+    cached_audio_tokens: Tokens | None = first_of(
         "audio.cache_read.input_tokens cache_audio_read_tokens", under=USAGE
     )
-    audio_output: Tokens | None = first_of(
+    audio_output_tokens: Tokens | None = first_of(
         "audio.output_tokens output_audio_tokens output_audio completion_details.audio "
         "completion_tokens_details.audio_tokens",
         under=USAGE,
     )
-    image_input: Tokens | None = first_of(
+    image_input_tokens: Tokens | None = first_of(
         "image.input_tokens image_prompt_tokens input_tokens_details.image_tokens", under=USAGE
     )
-    image_output: Tokens | None = first_of(
+    image_output_tokens: Tokens | None = first_of(
         "image.output_tokens image_candidates_tokens output_tokens_details.image_tokens",
         under=USAGE,
     )
@@ -104,8 +104,8 @@ class Counts(ForeignRecord):
     summed_input: Tokens | None = first_of("gen_ai.aggregated_usage.input_tokens")
     summed_output: Tokens | None = first_of("gen_ai.aggregated_usage.output_tokens")
 
-    def usage(self, *, embeds: bool) -> Usage:
-        input, output, usd = self.input, self.output, self.usd
+    def usage(self, *, embeds: bool) -> Claim:
+        input, output, usd = self.input_tokens, self.output_tokens, self.usd
         cache_apart = self.anthropic_cache is not None and input == self.response_input
         if input is None and self.bare_input is not None:
             input, cache_apart = self.bare_input, True
@@ -113,8 +113,8 @@ class Counts(ForeignRecord):
             output = 0 if embeds and (input or self.total) else self.bare_output
         if usd is None and self.input_usd is not None and self.output_usd is not None:
             usd = self.input_usd + self.output_usd
-        said = self.model_dump(include={field.name for field in fields(Usage)})
-        usage = replace(Usage(**said), input=input, output=output, usd=usd)
+        said = self.model_dump(include=set(Billed._fields))
+        usage = Claim.of(**said | {"input_tokens": input, "output_tokens": output, "usd": usd})
         return usage.reconciled(self.reasoning, self.total, cache_apart=cache_apart)
 
 

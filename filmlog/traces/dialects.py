@@ -17,7 +17,7 @@ from filmlog.traces.foreign_json import (
     from_json_text,
 )
 from filmlog.traces.messages import exchange
-from filmlog.traces.usage import Usage
+from filmlog.traces.usage import Claim
 from filmlog.traces.wrappers import RawSpan, raw_spans
 
 Kind = Literal["model", "tool", "agent", "step"]
@@ -112,8 +112,8 @@ class Span:
     service: str
     instrumentor: Instrumentor
     facts: SpanFacts
-    usage: Usage
-    summed: Usage  # Usage that the span declares as a total, so never a call's own.
+    usage: Claim
+    summed: Claim  # Usage that the span declares as a total, so never a call's own.
     unread: str | None  # An attribute that looks like a token count, if none could be read.
     has_several_usages: bool  # Its events give different input counts, as separate calls would.
     may_be_a_copy: bool  # Its producer copies a call's usage onto the steps that pass its reply on.
@@ -182,7 +182,7 @@ def _read(raw: RawSpan) -> Span:
         instrumentor=Instrumentor(scope, label, re.sub(r"\d+", "", raw.name)),
         facts=facts,
         usage=usage,
-        summed=Usage(input=counts.summed_input, output=counts.summed_output),
+        summed=Claim.of(input_tokens=counts.summed_input, output_tokens=counts.summed_output),
         unread=None if usage else unread_count(raw.attributes),
         has_several_usages=len(inputs) > 1,
         may_be_a_copy=(label is None and "ai.operationId" in attributes)

@@ -6,13 +6,13 @@ snapshots of a stream. Exactly one of those spans is marked as the call.
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from filmlog.traces.builder import LogBuilder
 from filmlog.traces.dialects import Span
 from filmlog.traces.foreign_json import TraceError
-from filmlog.traces.usage import Usage
+from filmlog.traces.usage import Claim
 from filmlog.traces.wrappers import EPOCH, canonical_id
 
 
@@ -21,7 +21,7 @@ class Tally:
     """A number of calls, what they used together, and the first of them."""
 
     calls: int = 0
-    usage: Usage = field(default_factory=Usage)
+    usage: Claim = field(default_factory=Claim)
     first: "Node | None" = None
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -141,21 +141,21 @@ def _drop_copies(order: list[Node]) -> None:
     calls = {(span.trace, span.usage.input, span.usage.output) for span in spans if span.usage}
     for node in steps:
         if (node.span.trace, node.usage.input, node.usage.output) in calls:
-            node.usage = node.span.usage = Usage()
+            node.usage = node.span.usage = Claim()
 
 
 def _undo_running_totals(order: list[Node], builder: LogBuilder) -> None:
     """Give each call what its agent's total grew by, unless a span shows that they add up."""
     calls = [node for node in order if node.span.is_running_total and node.usage]
-    whole = sum((call.usage for call in calls), Usage())
+    whole = sum((call.usage for call in calls), Claim())
     if len(calls) < 2 or any(
         node.usage and _adds_up(node.usage, Tally(usage=whole)) for node in order
     ):
         return
-    totals: dict[tuple[str | None, str | None], Usage] = {}
+    totals: dict[tuple[str | None, str | None], Claim] = {}
     for call in _by_start(calls):
         key = call.span.trace, call.agent
-        before, now = totals.get(key, Usage()), call.usage
+        before, now = totals.get(key, Claim()), call.usage
         totals[key] = now
         if (
             before
@@ -197,8 +197,8 @@ def _mark_if_it_has_usage(node: Node) -> None:
             node.direct_calls = Tally(1, call.usage, call)
 
 
-def _adds_up(total: Usage, tally: Tally) -> bool:
-    return not total or not replace(total, cached=None).gaps(tally.usage)
+def _adds_up(total: Claim, tally: Tally) -> bool:
+    return not total or not total.gaps(tally.usage, with_cache=False)
 
 
 def _gaps(node: Node) -> list[str]:

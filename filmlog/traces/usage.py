@@ -1,7 +1,6 @@
 """What a trace says that a model call used, and the cost that follows from it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import product
 from math import isclose
@@ -35,45 +34,60 @@ Tokens = Annotated[int, Field(ge=0, le=10**11), BeforeValidator(_number)]
 Dollars = Annotated[float, Field(ge=0, le=10**11), BeforeValidator(_number)]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Usage:
-    """Tokens and dollars. None is a figure that the trace doesn't give, which isn't 0."""
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What a trace says was `Billed`. A figure that it doesn't give is absent, which isn't 0."""
 
-    input: int | None = None
-    output: int | None = None
-    usd: float | None = None
-    cached: int | None = None
-    cache_writes: int | None = None
-    hour_writes: int | None = None  # The cache writes that are kept for an hour.
-    audio_input: int | None = None
-    cached_audio: int | None = None
-    audio_output: int | None = None
-    image_input: int | None = None
-    image_output: int | None = None
-    searches: int | None = None
+    figures: dict[str, Any] = field(default_factory=dict)  # By `Billed`'s names, and `usd`.
     # What `reconciled` added to the input and to the output, and what it couldn't place.
     added_input: int = 0
     added_output: int = 0
     unexplained: int = 0
 
+    @classmethod
+    def of(cls, **figures: float | None) -> "Claim":
+        return cls({name: figure for name, figure in figures.items() if figure is not None})
+
+    @property
+    def input(self) -> int | None:
+        return self.figures.get("input_tokens")
+
+    @property
+    def output(self) -> int | None:
+        return self.figures.get("output_tokens")
+
+    @property
+    def cached(self) -> int | None:
+        return self.figures.get("cached_tokens")
+
+    @property
+    def usd(self) -> float | None:
+        return self.figures.get("usd")
+
+    def billed(self, tier: str | None) -> Billed:
+        return Billed(**{name: n for name, n in self.figures.items() if name != "usd"}, tier=tier)
+
     def __bool__(self) -> bool:
         return bool(self.input or self.output or self.usd)
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: b if a is None else a + (b or 0) for name, a, b in self._zip(other)})
+    def __add__(self, other: "Claim") -> "Claim":
+        sums = {name: self.figures.get(name, 0) + n for name, n in other.figures.items()}
+        return Claim(
+            self.figures | sums,
+            self.added_input + other.added_input,
+            self.added_output + other.added_output,
+            self.unexplained + other.unexplained,
+        )
 
-    def pooled(self, other: "Usage") -> "Usage":
+    def pooled(self, other: "Claim") -> "Claim":
         """Combine two accounts of one call. The one with more tokens leads, the other fills in."""
         if (other.output or 0, other.input or 0) > (self.output or 0, self.input or 0):
             return other.pooled(self)
-        return Usage(**{name: b if a is None else a for name, a, b in self._zip(other)})
-
-    def _zip(self, other: "Usage") -> Iterator[tuple[str, Any, Any]]:
-        return ((f.name, getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        return replace(self, figures=other.figures | self.figures)
 
     def reconciled(
         self, reasoning: int | None, total: int | None = None, *, cache_apart: bool = False
-    ) -> "Usage":
+    ) -> "Claim":
         """Make the input include the cache, and the output include the reasoning.
 
         The cache or the reasoning is added if the producer is known to leave it out, if it exceeds
@@ -82,7 +96,8 @@ class Usage:
         input = self.input
         output = self.output
         reasoning = reasoning or 0
-        cache = (self.cached or 0) + (self.cache_writes or 0)
+        reads, writes = self.cached or 0, self.figures.get("cache_write_tokens", 0)
+        cache = reads + writes
         if total and input is None and output is not None and total >= output:
             input = total - output
             cache_apart = False
@@ -91,59 +106,43 @@ class Usage:
         more_input = cache if cache_apart or cache > (input or 0) else 0
         more_output = reasoning if reasoning > (output or 0) else 0
         surplus = total - (input or 0) - (output or 0) if total else 0
-        inputs = (more_input, 0, cache, self.cached or 0, self.cache_writes or 0)
+        inputs = (more_input, 0, cache, reads, writes)
         for a, b in product(inputs, (more_output, reasoning, 0)):
             if a + b == surplus:
                 more_input = max(more_input, a)
                 more_output = max(more_output, b)
                 surplus = 0
                 break
-        return replace(
-            self,
-            input=(input or 0) + more_input if more_input else input,
-            output=(output or 0) + more_output if more_output else output,
-            added_input=more_input,
-            added_output=more_output,
-            unexplained=surplus and surplus - more_input - more_output,
+        whole = Claim.of(
+            input_tokens=(input or 0) + more_input if more_input else input,
+            output_tokens=(output or 0) + more_output if more_output else output,
         )
+        unexplained = surplus and surplus - more_input - more_output
+        return Claim(self.figures | whole.figures, more_input, more_output, unexplained)
 
-    def since(self, earlier: "Usage") -> "Usage":
+    def since(self, earlier: "Claim") -> "Claim":
         """What a running total has grown by."""
-        grown: dict[str, Any] = {
-            name: a if a is None else max(a - (b or 0), 0) for name, a, b in self._zip(earlier)
-        }
-        return Usage(**grown)
-
-    def billed(self, tier: str | None) -> Billed:
-        return Billed(
-            input_tokens=self.input or 0,
-            output_tokens=self.output or 0,
-            cached_tokens=self.cached or 0,
-            cache_write_tokens=self.cache_writes or 0,
-            hour_write_tokens=self.hour_writes or 0,
-            audio_input_tokens=self.audio_input or 0,
-            cached_audio_tokens=self.cached_audio or 0,
-            audio_output_tokens=self.audio_output or 0,
-            image_input_tokens=self.image_input or 0,
-            image_output_tokens=self.image_output or 0,
-            searches=self.searches or 0,
-            tier=tier,
+        return Claim(
+            {name: max(n - earlier.figures.get(name, 0), 0) for name, n in self.figures.items()},
+            max(self.added_input - earlier.added_input, 0),
+            max(self.added_output - earlier.added_output, 0),
+            max(self.unexplained - earlier.unexplained, 0),
         )
 
-    def same_input(self, other: "Usage") -> bool:
+    def same_input(self, other: "Claim") -> bool:
         return _agree(self.input, self.added_input, other.input, other.added_input)
 
-    def same_output(self, other: "Usage") -> bool:
+    def same_output(self, other: "Claim") -> bool:
         return _agree(self.output, self.added_output, other.output, other.added_output)
 
-    def gaps(self, found: "Usage") -> list[str]:
+    def gaps(self, found: "Claim", with_cache: bool = True) -> list[str]:
         """Describe each figure of this total that differs from what was `found`."""
         gaps = []
-        found += Usage(input=0, output=0, cached=0)
+        found += Claim.of(input_tokens=0, output_tokens=0, cached_tokens=0)
         for kind, said, held, agrees in (
             ("input", self.input, found.input, self.same_input(found)),
             ("output", self.output, found.output, self.same_output(found)),
-            ("cached", self.cached, found.cached, self.cached == found.cached),
+            ("cached", self.cached, found.cached, self.cached == found.cached or not with_cache),
         ):
             if said is not None and not agrees:
                 gaps.append(f"{count(said, f'{kind} token')} against {held:,}")
@@ -161,7 +160,7 @@ class CallToPrice(NamedTuple):
     """What is needed to price a model call. `place` names the call in a finding."""
 
     place: str
-    usage: Usage
+    usage: Claim
     at: datetime | None
     route: Route
     tier: str | None = None
@@ -200,7 +199,7 @@ def _check_estimate(call: CallToPrice, billed: Billed, usd: float, builder: LogB
             builder.add_doubt(LONG_SUM, call.place)
 
 
-def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
+def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Claim:
     """Place the tokens that only the total shows, if the model's maker is known to omit them."""
     usage = call.usage
     surplus = call.usage.unexplained
@@ -210,10 +209,10 @@ def _with_surplus(call: CallToPrice, builder: LogBuilder) -> Usage:
     outcome = "and only the input and output count"
     if surplus > 0 and usage.input is not None and usage.output is not None:
         if "gemini" in model or "grok" in model:
-            usage += Usage(output=surplus)
+            usage += Claim.of(output_tokens=surplus)
             outcome = "counted as reasoning"
         elif "claude" in model and not usage.cached:
-            usage += Usage(input=surplus, cached=surplus)
+            usage += Claim.of(input_tokens=surplus, cached_tokens=surplus)
             outcome = "counted as cache reads"
     size = f"{abs(surplus):,} {'more' if surplus > 0 else 'fewer'}"
     builder.add_doubt(BAD_TOTAL, f"{call.place} has {size} in its total, {outcome}")

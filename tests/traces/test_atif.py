@@ -5,6 +5,9 @@ import pytest
 
 import filmlog as fl
 from filmlog.prices import UNDATED, price
+from filmlog.projections.chains import chain
+from filmlog.projections.endings import ending
+from filmlog.projections.results import final_answer, final_event, result_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
 
@@ -180,3 +183,36 @@ def test_two_runs_part_at_the_result_that_differs_though_one_is_longer():
     assert fl.compare(run("call-1", "a.txt"), run("call-2", "a.txt")).same
     parted = fl.compare(run("call-1", "a.txt"), run("call-2", "b.txt", step("More", 5)))
     assert [event.payload.reply for event in parted.first_difference] == ["a.txt", "b.txt"]
+
+
+def test_the_result_is_the_final_reply_at_the_end_and_never_a_tools_output():
+    output = {"results": [{"content": "a.txt"}]}
+    log = load(trajectory(step("Look", 9, observation=output), step("Done", 9, observation=output)))
+    assert final_answer(log) == final_event(log).payload.reply == "Done"
+    assert not any(result_of(log[:n]) or final_event(log[:n]) for n in range(len(log)))
+    assert ending(log).outcome is None
+
+
+def test_a_trace_that_an_earlier_release_imported_has_no_tools_output_for_a_result():
+    log = load(trajectory(step("Done", 9)))
+    log.append("note.recorded", actor=log[-1].actor, payload={"kind": "result", "text": "a.txt"})
+    assert (result_of(log), final_answer(log)) == (None, "Done")
+
+
+def test_each_step_is_its_speakers_and_a_cost_stays_on_its_call():
+    log = load(
+        trajectory(
+            step("Earlier", source="user", is_copied_context=True),
+            step("Rules", source="system"),
+            step("Hello", 1000, observation={"results": [{"content": "a.txt"}]}),
+            step("Thanks", source="user"),
+            step("Bye", 1000),
+            step("Dispatching", llm_call_count=0),
+        )
+    )
+    said = {event.payload.get("text"): event.actor.department for event in log}
+    assert [said[text] for text in ("Earlier", "Rules", "Thanks", "Dispatching")] == [
+        *("user", "system", "user", "coder")
+    ]
+    for event in log:
+        assert all(bool(link.paid.calls) == bool(link.event.cost) for link in chain(log, event.id))

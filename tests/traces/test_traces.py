@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import polars as pl
 import pytest
 from google.protobuf.json_format import MessageToJson
 from hypothesis import given, settings, strategies as st
@@ -14,6 +15,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic_ai import Agent, InstrumentationSettings
 
 import filmlog as fl
+from filmlog.projections.results import final_answer, final_event
 from tests.traces import test_atif as atif, test_otel as otel, test_wrappers as wrappers
 
 pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
@@ -53,6 +55,11 @@ def test_a_public_file_gives_its_right_answers(name, right):
         declared = right["declared_final_metrics"]["total_prompt_tokens"]
         assert total["usd"] == pytest.approx(right["cost_usd"])
         assert len({event.payload["step_id"] for event in log.since(1)}) == right["steps"]
+        replies = fl.calls(log).filter(pl.col("reply") != "", kind="model")["reply"]
+        assert final_answer(log) == final_event(log).payload.reply == replies[-1]
+        steps = json.loads((PUBLIC / name).read_text())["steps"]
+        speakers = [event.actor.department for event in log]
+        assert speakers.count("user") == sum(step["source"] == "user" for step in steps)
         assert cases("time is missing") == right["steps_without_timestamp"]
         assert findings.count("the subagent") == right["unresolved_subagent_refs"]
         assert (f"declares {declared:,}" in findings) == (declared != right["input_tokens"])
