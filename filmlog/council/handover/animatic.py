@@ -13,6 +13,9 @@ from filmlog.words import clip as shortened
 
 SIZE = (960, 540)
 RATE = 24
+# The same film must give the same bytes, or a hand-over that was killed couldn't be finished.
+# x264's output otherwise depends on its threads and on the processor.
+_X264 = {"preset": "veryfast", "tune": "stillimage", "x264-params": "threads=1:cpu-independent=1"}
 
 
 def mp4(log: Log, state: State, comment: str) -> bytes:
@@ -20,7 +23,7 @@ def mp4(log: Log, state: State, comment: str) -> bytes:
     out = BytesIO()
     with av.open(out, "w", format="mp4") as video:
         video.metadata["comment"] = comment
-        stream = video.add_stream("libx264", RATE, {"preset": "veryfast", "tune": "stillimage"})
+        stream = video.add_stream("libx264", RATE, dict(_X264))
         stream.width, stream.height = SIZE
         stream.pix_fmt = "yuv420p"
         frames, seconds = 0, 0.0
