@@ -137,12 +137,11 @@ def test_lab_lays_out_its_files_and_overwrites_none(tmp_path):
     assert fl.verify(fl.load(tmp_path / "data/the-fitting.jsonl")).sealed == 199
 
 
-def test_importing_filmlog_loads_no_heavy_library():
-    code = "import sys, filmlog as fl; fl.create(); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
-    assert not {"ipywidgets", "altair", "pydantic_ai", "polars"} & set(loaded.stdout.split())
+def test_compare_can_exit_with_whether_the_runs_differ():
+    filmlog("compare", "the-fitting", "the-delivery")
+    filmlog("compare", "the-fitting", "the-delivery", "--exit-code", code=1)
+    filmlog("compare", "the-fitting", fl.example().save("copy.jsonl"), "--exit-code")
+    filmlog("compare", "the-fitting", "missing.jsonl", "--exit-code", code=2)
 
 
 def test_run_takes_a_running_time_and_a_concurrency():

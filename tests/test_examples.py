@@ -30,7 +30,8 @@ EXAMPLES = [
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
 def test_an_example_gives_what_it_shows(example, tmp_path, monkeypatch):
-    shutil.copytree(DATA, tmp_path / "data")
+    if "data" in example.docstring.partition(">>>")[2]:
+        shutil.copytree(DATA, tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     said = []
     assert not doctest.DocTestRunner().run(example, out=said.append).failed, "".join(said)

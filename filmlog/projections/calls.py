@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from filmlog.errors import FilmlogError
+from filmlog.loading import load
 from filmlog.log import Log, create, events as ev, snapshot
 from filmlog.log.payloads import BundlePart
 from filmlog.log.record import as_text
@@ -98,8 +99,6 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
 
 def _logs_in_scan(scan: pl.LazyFrame | pl.DataFrame) -> Iterator[tuple[str, Log]]:
     """A scan has no payloads, so the logs behind it are opened."""
-    from filmlog.loading import load
-
     if not {"run", "path", "id"} <= set(scan.lazy().collect_schema()):
         raise FilmlogError("This takes a log, or a scan with all its columns. Give fl.scan(paths).")
     runs = scan.lazy().group_by("run", "path", maintain_order=True).agg(pl.last("id"))

@@ -1,5 +1,6 @@
 import csv
 import errno
+import os
 import shutil
 import sys
 from io import BytesIO
@@ -160,6 +161,19 @@ def test_the_animatic_is_the_accepted_takes_cut_to_time(fitting, files):
     assert len(shown) == start == 10 * RATE
 
 
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_the_animatic_has_the_same_bytes_however_many_cores_are_free(fitting, tmp_path):
+    log = holding(render_sheet=[{"id": "a", "seconds": 0.5}])
+    take(log, "a", log.assets.add(next(iter(fitting.assets.named_by(fitting).values()))))
+    on_all = fl.hand_over(log, tmp_path / "all")["animatic"].read_bytes()
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert fl.hand_over(log, tmp_path / "one")["animatic"].read_bytes() == on_all
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def test_a_take_that_is_not_there_shows_why(tmp_path):
     log = holding(render_sheet=[{"id": name, "seconds": 0.01} for name in "abcde"])
     take(log, "a", log.assets.add(picture("red", (33, 77))))
@@ -237,10 +251,10 @@ def test_another_crews_log_is_handed_over_in_its_own_fields(sample, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["script.fountain", "animatic.mp4"])
-def test_it_never_overwrites_and_a_refusal_writes_nothing(fitting, tmp_path, name):
+def test_it_never_overwrites_and_a_refusal_writes_nothing(tmp_path, name):
     (tmp_path / name).write_text("Mine.")
     with pytest.raises(fl.FilmlogError, match=f"{name} already exists"):
-        fl.hand_over(fitting, tmp_path)
+        fl.hand_over(holding(render_sheet=[{"id": "a", "seconds": 0.1}]), tmp_path)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "Mine.")]
 
 

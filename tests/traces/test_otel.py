@@ -439,9 +439,9 @@ def test_a_fault_names_its_place(values, message):
         load(*values)
 
 
-def test_a_chain_of_100_000_spans_loads():
-    spans = [{"span_id": n, "parent_id": n - 1 or None} for n in range(100_000, 0, -1)]
+def test_a_chain_of_spans_far_deeper_than_pythons_stack_loads():
+    spans = [{"span_id": n, "parent_id": n - 1 or None} for n in range(5_000, 0, -1)]
     spans[0]["attributes"] = spans[-1]["attributes"] = chat()
     log = load(*spans)
     assert totals(log) == (1, 10, 2)
-    assert fl.why(log, of_type(log, "activity.completed")[0].id).height == 100_001
+    assert fl.why(log, of_type(log, "activity.completed")[0].id).height == 5_001

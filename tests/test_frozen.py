@@ -1,0 +1,16 @@
+"""What a release stored is never remade, so every later release is held to opening it."""
+
+from hashlib import sha256
+
+from tests.log.support import ROOT
+
+
+def test_the_first_formats_fixtures_and_the_logs_of_scores_are_frozen():
+    lines = (ROOT / "tests/fixtures/frozen-others.sha256").read_text().splitlines()
+    paths = [*ROOT.glob("tests/fixtures/v1/**/*"), *ROOT.glob("data/**/*.filmlog")]
+    found = {
+        path.relative_to(ROOT).as_posix(): sha256(path.read_bytes()).hexdigest()
+        for path in paths
+        if path.is_file()
+    }
+    assert found == {name: digest for digest, name in map(str.split, lines)}
