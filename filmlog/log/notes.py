@@ -1,4 +1,15 @@
-"""The kinds of note that have keys of their own. A note's payload is read as its kind's type."""
+"""The kinds of note that have keys of their own. A note's payload is read as its kind's type.
+
+The other kinds are:
+
+observation, idle: something that a department noticed; a wake that changed nothing.
+skip: the user went on without a call that failed.
+agent: an agent's log begins. It has the version of `filmlog`, and how the agent was set up.
+crash: why a run is unfinished. It has `stopped` if the user stopped it.
+message, context, tool_result, span_end: parts of another system's run.
+score: a `name`, a `value`, and the run's `head`; and its `identity` if that is no seal.
+label: the keys of `filmlog.labelling.Label`.
+"""
 
 from typing import Annotated, Any
 
@@ -15,11 +26,14 @@ class Note(Remark):
 
 
 class SettingsNote(Note):
-    """A change of settings from here on, or which run of a study this is."""
+    """A change of settings from here on, or which run of a study this is.
+
+    An attribution's control run has a note with `control`.
+    """
 
     settings = OptionalKey[dict[str, Any]](dict)
     crew = OptionalKey[dict[str, Any]](dict)
-    sweep = OptionalKey[dict[str, Any]](dict)
+    sweep = OptionalKey[dict[str, Any]](dict)  # The run's labels, repeat and settings.
     sources = OptionalKey[dict[str, Any]](dict)  # The names of the logs to `reuse` and `follow`.
     stopped = OptionalKey(bool)  # Old logs set this in place of a `crash` note.
 
@@ -27,7 +41,7 @@ class SettingsNote(Note):
 class InterventionNote(Note):
     """A call is to go another way. With neither `reply` nor `bundle`, it is drawn afresh."""
 
-    call = OptionalKey(str)
+    call = OptionalKey(str)  # The id of its wake.
     reply = OptionalKey[dict[str, Any]](dict)
     bundle = OptionalKey[dict[str, Any]](dict)
     # In an agent's log: which request it is, as its wake says.
@@ -36,7 +50,7 @@ class InterventionNote(Note):
 
 
 class RetryNote(Note):
-    model = OptionalKey(str)
+    model = OptionalKey(str)  # If it is to be tried on another.
 
 
 class ForkNote(Note):

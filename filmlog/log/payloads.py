@@ -1,4 +1,8 @@
-"""What each type of event says. `docs/format.md` explains every key."""
+"""What each type of event says. `docs/format.md` lists the fields.
+
+An `OptionalKey` is one of filmlog's own. A log from elsewhere may use its name for something else,
+so a value of another type is kept, and reads as absent.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -32,16 +36,16 @@ class Cost(Record):
     priced_as: str | None = None
     scripted: bool = False
     # What else the price depended on.
-    cache_write_tokens = OptionalKey(int)
-    hour_write_tokens = OptionalKey(int)
+    cache_write_tokens = OptionalKey(int)  # The input that was written to the cache,
+    hour_write_tokens = OptionalKey(int)  # and the part of that which is kept for an hour.
     audio_input_tokens = OptionalKey(int)
     cached_audio_tokens = OptionalKey(int)
     audio_output_tokens = OptionalKey(int)
     image_input_tokens = OptionalKey(int)
     image_output_tokens = OptionalKey(int)
-    searches = OptionalKey(int)
-    tier = OptionalKey(str)
-    stated = OptionalKey(bool)
+    searches = OptionalKey(int)  # The web searches that the provider ran.
+    tier = OptionalKey(str)  # Such as `flex` or `fast`, if it wasn't the standard one.
+    stated = OptionalKey(bool)  # True if `usd` is the server's or the trace's own figure.
 
 
 class Opening(Record):
@@ -50,10 +54,12 @@ class Opening(Record):
     round_cap: Count
     # A film's first opening records how the film is run.
     filmlog = OptionalKey(str)  # The version that opened it.
-    seconds = OptionalKey[float](int, float)
-    settings = OptionalKey[dict[str, Any]](dict)
-    crew = OptionalKey[dict[str, Any]](dict)
-    prompts = OptionalKey[dict[str, Any]](dict)
+    seconds = OptionalKey[float](int, float)  # The running time.
+    settings = OptionalKey[dict[str, Any]](dict)  # The models and their settings.
+    crew = OptionalKey[dict[str, Any]](dict)  # With its skills' texts.
+    prompts = OptionalKey[dict[str, Any]](
+        dict
+    )  # With `schedule`, the film's edition. Absent, it is 1.
     schedule = OptionalKey[dict[str, Any]](dict)
 
 
@@ -71,12 +77,12 @@ class Wake(Record):
     bundle: tuple[Shared[BundlePart], ...]
     locks: Versions
     inputs: Versions | None = None
-    item = OptionalKey(str)
+    item = OptionalKey(str)  # What a renderer is to draw.
     flags = OptionalKey[list[Any]](list)  # The flags that the director is to rule on together.
-    sampling = OptionalKey[dict[str, Any]](dict)
-    max_tokens = OptionalKey(int)
-    scale = OptionalKey(int)  # The best grade, in a judge's wake.
-    intervened = OptionalKey(bool)
+    sampling = OptionalKey[dict[str, Any]](dict)  # The model settings.
+    max_tokens = OptionalKey(int)  # The bound on the reply.
+    scale = OptionalKey(int)  # The best grade, in a judge's wake. Its `head` names the run.
+    intervened = OptionalKey(bool)  # True if the user changed this call, or had it drawn afresh.
     repeat = OptionalKey(int)  # Which draw this is, from 2 up, of a request that is asked alone.
     request = OptionalKey[dict[str, Any]](dict)  # What an agent's request held beside the bundle.
     digest = OptionalKey(str)  # A hash of that whole request.
@@ -164,13 +170,13 @@ class Ask(Remark):
     question: str
     options: tuple[Option, ...]
     kind = OptionalKey(str)  # "choice" or "cap". A department's own question has none.
-    suggested = OptionalKey(str)
+    suggested = OptionalKey(str)  # The department's own answer.
 
 
 class Answer(Record):
     ask: str
     answer: str
-    label = OptionalKey(str)
+    label = OptionalKey(str)  # The chosen option's.
 
 
 class Guess(Remark):
@@ -222,7 +228,7 @@ class Activity(Record):
 
     kind: ActivityKind
     seconds = OptionalKey[float](int, float)  # How long it took, if the event has no cost.
-    dropped = OptionalKey[list[Any]](list)
+    dropped = OptionalKey[list[Any]](list)  # The sampling settings that the provider didn't get.
     address = OptionalKey(str)  # The server that was asked.
     settings = OptionalKey[dict[str, Any]](dict)  # The model's own, beside the wake's `sampling`.
     fallback = OptionalKey(str)  # How the reply was asked for, if the server refused a schema.
@@ -238,9 +244,9 @@ class Activity(Record):
 class Completion(Activity):
     reply: Json = None
     reused: Cost | None = None
-    text = OptionalKey(str)
-    mended = OptionalKey[list[Any]](list)
-    intervened = OptionalKey(bool)
+    text = OptionalKey(str)  # The model's own text, if its reply was mended,
+    mended = OptionalKey[list[Any]](list)  # and a sentence for each change.
+    intervened = OptionalKey(bool)  # True if the user wrote the reply. It is never reused.
 
 
 class Failure(Activity):
@@ -248,14 +254,14 @@ class Failure(Activity):
     retryable: bool
     item: str | None = None
     reply = OptionalKey[Any](object)  # What the model wrote, if that is why the call failed.
-    retry_after = OptionalKey[float](int, float)
-    interrupted = OptionalKey(bool)
+    retry_after = OptionalKey[float](int, float)  # The seconds to wait before another attempt.
+    interrupted = OptionalKey(bool)  # True if the call was cancelled, or cut off by a crash.
 
 
 class Denial(Remark):
     tool: str
     reason: str
-    budget = OptionalKey[float](int, float)
+    budget = OptionalKey[float](int, float)  # The budget that refused a call.
 
 
 class Line(Record):
