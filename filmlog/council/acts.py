@@ -1,6 +1,7 @@
 """Everything that you can do to a film. Each act is one event, which the council reacts to."""
 
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from filmlog.council.edits import edited
@@ -23,6 +24,15 @@ _WORDING: dict[type[Event], tuple[str, str]] = {
     ev.AssetRendered: ("take", "That take is no longer the accepted one."),
     ev.ActivityFailed: ("failure", "That failure has been dealt with."),
 }
+# The acts that later work could undo. Each is marked, so that the council lets it stand.
+_STANDING = (
+    "artifact.committed",
+    "lock.changed",
+    "flag.resolved",
+    "asset.rejected",
+    "asset.skipped",
+    "parts.waived",
+)
 
 
 class Acts:
@@ -32,7 +42,8 @@ class Acts:
     the `event` column of its table. Each act returns the event that it appended.
     """
 
-    log: Log
+    def __init__(self, log: Log) -> None:
+        self.log = log
 
     def answer(self, ask: str, answer: str) -> Event:
         """Answer an open `ask`. The `answer` is an option's key or label, or else free text."""
@@ -204,7 +215,10 @@ class Acts:
 
     def _append(self, draft: Draft) -> Event:
         with self.log.lock:
-            return self._state.numbered(draft).append_to(self.log)
+            draft = self._state.numbered(draft)
+            if draft.type in _STANDING or draft.payload.get("kind") == "skip":
+                draft = replace(draft, payload=draft.payload | {"stands": True})
+            return draft.append_to(self.log)
 
 
 def answer_draft(ask: ev.AskOpened, answer: str) -> Draft:

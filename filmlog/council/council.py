@@ -7,7 +7,6 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from filmlog import __version__
 from filmlog.calls.budget import OtherRuns, checked_budget
 from filmlog.calls.path import CallPath
 from filmlog.calls.players.identity import Identity
@@ -23,13 +22,19 @@ from filmlog.council.config.crew import Crew, crew as read_crew
 from filmlog.council.config.settings import Settings
 from filmlog.council.follow import ActsNotFollowed, Follower
 from filmlog.council.interventions import intervention
-from filmlog.council.opening import check_edition, edition_and_length
+from filmlog.council.opening import (
+    Given,
+    check_edition,
+    check_is_a_film,
+    edition_and_length,
+    open_film,
+)
 from filmlog.council.schedule.batch import tracker_of
 from filmlog.council.schedule.next_step import next_step
 from filmlog.council.schedule.reactions import settings_note
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.council.sources import check_sources, sources_note
-from filmlog.council.status import Status, missed_note, status_of
+from filmlog.council.status import Status, council_status, missed_note
 from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.log import USER, Event, Log, StrPath
 from filmlog.log.events import ActivityFailed, DeptWoke
@@ -63,7 +68,8 @@ class Council(Acts):
         progress: Whether to show who is at work.
         concurrency: The most calls at once. By default it is 4 for a hosted model, and 1 for a
             `base_url`, which is often a single machine. The film doesn't depend on it.
-        edition: The prompts and schedule to open a film with: 1, 2 or 3. A film keeps its own.
+        edition: The prompts and schedule to open a film with: 1 to 4. A film keeps its own.
+            The default is 4, for a capable model. A small one does better on 3.
 
     >>> council = fl.Council(fl.create(), "rehearsal")
     >>> _ = council.open("a 10-second clip of high fashion in the slums of India")
@@ -100,15 +106,17 @@ class Council(Acts):
         self._goes_alone = reuse is not None and not self._reuse  # It was told to reuse nothing.
         if follow is not None:
             checked_logs([follow])
-        self.round_cap = round_cap
-        self._budget = {} if budget_usd is None else {"budget_usd": checked_budget(budget_usd)}
+        check_is_a_film(log)
+        self._limits = _given(round_cap=round_cap)
+        if budget_usd is not None:
+            self._limits["budget_usd"] = checked_budget(budget_usd)
         self.progress = progress
         self.concurrency = concurrency
         self._check_concurrency()
         self._crew = None if crew is None else read_crew(crew)
         self._work_on(log, follow)
         self.edition = edition
-        check_edition(edition, self._state)
+        check_edition(edition, self._state, self._crew)
 
         logged = self._state.settings
         if price_as is None and (model is None or name_of(model) == logged.model):
@@ -126,7 +134,17 @@ class Council(Acts):
 
     @budget_usd.setter
     def budget_usd(self, usd: float | None) -> None:
-        self._budget = {"budget_usd": checked_budget(usd)}
+        self._set_limit("budget_usd", checked_budget(usd))
+
+    @property
+    def round_cap(self) -> int:
+        """The most rounds that a gate may take."""
+        return self.settings.round_cap
+
+    @round_cap.setter
+    def round_cap(self, rounds: int | None) -> None:
+        if rounds is not None:
+            self._set_limit("round_cap", rounds)
 
     @property
     def crew(self) -> Crew:
@@ -150,33 +168,26 @@ class Council(Acts):
     @property
     def status(self) -> Status:
         with self.log.lock:  # A run in another thread may be adding to the log.
-            return status_of(self.log, self.settings, self.cast, self._missed_acts())
+            return council_status(self.log, self.settings, self.cast, self._missed_acts())
 
-    def open(self, brief: str, seconds: float | None = None) -> Status:
+    def open(self, brief: str, seconds: float | None = None, given: Given | None = None) -> Status:
         """Start the film, by opening its first gate.
 
         Args:
             brief: What film you want, in a sentence or two.
             seconds: Its running time. By default it is the one that the brief opens with, as in
                 "a 30-second ad". Failing that, the director proposes one, as a guess.
+            given: Your own work to start from, as `{"script": [{"action": "…"}, …]}`. It changes
+                only by a ruling, or by you. Whatever comes before it is worked out from it.
         """
+        check_is_a_film(self.log)
         if self._state.film.gate:
             raise FilmlogError("This log has its brief. Go on with run(), or start another log.")
         if not isinstance(brief, str) or not (brief := brief.strip()):
             raise FilmlogError("A brief can't be empty. Say what film you want, in a sentence.")
         self._check_rehearsal(brief)
-        settings = self.settings.model_dump()
-        gate = self.crew.gates[0]
-        payload = {
-            "brief": brief,
-            "needs": gate.needs,
-            "round_cap": settings.pop("round_cap"),
-            "settings": settings,
-            "crew": self.crew.plain(),
-            "filmlog": __version__,
-            **edition_and_length(brief, seconds, self.edition, self._reuse),
-        }
-        self.log.append("gate.opened", actor=USER, payload=payload, gate=gate.name, round=1)
+        edition, seconds = edition_and_length(brief, seconds, self.edition, self._reuse)
+        open_film(self.log, brief, seconds, self.settings, self.crew, edition, given)
         return self.status
 
     def step(self) -> Status:
@@ -264,7 +275,7 @@ class Council(Acts):
         other = copy(self)
         other._reuse = [self.log, *self._reuse]
         if self.budget_usd is not None:  # The log may have got it after the point of the fork.
-            other.budget_usd = self.budget_usd
+            other._limits = self._limits | {"budget_usd": self.budget_usd}
         other._work_on(log, follow)
         return other
 
@@ -277,11 +288,21 @@ class Council(Acts):
         self.log, self._followed = log, follow
         self.other_runs = OtherRuns()
         self._warned: set[str] = set()
-        kept = frozenset(_given(crew=self._crew, round_cap=self.round_cap))
+        kept = frozenset(_given(crew=self._crew, round_cap=self._limits.get("round_cap")))
         self._follower = None if follow is None else Follower(log, follow, kept)
 
     def _changes(self) -> dict[str, Any]:
-        return self._given_settings | _given(round_cap=self.round_cap) | self._budget
+        return self._given_settings | self._limits
+
+    def _set_limit(self, name: str, value: float | None) -> None:
+        """The log is told at once, so that a restart keeps the new limit."""
+        with self.log.lock:
+            state = self._state
+            settings = state.settings.changed({name: value})
+            self._limits = self._limits | {name: value}
+            is_open = state.film.gate and state.has_crew and not self.log.read_only
+            if is_open and (note := settings_note(state, settings, None)):
+                note.append_to(self.log)
 
     def _missed_acts(self) -> list[Event]:
         return self._follower.missed() if self._follower else []

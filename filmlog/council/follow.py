@@ -100,7 +100,10 @@ class Follower:
                 before is None or self._id_in_fork(before.id) or (is_wrapped and can_be_done_late)
             )
             if is_time and (draft := self._repeated(state, act)):
-                return self._propose(id, state.numbered(draft))
+                draft = state.numbered(draft)
+                if ev.stands(act):
+                    draft = replace(draft, payload=draft.payload | {"stands": True})
+                return self._propose(id, draft)
         ask = state.film.asks.get(step.event or "") if isinstance(step, Stop) else None
         if ask and (answer := answer_in(self._parent, ask)):
             return self._propose(answer.id, answer_draft(ask, answer.payload.answer))

@@ -46,7 +46,7 @@ class Status:
         return status_html(self)
 
 
-def status_of(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> Status:
+def council_status(log: Log, settings: Settings, cast: Cast, missed: list[Event]) -> Status:
     """`missed` are the acts that the council was to repeat from another log, and hasn't yet."""
     tracker = tracker_of(log)
     film = tracker.state.film

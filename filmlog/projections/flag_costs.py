@@ -14,19 +14,39 @@ from filmlog.projections.repricing import PriceAs
 from filmlog.projections.spend import Spend
 from filmlog.projections.state import flags_closed_by
 
+_MOVED_ON = "has changed since the critic read it, or is about to."  # From edition 3's prompts.
+
 
 @dataclass
 class FlagHistory:
     """A flag, what became of it, and its share of each call that it led to."""
 
     flag: ev.FlagRaised
-    ruling: str | None = None
+    ruling: ev.RulingIssued | None = None
     outcome: str = "open"
     shares: dict[str, float] = field(default_factory=dict)  # By the id of the call's event.
 
+    @property
+    def decision(self) -> str | None:
+        return self.ruling.payload.decision if self.ruling else None
+
+    @property
+    def was_rejected(self) -> bool:
+        """Whether the director heard it and said no. Edition 3 overrules some with no call."""
+        ruling = self.ruling
+        was_heard = ruling and (ruling.payload.calls or ruling.caused_by != self.flag.id)
+        return self.decision == "overrule" and bool(was_heard or (ruling and ruling.actor.model))
+
+    @property
+    def was_overtaken(self) -> bool:
+        """Whether another's fix, or the user's, changed its part before the director heard it."""
+        if self.ruling:
+            return not self.was_rejected and self.ruling.payload.reason.endswith(_MOVED_ON)
+        return self.flag.actor.role == "critic" and self.outcome == "revised"
+
 
 def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
-    """Each flag's history, by id. Flags that share a revision split its cost equally."""
+    """Each flag's history, by id. Flags that share a call split its cost equally."""
     flags: dict[str, FlagHistory] = {}
     # By an event's id: the flags that pay for the calls which that event causes.
     flags_to_charge: dict[str | None, tuple[str, ...]] = {}
@@ -39,12 +59,14 @@ def flag_histories(log: Log, costs: Costs) -> dict[str, FlagHistory]:
             if flags[id].outcome == "open":
                 flags[id].outcome = how
         if isinstance(event, ev.RulingIssued):
-            flags[event.payload.flag].ruling = event.payload.decision
+            flags[event.payload.flag].ruling = event
         if isinstance(event, ev.FlagRaised):
             flags[event.id] = FlagHistory(event)
             flags_to_charge[event.id] = (event.id,)
         elif isinstance(event, ev.RevisionRequested):
             flags_to_charge[event.id] = event.payload.flags
+        elif isinstance(event, ev.DeptWoke) and event.payload.flags:
+            flags_to_charge[event.id] = tuple(id for id in event.payload.flags if id in flags)
         elif charged and event.type not in FRESH_STARTS:
             flags_to_charge[event.id] = charged
     return flags
@@ -87,7 +109,7 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
         target=(TEXT, lambda it: it.flag.target),
         part=(TEXT, lambda it: it.flag.payload.part),
         reason=(TEXT, lambda it: it.flag.payload.reason),
-        ruling=(TEXT, lambda it: it.ruling),
+        ruling=(TEXT, lambda it: it.decision),
         outcome=(TEXT, lambda it: it.outcome),
         calls=(INT, lambda it: len(it.shares)),
         follow_up_usd=(FLOAT, lambda it: spends[it.flag.id].usd_or_zero),
@@ -145,8 +167,8 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
         map(critic, dict.fromkeys(event.actor.department for event in events.values())),
         department=(TEXT, lambda it: it.department),
         flags=(INT, lambda it: len(it.flags)),
-        upheld=(INT, lambda it: sum(flag.ruling == "uphold" for flag in it.flags)),
-        overruled=(INT, lambda it: sum(flag.ruling == "overrule" for flag in it.flags)),
+        upheld=(INT, lambda it: sum(flag.decision == "uphold" for flag in it.flags)),
+        overruled=(INT, lambda it: sum(flag.was_rejected for flag in it.flags)),
         fixed=(INT, lambda it: it.fixed),
         review_usd=(FLOAT, lambda it: it.reviews.usd_or_zero),
         follow_up_usd=(FLOAT, lambda it: it.follow_up.usd_or_zero),
@@ -155,4 +177,5 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
         scripted_calls=(INT, lambda it: it.spend.scripted_calls),
         review_tokens=(INT, lambda it: it.reviews.tokens),
         follow_up_tokens=(INT, lambda it: it.follow_up.tokens),
+        overtaken=(INT, lambda it: sum(flag.was_overtaken for flag in it.flags)),
     )

@@ -116,9 +116,11 @@ def closings(log):
 
 
 def rewrite(action="She bites the thread.", part="beat-2"):
-    """A critic that would replace a whole beat. `flag` is a reply for editions 1 and 2."""
+    """A critic that would replace a whole beat. Only on edition 3 can it give the words."""
 
     def reply(wake):
+        if "wrong_words" not in wake.payload.given("reply_schema"):
+            return flag(part)
         lines = dict(line.split(": ", 1) for line in wake.payload.given("script").splitlines())
         return correction(lines[part], action, part)
 
@@ -133,6 +135,11 @@ def correction(wrong, right, part="beat-2"):
 def flag(part, severity="revise"):
     said = {"part": part, "reason": "It drags.", "suggested": "Trim it.", "severity": severity}
     return {"flags": [said]}
+
+
+def ruling(decision="uphold", flags=(1,), instruction="Cut it short.", keep=""):
+    said = {"flags": list(flags), "defence": "It is fine.", "reason": "So it must be."}
+    return said | {"decision": decision, "instruction": instruction, "keep": keep}
 
 
 def request(tool, text, detail="", **where):

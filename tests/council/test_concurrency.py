@@ -15,6 +15,7 @@ from tests.council.support import (
     finish,
     of_type,
     rewrite,
+    ruling,
     start,
     swatch,
     wakes,
@@ -22,6 +23,8 @@ from tests.council.support import (
 
 
 def for_the_critic(wake):
+    if wake.payload.flags:
+        return {"rulings": [ruling(flags=range(1, len(wake.payload.flags) + 1))]}
     return {"better": "A" if wake.payload.task.endswith("swapped") else "B"}
 
 
@@ -44,18 +47,19 @@ class Jittery(Puppet):
         return outcome
 
 
-@pytest.fixture(scope="module")
-def serial():
-    return film(Jittery(), concurrency=1, round_cap=2).log
+@pytest.fixture(scope="module", params=[3, 4])
+def serial(request):
+    return film(Jittery(), concurrency=1, round_cap=2, edition=request.param).log
 
 
 def arrivals(log):
     return wakes(log[e.caused_by] for e in of_type(log, "activity.completed"))
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_film_is_the_same_in_any_order_of_arrival_and_from_any_event(serial, seed):
-    log = film(Jittery(seed), concurrency=8, round_cap=2).log
+    edition = serial[0].payload.prompts["edition"]
+    log = film(Jittery(seed), concurrency=8, round_cap=2, edition=edition).log
     assert arrivals(log) != arrivals(serial)
     assert (fl.compare(serial, log).same, fl.replay(log)) == (True, None)
     for n in random.Random(seed).sample(range(1, len(log)), 6):

@@ -1,10 +1,14 @@
 """A critic quotes the wrong words and gives the right ones, and the council finds their part."""
 
+from functools import partial
+
 import pytest
 
-from tests.council.support import correction, film, of_type
+from tests.council import support
+from tests.council.support import correction, of_type
 from tests.council.test_supervisor import crew_of
 
+film = partial(support.film, edition=3)
 BEATS = [
     {"action": "Mina's red kite snags in an oak."},
     {"action": "Mina climbs the tall oak."},

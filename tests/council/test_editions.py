@@ -12,7 +12,7 @@ from tests.council.support import Puppet, film, of_type, reaction, start, wakes
 from tests.council.test_supervisor import crew_of, seconds
 
 # The hash of all that a puppet's film was sent, as the release that made each edition sent it.
-SENT = {1: "4c1bf373c76afc4d", 2: "872df9a8ff6d2323"}
+SENT = {1: "4c1bf373c76afc4d", 2: "872df9a8ff6d2323", 3: "0352141a276030df"}
 
 
 @pytest.mark.parametrize("edition", SENT)
@@ -24,12 +24,12 @@ def test_a_released_edition_sends_what_it_always_sent(edition):
 
 def test_a_new_film_records_its_edition_and_the_filmlog_that_opened_it():
     opening = start().log[0].payload
-    assert (opening.prompts["edition"], opening.filmlog) == (3, fl.__version__)
+    assert (opening.prompts["edition"], opening.filmlog) == (4, fl.__version__)
 
 
-@pytest.mark.parametrize("edition", [0, 4, "2", True, 2.5])
+@pytest.mark.parametrize("edition", [0, 5, "2", True, 2.5])
 def test_an_edition_that_does_not_exist_is_refused(edition):
-    with pytest.raises(fl.FilmlogError, match="Give one from 1 to 3"):
+    with pytest.raises(fl.FilmlogError, match="Give one from 1 to 4"):
         fl.Council(fl.create(), edition=edition)
 
 

@@ -93,7 +93,7 @@ def test_another_answer_pays_only_for_what_it_touches():
     def crew():
         return Puppet().say("edit", "write", "cut", request("ask", "Fast?", "Yes.", part=""))
 
-    parent = film(crew()).log
+    parent = film(crew(), edition=3).log  # On edition 4 the critics are shown the answer too.
     answer = of_type(parent, "ask.answered")[1]
     council = again(parent, answer.id, reuse=parent)
     council.answer(answer.payload.ask, "No.")

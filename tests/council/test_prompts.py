@@ -20,13 +20,19 @@ def values_in(schema):
         yield from values_in(inner)
 
 
-def test_a_model_is_shown_every_key_and_choice_and_is_bounded_by_tokens_alone():
-    for wake in model_wakes(film().log):
+@pytest.mark.parametrize("edition", [3, 4])
+def test_a_model_is_shown_every_key_and_choice_and_is_bounded_by_tokens_alone(edition):
+    for wake in model_wakes(film(edition=edition).log):
         shown = "".join(prompt(wake))
         for value in values_in(json.loads(wake.payload.given("reply_schema"))):
             assert all(f'"{key}"' in shown for key in value.get("properties", ()))
             is_a_requests_part = value.get("enum", [""])[0] == "none"
-            assert is_a_requests_part or all(str(it) in shown for it in value.get("enum", ()))
+            choices = value.get("enum", ())
+            if edition == 4 and "guess" in choices:  # The task lists only the role's own tools.
+                choices = ["one of your tools", "`offer`"]
+            elif edition == 4 and 6.5 in choices:
+                choices = ["up to 30, to half a second"]
+            assert is_a_requests_part or all(str(choice) in shown for choice in choices)
             assert "maxLength" not in value
             assert "" not in value.get("enum", ())
         assert "words" in wake.payload.given("reply shape")
@@ -59,7 +65,7 @@ def test_a_critic_is_shown_what_its_department_reads():
     crew = crew.model_copy(update={"departments": crew.departments | {"design": design}})
     stored = [fl.example("the-fitting")[:1]]
     for reuse, expected in (([], ["script", "look", "cut", "shot_list"]), (stored, ["shot_list"])):
-        log = film(crew=crew, reuse=reuse).log
+        log = film(crew=crew, reuse=reuse, edition=None if reuse else 3).log
         review = next(
             e for e in model_wakes(log) if e.actor.skill == "design@v1" and e.actor.role == "critic"
         )

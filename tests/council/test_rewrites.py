@@ -1,24 +1,27 @@
 """Edition 3's argument: a critic rewrites a part, and the director chooses between two versions."""
 
+from functools import partial
+
 import pytest
 
 import filmlog as fl
+from tests.council import support
 from tests.council.support import (
     DOWN,
     Puppet,
     closings,
     correction,
-    film,
     finish,
     of_type,
     parts,
     reaction,
     rewrite,
-    start,
     wakes,
 )
 from tests.council.test_supervisor import crew_of, shot
 
+film = partial(support.film, edition=3)
+start = partial(support.start, edition=3)
 NEW = "She bites the thread."
 
 
@@ -182,9 +185,10 @@ def test_a_revision_can_reorder_and_its_drop_wins(said, edition, expected):
     assert list(parts(council.log, "script")) == [f"beat-{n}" for n in expected]
 
 
+@pytest.mark.parametrize("edition", [3, 4])
 @pytest.mark.parametrize("treatment", "ABC")
-def test_the_rehearsal_plays_each_treatment_to_a_film_that_passes_its_checks(treatment):
-    council = start("rehearsal")
+def test_the_rehearsal_plays_each_treatment_to_a_film_that_passes_its_checks(treatment, edition):
+    council = start("rehearsal", edition=edition)
     council.answer(council.run().event, treatment)
     reaction(council)
     assert "uphold" in dict(rulings(council.log))

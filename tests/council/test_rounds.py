@@ -127,8 +127,9 @@ def test_a_cap_raised_midway_holds_from_there_on():
 def test_past_the_gates_limit_a_question_becomes_a_guess():
     puppet = Puppet()
     for who, task, target in [("director", "lock", None), ("story", "write", "script")]:
-        two = request("ask", "Day or night?", "Day.", **({"part": ""} if target else {}))
-        puppet.say(who, task, target, {"requests": two["requests"] * 2})
+        where = {"part": ""} if target else {}
+        two = [request("ask", f"{when} {who}?", "Day.", **where) for when in ("When", "How late")]
+        puppet.say(who, task, target, {"requests": [ask["requests"][0] for ask in two]})
     puppet.say("design", "write", "look", request("ask", "Silk?", "Yes.", part=""))
     log = film(puppet).log
     asked = [e.gate for e in of_type(log, "ask.opened") if not e.payload.options]
@@ -216,7 +217,7 @@ def test_a_department_reads_the_dailies_once_in_its_first_bundle_of_the_next_gat
         first, *rest = (
             e.payload.given("dailies") for e in planning if e.actor.department == department
         )
-        assert "Script v1" in first
+        assert "Script, version 1" in first
         assert not any(rest)
 
 
@@ -227,7 +228,7 @@ def test_rendering_a_take_does_not_cost_camera_its_reading_of_the_dailies():
             council.answer(status.event, "A")
     council.edit("look", {"look-1": {"description": "Red."}})
     revising = (e for e in of_type(reaction(council), "dept.woke") if e.target == "shot_list")
-    assert "Shot list v1" in next(revising).payload.given("dailies")
+    assert "Shot list, version 1" in next(revising).payload.given("dailies")
 
 
 def test_the_dailies_stand_without_a_lead_when_that_call_fails():

@@ -65,7 +65,7 @@ def test_a_new_film_offered_a_stored_ones_replies_takes_its_prompts():
 
 
 def test_a_film_keeps_the_prompts_that_it_was_opened_with(monkeypatch):
-    lines = LATEST.prompts.lines | {"locked": "Set $locks"}
+    lines = LATEST.prompts.lines | {"lock_version": "Set $name v$version"}
     other = LATEST.model_copy(
         update={"prompts": LATEST.prompts.model_copy(update={"lines": lines})}
     )

@@ -92,9 +92,13 @@ def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
         "artifact": wake.target,
         "version": (wake.payload.inputs or {}).get(wake.target or ""),
         "gate": wake.gate,
+        "edition": ((state.brief and state.brief.payload.prompts) or {}).get("edition"),
     }
     if wake.payload.given("versions"):
         yield {"says": _choice(wake, log, facts)}
+        return
+    if wake.payload.flags:
+        yield {"says": {"rulings": list(_rulings(wake.payload.flags, log, facts))}}
         return
     yield from _entries(facts, "".join(map(wake.payload.given, ("notes", "flag", "digest"))))
     if kind == "relock":
@@ -108,6 +112,14 @@ def _entries(facts: dict[str, Any], occasion: str) -> Iterator[dict[str, Any]]:
         fits = all(entry.get(k, fact) == fact for k, fact in facts.items())
         if fits and entry.get("when", "") in occasion:
             yield entry
+
+
+def _rulings(flags: list[str], log: Log, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The script's ruling on each flag. Unless it gives an instruction, the critic's fix stands."""
+    for number, id in enumerate(flags, 1):
+        fix = log.typed(id, FlagRaised).payload.suggested or ""
+        ruling = next((entry["says"] for entry in _entries(facts, fix)), _UNPREPARED["rule"])
+        yield {"flags": [number], "defence": "", "instruction": fix, "keep": ""} | ruling
 
 
 def _choice(wake: DeptWoke, log: Log, facts: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
-from filmlog.council.config.edition import LATEST
+from filmlog.council.config.edition import LATEST, Prompts
 from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.log import YOU, StrPath
 from filmlog.log.disk import checked_path
@@ -171,6 +171,11 @@ class Crew(_Table):
             visit(name)
         return list(order)
 
+    def made_from(self, artifact: str) -> set[str]:
+        """All that an artifact reads, directly or through others."""
+        reads = self.artifacts[artifact].reads
+        return set(reads).union(*map(self.made_from, reads))
+
     def needed_by(self, gate: str | None) -> list[str]:
         """The artifacts of this gate and the ones before it."""
         names: list[str] = []
@@ -258,16 +263,21 @@ def validated(data: Any, source: object, folders: Iterable[Path] = ()) -> Crew:
     return crew.model_copy(update={"skills": skills})
 
 
+def check_placeholders(crew: Crew, prompts: Prompts, source: object) -> None:
+    """Refuse a task of the crew's with a placeholder that these prompts wouldn't fill in."""
+    for task, text in crew.tasks.items():
+        words = [] if task in TOOLS else list(prompts.placeholders)
+        if task not in _ARTIFACT_TASKS:
+            words = [word for word in words if word not in _ARTIFACT_WORDS]
+        _among("placeholder", Template(text).get_identifiers(), words, f"{source}: tasks.{task}")
+
+
 def _usable(crew: Crew, source: object, own_checks: Iterable[str] = ()) -> Crew:
     """Refuse a placeholder that wouldn't be filled in, or a check that would never run.
 
     A crew that a log records is taken as it is, so that its film still opens.
     """
-    for task, text in crew.tasks.items():
-        words = [] if task in TOOLS else list(LATEST.prompts.placeholders)
-        if task not in _ARTIFACT_TASKS:
-            words = [word for word in words if word not in _ARTIFACT_WORDS]
-        _among("placeholder", Template(text).get_identifiers(), words, f"{source}: tasks.{task}")
+    check_placeholders(crew, LATEST.prompts, source)  # No edition has one that the latest lacks.
 
     # A default check is passed over if the crew lacks its artifact or, unless the crew's file
     # spells that check out, its field.

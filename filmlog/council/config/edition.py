@@ -42,6 +42,10 @@ class Prompts(BaseModel, frozen=True, extra="forbid"):
             raise FilmlogError(f"This film's prompts have no line {line!r}. Restore the log.")
         return Template(self.lines[line]).safe_substitute(values)
 
+    def asked_by(self, value: object) -> str:
+        """What a lock with this value asks of the work. Empty if the value speaks for itself."""
+        return self.lines.get(f"asks_{value}", "")
+
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
     """`editions/1.toml` explains each key."""
@@ -55,6 +59,16 @@ class Schedule(BaseModel, frozen=True, extra="forbid"):
     compares: bool
     drop_wins: bool
     keeps_late_replies: bool
+    upholds_yours: bool
+    last_word: bool
+    rules_together: bool
+    revises_at_once: bool
+    sees_the_film: bool
+    drops_repeats: bool
+    makes_room: bool
+    any_length: bool
+    fits_safely: bool
+    whole_sentences: bool
 
 
 class Edition(BaseModel, frozen=True):

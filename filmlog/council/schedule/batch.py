@@ -72,7 +72,9 @@ class BatchTracker(Timeline):
     def _follow_batch(self, event: Event) -> None:
         self.is_gathering = False
         by_outcome = {work.outcome.id: work for work in self.batch if work.outcome}
-        answered = by_outcome.get(event.caused_by or "")  # The job whose outcome caused this event.
+        # The job whose outcome led to this event. A ruling may name its flag as its cause.
+        calls = event.payload.calls if isinstance(event, ev.RulingIssued) else None
+        answered = by_outcome.get(str(calls[-1] if calls else event.caused_by))
         match event:
             case ev.DeptWoke():
                 self._wake(event)
@@ -86,9 +88,8 @@ class BatchTracker(Timeline):
                     self.late.append(event)
             case _ if answered and answered.drafts and event.actor.department != YOU:
                 # This is the next of the events that the job's reply leads to.
-                if ev.is_note(event, "idle") and any(
-                    map(self.state.is_from_the_user, answered.requests)
-                ):
+                is_idle = ev.is_note(event, "idle") and not event.payload.get("unused")
+                if is_idle and any(map(self.state.is_from_the_user, answered.requests)):
                     self.left_unchanged.append(answered.wake)
                 del answered.drafts[0]
                 if not answered.drafts:
@@ -101,11 +102,13 @@ class BatchTracker(Timeline):
                 elif note.kind == "skip":
                     self._finish(answered, skip=event)
             case ev.AssetSkipped(payload=skip):
-                self._drop(lambda work: work.wake.payload.item == skip.item)
+                self._drop(lambda work: work.wake.payload.item == skip.item, event)
             case ev.GateClosed():
-                self._drop(lambda work: not self._is_still_wanted(work, event))
-            case ev.PartsWaived(payload=waiver) if self._keeps_late_replies:
-                self._drop(lambda work: _is_waived(work, waiver.parts))
+                self._drop(lambda work: not self._is_still_wanted(work, event), event)
+            case ev.PartsWaived(payload=waiver) if self._keeps_late_replies or ev.stands(event):
+                self._drop(lambda work: _is_waived(work, waiver.parts), event)
+            case ev.FlagResolved():
+                self._drop(lambda work: self.state.is_overtaken(work) and not work.outcome, event)
 
     @property
     def _keeps_late_replies(self) -> bool:
@@ -120,11 +123,13 @@ class BatchTracker(Timeline):
         )
         return not is_an_argument and not work.outcome
 
-    def _drop(self, is_unwanted: Callable[[OpenJob], bool]) -> None:
+    def _drop(self, is_unwanted: Callable[[OpenJob], bool], cause: Event) -> None:
         """Give up on some jobs. One that has its reply is finished all the same."""
         for work in [it for it in self.batch if not it.has_reply and is_unwanted(it)]:
             self.batch.remove(work)
-            if self._keeps_late_replies:
+            if self.state.is_overtaken(work):
+                self.state.finish(work)
+            if self._keeps_late_replies or ev.stands(cause):
                 self._dropped.add(work.wake.id)
 
     def _wake(self, wake: ev.DeptWoke) -> None:

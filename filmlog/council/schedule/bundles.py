@@ -9,19 +9,21 @@ from string import Template
 from typing import Any
 
 from filmlog.council.config.crew import Slot
-from filmlog.council.config.edition import part_line, place, spaced
-from filmlog.council.schedule import dailies, reply_outline, rewrites
+from filmlog.council.config.edition import Prompts, part_line, place, spaced
+from filmlog.council.schedule import dailies, reply_outline, rewrites, said
 from filmlog.council.schedule.check_flags import notes_from_checks
-from filmlog.council.schedule.jobs import Job, changed_inputs, missing_parts
+from filmlog.council.schedule.jobs import Job, changed_inputs, given_after, missing_parts
 from filmlog.council.schedule.reply_schema import (
     ids_to_cover,
     locks_to_set,
     part_range,
     reply_schema,
 )
+from filmlog.council.schedule.revisions import held_parts
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import events as ev
+from filmlog.log.payloads import Lock
 
 Bundle = list[tuple[str, str]]
 
@@ -47,6 +49,8 @@ def wake(state: CouncilState, job: Job) -> Draft:
         )
         if state.settings.sampling:
             call["sampling"] = state.settings.sampling
+        if job.flags:
+            call["flags"] = [flag.id for flag in job.flags]
     read = state.versions(artifacts, locks)
     payload = {
         "task": job.task,
@@ -65,17 +69,23 @@ def _reading(state: CouncilState, job: Job) -> tuple[tuple[str, ...], tuple[str,
     schedule = state.edition.schedule
     spec = state.crew.artifacts.get(target)
     sources = spec.reads if spec and schedule.critics_read_sources else ()
+    so_far = tuple(name for name in state.crew.in_order() if not state.crew.artifacts[name].copies)
     match job.kind:
+        case "review" | "rule" if schedule.sees_the_film:
+            return (*dict.fromkeys([*so_far, target]),), tuple(state.crew.locks)
+        case "time" if state.yours.given:
+            return so_far, ()
         case "lock" | "relock":
-            return department.reads, tuple(state.crew.locks)
+            given = (name for name in so_far if name in state.yours.given)
+            return (*dict.fromkeys([*department.reads, *given]),), tuple(state.crew.locks)
         case "rule":
             return (*sources, target), tuple(state.crew.locks)
         case "review":
             reads = department.reads if schedule.critics_read else ()
             others = (name for name in dict.fromkeys([*sources, *reads]) if name != target)
             return (*others, target), (department.reviews[target],)
-        case "propose" | "write" | "revise":
-            return (*state.crew.artifacts[target].reads, target), state.crew.artifacts[target].locks
+        case "propose" | "write" | "revise" if spec:
+            return (*spec.reads, target, *given_after(state, target)), spec.locks
     return (), ()
 
 
@@ -92,7 +102,7 @@ def _for_a_model(
         "system message": Template(prompts.system_message).safe_substitute(_tasks(state)),
         "skill": state.crew.skills[state.crew.skill(job.department, job.role)],
         "brief": state.brief,
-        "locks": "\n".join(prompts.say("lock", name=it.name, value=it.value) for it in held),
+        "locks": "\n".join(_lock(prompts, lock) for lock in held),
         "task": _task(state, job),
         "reply shape": outline,
     }
@@ -101,12 +111,19 @@ def _for_a_model(
         texts["versions"] = rewrites.versions(state, job.cause)
     elif film.dailies and job.department not in state.briefed:
         texts["dailies"] = dailies.as_text(film.dailies[-1].payload.plain(), prompts)
-    if isinstance(job.cause, ev.FlagRaised):
+    if job.flags:
+        texts["flag"] = "\n".join(
+            prompts.say("numbered_flag", number=number, text=_flag(state, flag))
+            for number, flag in enumerate(job.flags, 1)
+        )
+    elif isinstance(job.cause, ev.FlagRaised):
         texts["flag"] = _flag(state, job.cause)
+    if "said so far" in prompts.order and job.kind != "record":
+        texts["said so far"] = said.so_far(state, leaving_out=job.flags)
     if job.kind in ("write", "revise", "relock"):
         texts["notes"] = "\n".join(_notes(state, job))
     if job.kind == "record":
-        texts["digest"] = dailies.as_text(dailies.sections(state), prompts)
+        texts["digest"] = dailies.digest(state)
 
     bundle: Bundle = []
     for name in prompts.order:
@@ -123,6 +140,11 @@ def _for_a_renderer(state: CouncilState, job: Job) -> Bundle:
     if isinstance(job.cause, ev.AssetRejected):
         shot["note"] = job.cause.payload.reason
     return [("shot", json.dumps(shot, ensure_ascii=False, sort_keys=True))]
+
+
+def _lock(prompts: Prompts, lock: Lock) -> str:
+    line = prompts.say("lock", name=lock.name, value=lock.value)
+    return ". ".join(filter(None, [line, prompts.asked_by(lock.value)]))
 
 
 def _artifact(state: CouncilState, name: str, job: Job) -> str:
@@ -147,6 +169,9 @@ def _flag(state: CouncilState, event: ev.FlagRaised) -> str:
 def _notes(state: CouncilState, job: Job) -> Iterator[str]:
     for request in state.requests_for(job.target):
         yield request.payload.instruction
+    if job.target and job.kind == "write" and (given := given_after(state, job.target)):
+        names = " and the ".join(map(spaced, given))
+        yield state.prompts.say("work_out", given=names, artifact=spaced(job.target))
     if job.target and job.kind == "revise":
         changed = changed_inputs(state, job.target)
         for name in (*changed.artifacts, *changed.locks):
@@ -154,6 +179,9 @@ def _notes(state: CouncilState, job: Job) -> Iterator[str]:
         for part in missing_parts(state, job.target):
             yield state.prompts.say("missing_part", part=part)
         yield from notes_from_checks(state, job.target)
+        held = held_parts(state, job.target, state.requests_for(job.target))
+        if held and "yours" in state.prompts.lines:
+            yield state.prompts.say("yours", ids=", ".join(held))
 
 
 def _tasks(state: CouncilState) -> dict[str, str]:
@@ -171,10 +199,10 @@ def _task(state: CouncilState, job: Job) -> str:
         "lock": department.reviews.get(job.target or "", ""),
         "tools": "; ".join(tasks[tool] for tool in tools) or state.prompts.say("no_tools"),
         "tool_names": ", ".join(tools) or state.prompts.say("no_tools"),
-        "fields": _described(locks_to_set(state, job)),
+        "fields": _described(state.prompts, locks_to_set(state, job)),
     }
     if job.target and (spec := crew.artifacts.get(job.target)):
-        words |= {"part": spec.part, "fields": _described(spec.fields)}
+        words |= {"part": spec.part, "fields": _described(state.prompts, spec.fields)}
         if job.kind == "propose":
             words["count"] = str(spec.options)
         else:
@@ -219,7 +247,11 @@ def _rules(state: CouncilState, artifact: str) -> Iterator[str]:
         yield state.prompts.say("rule_coverage", part=part, ids=", ".join(ids))
 
 
-def _described(slots: dict[str, Slot]) -> str:
+def _described(prompts: Prompts, slots: dict[str, Slot]) -> str:
+    def about(slot: Slot) -> str:
+        asked = (f"`{one}`: {asks}" for one in slot.one_of if (asks := prompts.asked_by(one)))
+        return ". ".join(filter(None, [slot.about, " ".join(asked)]))
+
     return ", ".join(
-        f"`{name}` ({it.about})" if it.about else f"`{name}`" for name, it in slots.items()
+        f"`{name}` ({about(slot)})" if about(slot) else f"`{name}`" for name, slot in slots.items()
     )

@@ -37,7 +37,7 @@ def notes_from_checks(state: CouncilState, artifact: str) -> Iterator[str]:
     for key, result in failing_now(state).items():
         flag = state.check_flags.get(key)
         is_open_note = flag and flag.payload.severity == "note" and flag.id in state.film.flags
-        if key.artifact == artifact and is_open_note and artifact not in state.ordered_by_user:
+        if key.artifact == artifact and is_open_note and artifact not in state.yours.ordered:
             yield reason_for(state, result)
 
 
@@ -61,6 +61,8 @@ def react_to_checks(state: CouncilState) -> Iterator[Draft]:
             # A coverage result names a part of another artifact, such as the beat with no shot.
             part = None if result.check == "coverage" else result.part
             severity = state.edition.schedule.faults[str(result.fault)]
+            if result.artifact in state.yours.given or state.yours.wrote(commit, part):
+                severity = "note"  # No check may have the user's own words changed.
             raised = {"severity": severity, "reason": reason_for(state, result), "part": part}
             raised |= {"check": result.check, "checked": result.part}
             yield Draft("flag.raised", producer, commit.id, raised, result.artifact)
@@ -68,7 +70,8 @@ def react_to_checks(state: CouncilState) -> Iterator[Draft]:
     # Mend what arithmetic can. A flag from an earlier gate stays open, but is left alone.
     faults = [(flag, failing[key]) for key, flag in flags.items() if flag.id in state.contested]
     for flag, result in faults:
-        if fitted := _fitted(state, flag, result):
+        fitted = _fitted(state, flag, result)
+        if fitted and not (state.edition.schedule.fits_safely and _breaks_a_check(state, fitted)):
             yield fitted
 
     # Ask each artifact's owner to mend the rest.
@@ -93,6 +96,12 @@ def reason_for(state: CouncilState, result: Result) -> str:
         noun=state.crew.artifacts[result.artifact].part,
         **result.facts,
     )
+
+
+def _breaks_a_check(state: CouncilState, commit: Draft) -> bool:
+    parts = tuple(map(Part.model_validate, commit.payload["parts"]))
+    after = failures(state, parts_of(state.film) | {str(commit.target): parts})
+    return bool(after.keys() - failing_now(state).keys())
 
 
 def _fitted(state: CouncilState, flag: ev.FlagRaised, result: Result) -> Draft | None:
@@ -137,7 +146,7 @@ def _retimed(state: CouncilState, artifact: str, lengths: list[float]) -> tuple[
     free = {
         part.id: length
         for part, length in zip(parts, lengths, strict=True)
-        if state.timed_by_user.get((artifact, part.id)) != seconds_of(part)
+        if state.yours.seconds.get((artifact, part.id)) != seconds_of(part)
     }
     kept = sum(seconds_of(part) for part in parts if part.id not in free)
     tenths = _scaled(list(free.values()), round((goal - kept) * 10))

@@ -20,6 +20,7 @@ class Job:
     cause: Event  # The event that made the job necessary.
     subject: str = ""  # Which one of its kind it is, as in "on flag 3" or "shot-2, take 1".
     item: str | None = None  # The render sheet's item, for a take.
+    flags: tuple[ev.FlagRaised, ...] = ()  # The flags to rule on, if they are ruled on together.
 
     @property
     def task(self) -> str:
@@ -39,7 +40,8 @@ def owed(state: CouncilState) -> Iterator[Job]:
             yield Job(state.crew.who("director"), "director", "time", None, gate.opened)
         yield from _making(state, artifacts, gate.opened)
         yield from _reviewing(state, artifacts)
-        yield from _ruling(state)
+        together = state.edition.schedule.rules_together
+        yield from _ruling_together(state) if together else _ruling(state)
         if RENDER_SHEET in artifacts:
             yield from _rendering(state)
 
@@ -70,15 +72,20 @@ def next_in_batch(state: CouncilState, batch: list[ev.DeptWoke]) -> Job | None:
 
 def _inputs(state: CouncilState, artifact: str | None) -> set[str | None]:
     """An artifact, and all that it reads, directly or through others."""
-    reads = state.crew.artifacts[str(artifact)].reads
-    return {artifact}.union(*(_inputs(state, name) for name in reads))
+    return {artifact, *state.crew.made_from(str(artifact))}
+
+
+def given_after(state: CouncilState, artifact: str) -> list[str]:
+    """The user's own artifacts that would have been made from this one."""
+    given = (name for name in state.crew.in_order() if name in state.yours.given)
+    return [name for name in given if artifact in state.crew.made_from(name)]
 
 
 def changed_inputs(state: CouncilState, artifact: str) -> Inputs:
     """The artifacts and locks that have changed since an artifact was last made."""
     spec = state.crew.artifacts[artifact]
     was = state.made_from.get(artifact, Inputs({}, {}))
-    if spec.options:  # What the user chose never goes stale.
+    if spec.options or artifact in state.yours.given:  # What the user chose never goes stale.
         return Inputs({}, {})
     now = state.versions(spec.reads, spec.locks)
     return Inputs(
@@ -100,6 +107,15 @@ def _newest(state: CouncilState, of: Inputs, default: Event) -> Event:
     return max(events, key=lambda event: state.position[event.id], default=default)
 
 
+def why_not_written(state: CouncilState, artifact: str) -> Event | None:
+    """The skip or waiver of an artifact, or of the shots that it would be cut from."""
+    for cut, _, source in state.crew.checks.cuts():
+        act = state.given_up.get(source)
+        if cut == artifact and source not in state.film.artifacts and ev.stands(act):
+            return act
+    return state.given_up.get(artifact)
+
+
 def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterator[Job]:
     crew = state.crew
     film = state.film
@@ -118,13 +134,13 @@ def _making(state: CouncilState, artifacts: list[str], opened: Event) -> Iterato
         changes = changed_inputs(state, name)
         is_stale = bool(changes.artifacts or changes.locks)
         cause = _newest(state, changes, opened)
-        if not is_written and name in state.given_up:
+        if not is_written and why_not_written(state, name):
             continue
         if spec.copies:
             if spec.copies in film.artifacts and (is_stale or not is_written):
                 cause = film.artifacts[spec.copies] if spec.copies in changes.artifacts else cause
                 yield Job(owner, "producer", "copy", name, cause)
-        elif not is_written and spec.options:
+        elif not is_written and spec.options and not given_after(state, name):
             if name not in state.made_from:
                 yield Job(owner, "maker", "propose", name, opened)
         elif not is_written:
@@ -143,9 +159,9 @@ def _reviewing(state: CouncilState, artifacts: list[str]) -> Iterator[Job]:
 
 
 def _was_the_last_word(state: CouncilState, commit: ev.ArtifactCommitted) -> bool:
-    """A version that wins in a gate's last round isn't argued over again in the next gate."""
+    """A version from a gate's last round isn't argued over again in the next gate."""
     gate = state.film.gates.get(commit.gate)
-    if not (state.edition.schedule.compares and gate and gate.closed):
+    if not (state.edition.schedule.last_word and gate and gate.closed):
         return False
     came_before = state.position[commit.id] < state.position[gate.closed.id]
     return gate.reason == "round_cap" and came_before
@@ -157,6 +173,15 @@ def undecided(state: CouncilState) -> Iterator[ev.FlagRaised]:
         is_decided = flag.id in state.film.rulings or flag.id in state.ruled_on
         if not is_decided and not state.is_from_a_check(flag.id):
             yield flag
+
+
+def _ruling_together(state: CouncilState) -> Iterator[Job]:
+    director, waiting = state.crew.who("director"), list(undecided(state))
+    for target in dict.fromkeys(flag.target for flag in waiting):
+        flags = tuple(flag for flag in waiting if flag.target == target)
+        numbers = ", ".join(str(state.flag_numbers[flag.id]) for flag in flags)
+        subject = f"on flag {numbers}" if len(flags) == 1 else f"on flags {numbers}"
+        yield Job(director, "director", "rule", target, flags[0], subject, flags=flags)
 
 
 def _ruling(state: CouncilState) -> Iterator[Job]:

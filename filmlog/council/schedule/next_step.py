@@ -10,6 +10,7 @@ from filmlog.council.schedule.bundles import wake
 from filmlog.council.schedule.jobs import Job, next_in_batch, owed
 from filmlog.council.schedule.reactions import copied, reactions
 from filmlog.council.schedule.records import OpenJob
+from filmlog.council.schedule.replies import CAME_LATE
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Calls, Draft, Step, Stop
 from filmlog.log import Event, events as ev
@@ -25,7 +26,7 @@ def next_step(tracker: BatchTracker) -> Step:
     step: Step
     if tracker.late:
         reply = tracker.late[0]
-        note = {"kind": "idle", "text": "This reply came after you had moved on, and wasn't used."}
+        note = {"kind": "idle", "text": CAME_LATE}
         step = Draft("note.recorded", reply.actor.plain(), reply.id, note, reply.target)
     elif tracker.batch:
         step = next(_in_a_batch(tracker))

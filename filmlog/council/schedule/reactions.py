@@ -6,8 +6,10 @@ from filmlog.council.config.crew import Crew
 from filmlog.council.config.edition import part_line, spaced
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.check_flags import react_to_checks
-from filmlog.council.schedule.jobs import Job, undecided
+from filmlog.council.schedule.jobs import Job, undecided, why_not_written
+from filmlog.council.schedule.revisions import with_your_words
 from filmlog.council.schedule.rewrites import settlements
+from filmlog.council.schedule.rulings import closed_by_your_edits, instruction_for, upheld_as_yours
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import USER, Event, events as ev
@@ -18,7 +20,8 @@ def reactions(state: CouncilState) -> Iterator[Draft]:
     for event in state.inbox.values():
         if reaction := _react(state, event):
             yield reaction
-    yield from settlements(state)
+    yield from closed_by_your_edits(state)
+    yield from settlements(state) if state.edition.schedule.compares else upheld_as_yours(state)
     yield from react_to_checks(state)
     yield from _revision_requests(state)
     yield from _waivers(state)
@@ -30,7 +33,7 @@ def _waivers(state: CouncilState) -> Iterator[Draft]:
         name = need.partition("/")[0]
         source = state.crew.artifacts[name].copies if name in state.crew.artifacts else None
         for lost in filter(None, (name, source)):
-            if (skip := state.given_up.get(lost)) and lost not in state.film.artifacts:
+            if (skip := why_not_written(state, lost)) and lost not in state.film.artifacts:
                 reason = state.prompts.say("never_written", artifact=spaced(lost))
                 waiver = {"parts": [need], "reason": reason}
                 yield Draft("parts.waived", state.actor("producer"), skip.id, waiver)
@@ -91,16 +94,8 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
     for target in dict.fromkeys(flag.target for flag, _ in upheld):
         if target not in waiting:
             here = [(flag, ruling) for flag, ruling in upheld if flag.target == target]
-            lines = (
-                state.prompts.say(
-                    "upheld_flag",
-                    place=flag.payload.part or spaced(target),
-                    fix=flag.payload.suggested or flag.payload.reason,
-                    reason=ruling.payload.reason,
-                )
-                for flag, ruling in here
-            )
-            payload = {"flags": [flag.id for flag, _ in here], "instruction": "\n".join(lines)}
+            lines = instruction_for(state, here)
+            payload = {"flags": [flag.id for flag, _ in here], "instruction": lines}
             _, first = here[0]
             source = state.crew.source_of(target)
             yield Draft("revision.requested", first.actor.plain(), first.id, payload, source)
@@ -113,6 +108,7 @@ def copied(state: CouncilState, job: Job) -> Draft:
     others = (artifacts[name] for name in spec.reads if name != spec.copies and name in artifacts)
     style = " ".join(part_line(part) for commit in others for part in commit.payload.parts)
     parts = [part.plain() | {"style": style} for part in artifacts[str(spec.copies)].payload.parts]
+    parts = [with_your_words(state, str(job.target), part) for part in parts]
     items = "1 item" if len(parts) == 1 else f"{len(parts):,} items"
     payload = {
         "summary": state.prompts.say("copied", items=items, source=spaced(spec.copies)),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from filmlog.calls.players.read_reply import fault_in
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import events as ev
 from filmlog.log.notes import InterventionNote
@@ -22,6 +23,10 @@ class Turn(NamedTuple):
     role: str
     task: str
     target: str | None
+
+    @classmethod
+    def of(cls, wake: ev.DeptWoke) -> "Turn":
+        return cls(wake.actor.department, wake.actor.role, wake.payload.task, wake.target)
 
 
 class CheckKey(NamedTuple):
@@ -47,3 +52,11 @@ class OpenJob:
     @property
     def has_reply(self) -> bool:
         return isinstance(self.outcome, ev.ActivityCompleted)
+
+    @property
+    def is_unusable(self) -> bool:
+        """Whether it has a reply that doesn't fit its schema, as an edited log's might."""
+        reply = self.outcome
+        return isinstance(reply, ev.ActivityCompleted) and bool(
+            fault_in(reply.payload.reply, self.wake)
+        )

@@ -6,16 +6,18 @@ from string import ascii_uppercase
 from typing import Any
 
 from filmlog.calls.players.read_reply import fault_in
-from filmlog.council.config.edition import shortened, spaced
-from filmlog.council.schedule import dailies, rewrites
+from filmlog.council.config.edition import spaced
+from filmlog.council.schedule import dailies, rewrites, rulings
 from filmlog.council.schedule.corrections import flag_for
 from filmlog.council.schedule.records import OpenJob
 from filmlog.council.schedule.reply_schema import held_fields
+from filmlog.council.schedule.revisions import as_part, revised
+from filmlog.council.schedule.said import is_a_repeat
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, events as ev
 
-_LEAD = 400  # Characters. A model may run past the schema's limit, but the dailies stay short.
+CAME_LATE = "This reply came after you had moved on, and wasn't used."
 
 
 def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityCompleted) -> list[Draft]:
@@ -29,8 +31,11 @@ def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityComple
     if (is_making or needs_fields) and reply.name not in state.crew.artifacts:
         return [reply.idle(f"The crew no longer makes the {spaced(reply.name)}.")]
     is_waived = reply.name in state.given_up and job in ("propose", "write")
-    if is_waived and state.edition.schedule.keeps_late_replies:
+    keeps_late_replies = state.edition.schedule.keeps_late_replies
+    if is_waived and (keeps_late_replies or ev.stands(state.given_up[reply.name])):
         return [reply.idle(f"Left the {spaced(reply.name)} unwritten, as you waived it meanwhile.")]
+    if _is_overtaken(state, work):
+        return [reply.unused(CAME_LATE)]
     match job:
         case "time":
             drafts = reply.time()
@@ -50,19 +55,22 @@ def consequences(state: CouncilState, work: OpenJob, activity: ev.ActivityComple
             drafts = reply.render()
         case _:
             drafts = reply.lock()
-    return [*drafts, *reply.requests()]
+    kept: list[Draft] = []
+    for draft in [*drafts, *reply.requests()]:
+        if not (state.edition.schedule.drops_repeats and is_a_repeat(state, draft, kept)):
+            kept.append(draft)
+    return kept or [reply.idle("Had nothing to say that hadn't been said.")]
 
 
-def _parts(commit: ev.ArtifactCommitted | None) -> dict[str, dict[str, Any]]:
-    return {part.id: part.plain() for part in commit.payload.parts} if commit else {}
-
-
-def _in_order(parts: dict[str, Any], order: list[str]) -> dict[str, Any]:
-    """The parts that `order` names change places with each other. The rest stay where they are."""
-    named = [id for id in dict.fromkeys(order) if id in parts]
-    moving = iter(named)
-    ids = [next(moving) if id in named else id for id in parts]
-    return {id: parts[id] for id in ids}
+def _is_overtaken(state: CouncilState, work: OpenJob) -> bool:
+    """Whether an act of the user's, since the wake, has left the reply with nothing to do."""
+    if item := state.film.items.get(work.wake.payload.item or ""):
+        return ev.stands(item.skipped)
+    if work.wake.job == "propose":
+        return work.wake.target in state.yours.given
+    if flags := work.wake.payload.flags:
+        return not state.film.flags.keys() & set(flags)
+    return state.is_overtaken(work)
 
 
 class _Reply:
@@ -83,6 +91,10 @@ class _Reply:
     def idle(self, text: str) -> Draft:
         """A note that the reply changed nothing."""
         return self.draft("note.recorded", kind="idle", text=text)
+
+    def unused(self, text: str) -> Draft:
+        """A note that an act of the user's stands in place of the reply, or of some of it."""
+        return self.draft("note.recorded", kind="idle", text=text, unused=True)
 
     def time(self) -> Iterator[Draft]:
         say, seconds = self.state.prompts.say, self.said["seconds"]
@@ -108,26 +120,10 @@ class _Reply:
         yield self.draft("artifact.committed", summary=self.said["summary"], parts=parts)
 
     def revise(self) -> Iterator[Draft]:
-        """A part that the user has edited since the wake stays as they left it."""
-        before, read = (
-            _parts(self.state.film.artifacts[self.name]),
-            _parts(self.work.target_at_wake),
-        )
-        yours = {id for id in before | read if before.get(id) != read.get(id)}
-        said = (part for part in self.said["parts"] if part["id"] not in yours)
-        changed = {part["id"]: self._part(part["id"], part) for part in said}
-        parts = before | changed
-        least = self.state.crew.artifacts[self.name].parts[0]
-        for id in self.said["drop"]:
-            may_go = id not in changed or self.state.edition.schedule.drop_wins
-            if may_go and id not in yours and len(parts) > least:
-                parts.pop(id, None)
-        is_moved_by_user = [id for id in before if id in read] != [
-            id for id in read if id in before
-        ]
-        if not is_moved_by_user:
-            parts = _in_order(parts, self.said.get("order", []))
-        if list(parts.items()) == list(before.items()):
+        parts, held_back = revised(self.state, self.work, self.said)
+        if held_back:
+            yield self.unused(f"Left {', '.join(held_back)} as you had it, and not as revised.")
+        if parts == self.state.film.artifacts[self.name].payload.plain()["parts"]:
             yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
             return
         asked = (flag for request in self.work.requests for flag in request.payload.flags)
@@ -136,12 +132,16 @@ class _Reply:
         yield self.draft(
             "artifact.committed",
             summary=self.said["summary"],
-            parts=list(parts.values()),
+            parts=parts,
             resolves=[flag for flag in flags if flag in self.state.film.flags],
         )
 
     def review(self) -> Iterator[Draft]:
-        against = next((f"{k}@v{v}" for k, v in self.work.wake.payload.locks.items()), None)
+        locks = dict(self.work.wake.payload.locks)
+        critic = self.state.crew.departments.get(self.actor["department"])
+        if critic and (own := critic.reviews.get(self.name)) in locks:
+            locks = {own: locks[own]}
+        against = next((f"{name}@v{version}" for name, version in locks.items()), None)
         flags = self.said["flags"]
         if self.state.edition.schedule.compares and (read := self.work.target_at_wake):
             fields = held_fields(self.state, self.name)
@@ -155,6 +155,10 @@ class _Reply:
             yield self.idle(f"Found nothing to flag in the {spaced(self.target)}.")
 
     def rule(self) -> Iterator[Draft]:
+        if flags := self.work.wake.payload.flags:
+            drafts = rulings.from_one_call(self.state, flags, self.activity, self.actor)
+            yield from drafts or [self.unused(CAME_LATE)]
+            return
         flag = self.state.event(self.work.first.caused_by, ev.FlagRaised)
         if flag.payload.should_read:
             choice = rewrites.after_a_choice(self.state, flag, self.activity)
@@ -168,12 +172,12 @@ class _Reply:
         said = self.said["locks"]
         read = self.work.wake.payload.locks
         yours = {k for k, (lock, _) in self.state.film.locks.items() if lock.version != read.get(k)}
+        yours |= self.state.yours.locks
         names = (name for name in self.state.crew.locks if name in said and name not in yours)
         yield self._lock({name: said[name] for name in names})
 
     def record(self) -> Iterator[Draft]:
-        lead = self.said["lead"]
-        lead = shortened(lead, _LEAD) if len(lead) > _LEAD else lead
+        lead = dailies.short_lead(self.state, self.said["lead"])
         yield self.draft("dailies.recorded", lead=lead, **dailies.sections(self.state))
 
     def render(self) -> Iterator[Draft]:
@@ -210,8 +214,7 @@ class _Reply:
                 yield self.draft("guess.taken", question=text, guess=guess, **why, **where)
 
     def _part(self, id: str, said: dict[str, Any]) -> dict[str, Any]:
-        fields = self.state.crew.artifacts[self.name].fields
-        return {"id": id, **{name: said.get(name, "") for name in fields}}
+        return as_part(self.state.crew.artifacts[self.name], id, said)
 
     def _lock(self, values: dict[str, Any]) -> Draft:
         held = {name: lock.value for name, (lock, _) in self.state.film.locks.items()}
@@ -225,6 +228,8 @@ class _Reply:
         slot = self.state.crew.locks.get(name)
         if not slot:
             return self._denied(request, "There is no such lock.")
+        if name in self.state.yours.locks:
+            return self._denied(request, "You set that lock yourself, so it stands.")
         if not value or (slot.one_of and value not in map(str, slot.one_of)):
             return self._denied(request, "That lock can't take that value.")
         return self._lock({name: value})

@@ -13,6 +13,7 @@ from filmlog.calls.players.player import Schema
 from filmlog.council.config.edition import Prompts
 
 _CHARS_PER_WORD = 7
+_MOST_LISTED = 12  # More lengths than this are given as a range.
 
 
 def closed_object(**fields: Any) -> Schema:
@@ -28,11 +29,13 @@ def described(schema: Schema, prompts: Prompts) -> str:
 
 def _outline(schema: Schema, prompts: Prompts, indent: str) -> Iterator[str]:
     for key, value in schema["properties"].items():
-        if key == "requests" and not indent:
+        if key == "requests" and not indent and prompts.say("shape_requests"):
             # Shown a request's keys here, a small model fills them in. The system message has them.
             yield f'- "{key}": {prompts.say("shape_requests")}'
             continue
-        yield f'{indent}- "{key}": {_kind(value, prompts)}'
+        is_a_tool = key == "tool" and "change_lock" in value.get("enum", ())
+        kind = prompts.lines.get("shape_tool") if is_a_tool else None
+        yield f'{indent}- "{key}": {kind or _kind(value, prompts)}'
         inner = value.get("items", value)
         if inner["type"] == "object":
             yield from _outline(inner, prompts, indent + "  ")
@@ -40,6 +43,12 @@ def _outline(schema: Schema, prompts: Prompts, indent: str) -> Iterator[str]:
 
 def _kind(schema: Schema, prompts: Prompts) -> str:
     if "enum" in schema:
+        values = schema["enum"]
+        is_long = schema["type"] == "number" and len(values) > _MOST_LISTED
+        if is_long and "shape_lengths" in prompts.lines:
+            halves = {n / 2 for n in range(1, int(max(values) * 2) + 1)}
+            if halves <= set(values):
+                return prompts.say("shape_lengths", most=f"{max(halves):g}")
         choices = (json.dumps(choice, ensure_ascii=False) for choice in schema["enum"])
         return prompts.say("shape_choice", choices=", ".join(choices))
     if schema["type"] == "string":

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from itertools import count, islice
+from typing import Any, TypeGuard
 
 from filmlog.calls.players.player import Schema
 from filmlog.council.config.crew import MOST_PARTS, Slot
@@ -11,6 +12,10 @@ from filmlog.council.schedule.reply_outline import closed_object
 from filmlog.council.schedule.state import CouncilState
 from filmlog.errors import FilmlogError
 from filmlog.projections.running_time import seconds_of
+
+_SHORTEST_STEP = 0.5  # Seconds.
+_MOST_STEPS = 240  # Providers limit how many choices a schema may have.
+_ROOM_TO_REVISE = 175  # Characters, beyond the longest text that a field has now.
 
 
 def reply_schema(state: CouncilState, job: Job) -> Schema:
@@ -37,8 +42,8 @@ def _schema(shape: Any, names: dict[str, Any]) -> Schema:
             return _one_of(choices)
         case _Fields():
             return closed_object(**{key: _schema(it, names) for key, it in shape.items()})
-        case {"each": item, "count": count}:
-            least, most = named(count)
+        case {"each": item, "count": how_many}:
+            least, most = named(how_many)
             items = _schema(item, names)
             return {"type": "array", "items": items, "minItems": least, "maxItems": most}
         case {"least": least, "most": most}:
@@ -59,10 +64,18 @@ class _Fields(dict[str, Any]):
 def _from_the_film(state: CouncilState, job: Job) -> dict[str, Any]:
     """What the `$names` in a shape stand for. A key whose name stands for None is left out."""
     if job.target not in state.crew.artifacts or job.kind == "rule":
-        return {"fields": _fields(state, locks_to_set(state, job)), "id_or_none": None}
+        return {
+            "fields": _fields(state, locks_to_set(state, job)),
+            "id_or_none": None,
+            "flag": list(range(1, len(job.flags) + 1)),
+            "rulings": (1, len(job.flags)),
+        }
     spec = state.crew.artifacts[job.target]
-    ids = _part_ids(state, job)
     least, most = part_range(state, job.target)
+    if job.kind == "revise" and state.edition.schedule.makes_room:
+        asked = sum(len(request.payload.flags) or 1 for request in state.requests_for(job.target))
+        most = min(max(most, len(_ids_in(state, job.target)) + asked), MOST_PARTS)
+    ids = _part_ids(state, job, most)
     return {
         "fields": _fields(state, spec.fields),
         "held_fields": held_fields(state, job.target),
@@ -104,14 +117,15 @@ def ids_to_cover(state: CouncilState, artifact: str) -> list[str]:
     return [id for source in sources for id in _ids_in(state, source)]
 
 
-def _part_ids(state: CouncilState, job: Job) -> list[str]:
+def _part_ids(state: CouncilState, job: Job, most: int) -> list[str]:
     """The ids that a reply may use. A maker may also use those of parts that it could add."""
     target = str(job.target)
     spec = state.crew.artifacts[target]
     present = _ids_in(state, target)
     if job.kind in ("review", "propose"):
         return present
-    numbered = (f"{spec.part}-{i + 1}" for i in range(part_range(state, target)[1]))
+    every_id = (f"{spec.part}-{n}" for n in count(1))
+    numbered = islice((id for id in every_id if (target, id) not in state.yours.dropped), most)
     return list(dict.fromkeys([*present, *numbered, *missing_parts(state, target)]))
 
 
@@ -121,18 +135,32 @@ def _ids_in(state: CouncilState, artifact: str | None) -> list[str]:
 
 
 def _fields(state: CouncilState, slots: dict[str, Slot]) -> _Fields:
-    return _Fields(
+    fields = _Fields(
         (name, list(slot.one_of) or _ids_in(state, slot.part_of) or slot.chars)
         for name, slot in slots.items()
     )
+    if state.edition.schedule.any_length and _are_numbers(choices := fields.get("seconds")):
+        step = max(min(choices), _SHORTEST_STEP)
+        steps = min(int(max(choices) / step), _MOST_STEPS)
+        multiples = (round(step * n, 2) for n in range(1, steps + 1))
+        fields["seconds"] = sorted({*choices, *(n if n % 1 else int(n) for n in multiples)})
+    return fields
+
+
+def _are_numbers(choices: Any) -> TypeGuard[list[float]]:
+    return isinstance(choices, list) and _one_of(choices)["type"] == "number"
 
 
 def held_fields(state: CouncilState, artifact: str) -> _Fields:
     """The fields of a part that is written. If it was fitted, it may keep its seconds."""
     fields = _fields(state, state.crew.artifacts[str(state.crew.source_of(artifact))].fields)
     choices, commit = fields.get("seconds"), state.film.artifacts.get(artifact)
-    if commit and isinstance(choices, list) and _one_of(choices)["type"] == "number":
+    if commit and _are_numbers(choices):
         fields["seconds"] = sorted({*choices, *filter(None, map(seconds_of, commit.payload.parts))})
+    for name, chars in fields.items():
+        if commit and isinstance(chars, int) and state.edition.schedule.makes_room:
+            lengths = (len(str(part.get(name, ""))) for part in commit.payload.parts)
+            fields[name] = max([chars, *lengths]) + _ROOM_TO_REVISE
     return fields
 
 

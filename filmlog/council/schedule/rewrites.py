@@ -5,11 +5,11 @@ versions. So the director sees both, isn't told which is new, and must choose it
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from filmlog.council.config.edition import part_line
 from filmlog.council.schedule.check_flags import failing_now, failures, reason_for
 from filmlog.council.schedule.jobs import undecided
+from filmlog.council.schedule.rulings import upheld_as_yours, with_no_call
 from filmlog.council.schedule.state import CouncilState
 from filmlog.council.schedule.steps import Draft
 from filmlog.log import YOU, Event, events as ev
@@ -44,31 +44,22 @@ def after_a_choice(state: CouncilState, flag: ev.FlagRaised, call: ev.ActivityCo
     if wording == "won_once":
         return Draft("note.recorded", {}, call.id, {"kind": "idle", "text": reason}, flag.target)
     calls = [first.id, call.id] if first else [call.id]
-    ruling = _ruling(flag, has_won, reason) | {"calls": calls}
+    decision = "uphold" if has_won else "overrule"
+    ruling = {"flag": flag.id, "decision": decision, "reason": reason, "calls": calls}
     return Draft("ruling.issued", {}, call.id, ruling, flag.target, flag.against)
 
 
 def settlements(state: CouncilState) -> Iterator[Draft]:
     """The rulings that need no call. Then, once all are in, the versions that won."""
-    if not state.edition.schedule.compares:
-        return
     waiting = list(undecided(state))
-    director = state.actor("director") | {"model": None}
     for flag in waiting:
         if flag.actor.department == YOU:
-            ruling = _ruling(flag, True, state.prompts.say("by_filmmaker"))
+            yield from upheld_as_yours(state, [flag])
         elif reason := _why_not_heard(state, flag):
-            ruling = _ruling(flag, False, reason)
-        else:
-            continue
-        yield Draft("ruling.issued", director, flag.id, ruling, flag.target, flag.against)
+            yield with_no_call(state, flag, "overrule", reason)
     if not waiting:
         for flag in _winners(state):
             yield _rewritten(state, flag, state.upheld[flag.id])
-
-
-def _ruling(flag: ev.FlagRaised, is_upheld: bool, reason: str) -> dict[str, Any]:
-    return {"flag": flag.id, "decision": "uphold" if is_upheld else "overrule", "reason": reason}
 
 
 def _winners(state: CouncilState) -> list[ev.FlagRaised]:

@@ -10,13 +10,14 @@ from filmlog.council.config.edition import FIRST, Prompts, edition_of
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.records import CheckKey, Inputs, OpenJob, Turn
 from filmlog.council.schedule.steps import Draft
+from filmlog.council.schedule.yours import Yours
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, events as ev
 from filmlog.log.notes import SettingsNote
 from filmlog.log.payloads import Opening
 from filmlog.projections.checks import NO_RULES, Result, Rules
 from filmlog.projections.fingerprints import WakeOrder
-from filmlog.projections.running_time import running_time, seconds_of
+from filmlog.projections.running_time import running_time
 from filmlog.projections.state import State, flags_closed_by
 
 E = TypeVar("E", bound=Event)
@@ -25,6 +26,13 @@ NO_CREW = (
     "This log records no crew, so the council can't go on with it. "
     "Start a film with council.open(brief) on an empty log."
 )
+_RESPONSES = ev.RulingIssued | ev.AskAnswered | ev.GuessReviewed | ev.OfferTried | ev.OfferDismissed
+
+
+def _is_a_remark(event: Event) -> bool:
+    is_a_question = isinstance(event, ev.AskOpened) and event.payload.kind is None
+    is_said = isinstance(event, ev.FlagRaised | ev.GuessTaken | ev.OfferMade)
+    return is_said or is_a_question or ev.is_note(event, "observation")
 
 
 class CouncilState:
@@ -41,6 +49,7 @@ class CouncilState:
 
         # In this round.
         self.turns_taken: Counter[Turn] = Counter()
+        self.reviews_are_over = False  # What is revised from here on is reviewed in the next.
 
         # In this gate.
         self.events: list[Event] = []  # Since the last dailies.
@@ -55,6 +64,7 @@ class CouncilState:
         self.upheld: dict[str, ev.RulingIssued] = {}  # By flag, until a revision is requested.
         self.due: list[ev.RevisionRequested] = []  # The revisions to make in this round.
         self.next_round: list[ev.RevisionRequested] = []  # And those to make in the next.
+        self.cancelled: set[str] = set()  # The requests that an act of the user's has overtaken.
         self.dailies_are_due = False
         self.lead_was_skipped = False  # The recorder's call failed, so the dailies get no lead.
 
@@ -72,8 +82,9 @@ class CouncilState:
         self.check_flags: dict[CheckKey, ev.FlagRaised] = {}  # The latest for each.
         self.failing: dict[CheckKey, Result] | None = None  # Kept until what they test changes.
         self.excused: set[CheckKey] = set()  # Failed checks whose flags the user withdrew.
-        self.timed_by_user: dict[tuple[str, str], float] = {}  # Seconds, by artifact and part.
-        self.ordered_by_user: set[str] = set()  # Artifacts whose parts the user has moved.
+        self.yours = Yours()
+        self.remarks: list[Event] = []  # Every flag, guess, offer, question and observation.
+        self.responses: dict[str, Event] = {}  # By remark: its ruling, or what the user said to it.
 
     @property
     def crew(self) -> Crew:
@@ -148,6 +159,8 @@ class CouncilState:
 
     def may_take(self, turn: Turn) -> bool:
         """Each turn comes once a round. To mend a failed check, a maker may revise twice."""
+        if turn.task == "review" and self.reviews_are_over:
+            return False
         flags = (id for request in self.requests_for(turn.target) for id in request.payload.flags)
         is_for_a_check = turn.task == "revise" and any(map(self.is_from_a_check, flags))
         return self.turns_taken[turn] < (2 if is_for_a_check else 1)
@@ -169,7 +182,10 @@ class CouncilState:
 
     def apply(self, event: Event) -> None:
         if event.actor.department == YOU:
-            self._note_overrides(event)
+            self.yours.note(event, self.film)
+            if isinstance(event, ev.FlagResolved):
+                checks = self.check_flags.items()
+                self.excused |= {key for key, flag in checks if flag.id == event.payload.flag}
         self.position[event.id] = self.film.n
         self.by_id[event.id] = event
         self._order.add(event)
@@ -188,6 +204,12 @@ class CouncilState:
         for flag in flags_closed_by(event):
             self.contested.pop(flag, None)
             self.upheld.pop(flag, None)
+            if ev.stands(event) or ev.stands(self.by_id.get(event.caused_by or "")):
+                self._cancel_requests(flag)
+        if _is_a_remark(event):
+            self.remarks.append(event)
+        elif isinstance(event, _RESPONSES):
+            self.responses[ev.referred_to(event)[0]] = event
         if event.actor.department == YOU:
             if self._calls_for_work(event):
                 self.reopening_act = event
@@ -198,10 +220,14 @@ class CouncilState:
 
     def begin(self, wake: ev.DeptWoke) -> OpenJob:
         """Note that a department has woken for a new job."""
-        who = wake.actor
-        self.turns_taken[Turn(who.department, who.role, wake.payload.task, wake.target)] += 1
+        self.turns_taken[Turn.of(wake)] += 1
+        if wake.job == "rule" and self.edition.schedule.revises_at_once:
+            # The owners get another turn, in which to carry out the rulings.
+            self.reviews_are_over = True
+            for turn in [turn for turn in self.turns_taken if turn.task == "revise"]:
+                del self.turns_taken[turn]
         if wake.job != "render" and not wake.payload.given("versions"):  # They get no dailies.
-            self.briefed.add(who.department)
+            self.briefed.add(wake.actor.department)
         answers_requests = wake.job in ("write", "revise", "relock")
         requests = self.requests_for(wake.target) if answers_requests else []
         return OpenJob(wake, wake, requests, self.film.artifacts.get(wake.target or ""))
@@ -209,10 +235,15 @@ class CouncilState:
     def finish(self, work: OpenJob, skip: Event | None = None) -> None:
         """Note that a job is done with: its reply is written, or `skip` says to go on without."""
         wake = work.wake
+        if self.is_overtaken(work):  # If the job is still owed, it is done again.
+            self.turns_taken[Turn.of(wake)] -= 1
+            return
         inputs = dict(work.wake.payload.inputs or {})
         match wake.job:
             case "time":
                 self.was_timed = True
+            case "rule" if wake.payload.flags:  # A flag that the reply left out is put again.
+                self.ruled_on.update(wake.payload.flags if skip or work.is_unusable else ())
             case "rule" if self._is_half_done(work):
                 self.won_once[str(work.first.caused_by)] = cast(ev.ActivityCompleted, work.outcome)
             case "rule":
@@ -226,6 +257,19 @@ class CouncilState:
         if skip and wake.job in ("propose", "write", "lock"):
             self.given_up[wake.target] = skip
         self.due = [request for request in self.due if request not in work.requests]
+
+    def is_overtaken(self, work: OpenJob) -> bool:
+        """Whether the user has since settled a flag that this job was to answer."""
+        return any(request.id in self.cancelled for request in work.requests)
+
+    def _cancel_requests(self, flag: str) -> None:
+        """Cancel each request that names a flag. Its other flags are requested again."""
+        for requests in (self.due, self.next_round):
+            for request in [request for request in requests if flag in request.payload.flags]:
+                requests.remove(request)
+                self.cancelled.add(request.id)
+                others = (id for id in request.payload.flags if id in self.film.rulings)
+                self.upheld |= {id: self.film.rulings[id] for id in others}
 
     def _is_half_done(self, work: OpenJob) -> bool:
         """Whether a critic's version has just won in the first of the two orders."""
@@ -247,26 +291,13 @@ class CouncilState:
             changes["round_cap"] = said.round_cap
         self.settings = self.settings.changed(changes)
 
-    def _note_overrides(self, act: Event) -> None:
-        """Note where the user has overridden the checks."""
-        if isinstance(act, ev.FlagResolved):
-            self.excused |= {k for k, it in self.check_flags.items() if it.id == act.payload.flag}
-        elif isinstance(act, ev.ArtifactCommitted):
-            before = self.film.artifacts.get(act.target)
-            was = {part.id: seconds_of(part) for part in before.payload.parts} if before else {}
-            now = [part.id for part in act.payload.parts]
-            if [id for id in now if id in was] != [id for id in was if id in now]:
-                self.ordered_by_user.add(act.target)
-            for part in act.payload.parts:
-                if seconds_of(part) != was.get(part.id, 0):
-                    self.timed_by_user[act.target, part.id] = seconds_of(part)
-
     def _apply_by_type(self, event: Event) -> None:
         match event:
             case ev.GateOpened():
                 self.turns_taken, self.briefed, self.reopening_act = Counter(), set(), None
+                self.reviews_are_over = False
             case ev.RoundAdvanced():
-                self.turns_taken = Counter()
+                self.turns_taken, self.reviews_are_over = Counter(), False
                 self.due += self.next_round
                 self.next_round = []
             case ev.GateClosed():
@@ -285,11 +316,13 @@ class CouncilState:
             case ev.RevisionRequested(payload=request):
                 for id in request.flags:
                     self.upheld.pop(id, None)
-                # A critic's request waits for the next round. The user's and a check's don't.
-                if self.is_from_the_user(event) or any(map(self.is_from_a_check, request.flags)):
-                    self.due.append(event)
-                else:
+                is_from_a_critic = not (
+                    self.is_from_the_user(event) or any(map(self.is_from_a_check, request.flags))
+                )
+                if is_from_a_critic and not self.edition.schedule.revises_at_once:
                     self.next_round.append(event)
+                else:
+                    self.due.append(event)
             case ev.AskOpened(payload=ask):
                 self.asked.append(event)
                 if ask.kind is None:
