@@ -2,11 +2,11 @@ from .agents.agent import Agent as Agent
 from .calls.players.model import Model as Model
 from .calls.players.renderers import ImageModel as ImageModel
 from .comparing import compare as compare
+from .consoles import console as console
 from .council.config.crew import crew as crew
 from .council.council import Council as Council
 from .council.handover.hand_over import hand_over as hand_over
 from .council.replay import replay as replay
-from .council.views.console import console as console
 from .errors import FilmlogError as FilmlogError, FilmlogWarning as FilmlogWarning
 from .labelling import label as label, labels as labels
 from .loading import example as example, load as load, loads as loads

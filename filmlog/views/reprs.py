@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Any
 from filmlog.log import Event, Log
 from filmlog.log.notes import ImportNote
 from filmlog.projections.index import latest
-from filmlog.projections.results import final_answer, is_an_agents, result_of
+from filmlog.projections.results import final_answer, result_of
 from filmlog.projections.spend import paid_for
 from filmlog.projections.state import project
 from filmlog.projections.summary import summary
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED, colour
+from filmlog.views.run_status import (
+    caveats,
+    cost_so_far,
+    departure,
+    heading,
+    kind_of,
+    unfinished,
+)
 from filmlog.views.screens.html import render
-from filmlog.views.standing import cost_so_far, departure, heading, unfinished
 from filmlog.words import clip, count, spaced
 
 if TYPE_CHECKING:
@@ -60,13 +67,14 @@ def status_line(log: Log) -> str:
 
 
 def log_text(log: Log) -> str:
-    return f"<Log {clip(log.name, 60)}: {status_line(log)}>"
+    lines = [f"<Log {clip(log.name, 60)}: {status_line(log)}>", *caveats(log)]
+    return "\n".join(clip(line, 320) for line in lines)
 
 
 def log_html(log: Log) -> str:
     state = project(log)
     lines = [f"“{state.brief.payload.brief}”"] if state.brief else findings(log)[:10]
-    lines += [departure(log), final_answer(log) if result_of(log) else ""]
+    lines += [departure(log), final_answer(log) if result_of(log) else "", *caveats(log)]
     made = ", ".join(f"{spaced(name)} v{e.payload.version}" for name, e in state.artifacts.items())
     return render(
         "card", accent=BLUE, heading=heading(log), aside=status_line(log), lines=lines, foot=made
@@ -90,12 +98,8 @@ def comparison_text(c: "Comparison") -> str:
     *names, last = (clip(log.name, 60) for log in c.logs)
     head = f"{', '.join(names)} and {last} share {count(c.shared, 'event')}."
     partings = (_parting_text(c, side) for side in c.partings)
-    said = (
-        [f"The {'runs' if is_an_agents(c.a) else 'films'} are the same."]
-        if c.same
-        else list(partings)
-    )
-    said += [f"{side} is {it}." for side, log in c.sides.items() if (it := unfinished(log))]
+    said = [f"The {kind_of(c.a)}s are the same."] if c.same else list(partings)
+    said += [f"{side} is {how}." for side, log in c.sides.items() if (how := unfinished(log))]
     return head + (" " if len(c.logs) == 2 else "\n") + "\n".join(said)
 
 

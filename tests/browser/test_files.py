@@ -78,7 +78,7 @@ def test_chromium_plays_the_animatic(browser, tmp_path):
 def test_a_long_logs_report_searches_every_event_and_holds_whole_prompts(
     browser, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(import_module("filmlog.views.report"), "_MOST_PANELS", 20)
+    monkeypatch.setattr(import_module("filmlog.views.reports.page"), "_MOST_PANELS", 20)
     log = fl.fork(fl.example(), 1)
     log.append("note.recorded", actor=USER, payload={"text": "A zebra."})
     prompt = {"name": "task", "text": "word " * 10_000 + "the very end"}

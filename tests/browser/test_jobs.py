@@ -202,7 +202,7 @@ def test_a_widget_says_when_its_kernel_was_shut_down(run):
     _, shell = run("fl.inspector(fl.example())")
     is_at(shell, "199")
     command(shell.page, "kernelmenu:shutdown")
-    expect(shell.get_by_role("alert")).to_contain_text("Run this cell again")
+    expect(shell.get_by_role("alert")).to_contain_text("Run All Cells")
 
 
 def test_a_call_that_was_asked_again_opens_from_its_pair_of_replies(cell):

@@ -101,7 +101,7 @@ def test_a_widget_with_no_kernel_says_so_and_is_saved_with_a_still_view(run):
     expect(page.locator(".fl-still")).to_be_hidden()
     command(page, "docmanager:save")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => {})")
-    expect(shell.get_by_role("alert")).to_contain_text("Run this cell again")
+    expect(shell.get_by_role("alert")).to_contain_text("Run All Cells")
     assert shell.locator(".widget-slider").evaluate("slider => slider.inert")
     page.reload()
     expect(page.locator(".fl-still")).to_be_visible()

@@ -1,13 +1,12 @@
 """From a console's buttons and forms to the council's methods."""
 
-import math
 from collections.abc import Callable
 
+from filmlog.calls.views.console import amount
 from filmlog.council.council import Council
 from filmlog.errors import FilmlogError, pick
 from filmlog.projections.versions import current
 from filmlog.views.widgets.base import BrowserMessage
-from filmlog.words import money
 
 
 def act_on(council: Council, act: str, message: BrowserMessage) -> None:
@@ -15,7 +14,6 @@ def act_on(council: Council, act: str, message: BrowserMessage) -> None:
     id, value = message.get("id", ""), message.get("value", "")
     acts: dict[str, Callable[[], object]] = {
         "open": lambda: council.open(value),
-        "budget": lambda: _raise_budget(council, value),
         "answer": lambda: council.answer(id, value),
         "keep_guess": lambda: council.keep_guess(id),
         "change_guess": lambda: council.change_guess(id, value),
@@ -35,24 +33,6 @@ def act_on(council: Council, act: str, message: BrowserMessage) -> None:
     pick("act", act, acts)()
 
 
-def _number(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and number >= 0 else None
-
-
-def _raise_budget(council: Council, text: str) -> None:
-    if (dollars := _number(text.strip("$ "))) is None:
-        raise FilmlogError(f"{text!r} isn't an amount. Give dollars, as 2.50.")
-    if council.budget_usd is not None and dollars <= council.budget_usd:
-        raise FilmlogError(
-            f"The budget is {money(council.budget_usd)} already. Give a larger total."
-        )
-    council.budget_usd = dollars
-
-
 def _changed_fields(council: Council, message: BrowserMessage) -> dict[str, str | float]:
     """A form's inputs are all text, and are named `field NAME`."""
     part = current(council.log, message["id"]).parts.get(message["part"])
@@ -65,7 +45,7 @@ def _changed_fields(council: Council, message: BrowserMessage) -> dict[str, str 
             continue
         changed[name] = text
         if isinstance(part.get(name), int | float):
-            if (number := _number(text)) is None:
+            if (number := amount(text)) is None:
                 raise FilmlogError(f"{name} is a number, not {text!r}.")
             changed[name] = int(number) if number.is_integer() else number
     if not changed:

@@ -1,18 +1,20 @@
 """Charts of a study: means, differences and effects, each with its interval."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from itertools import cycle
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from filmlog.projections.endings import finished_runs
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
 from filmlog.studies.scoring import intervals
 from filmlog.studies.scoring.contrast import contrast as contrast_table, paired_gaps
 from filmlog.studies.scoring.matching import numeric
-from filmlog.studies.tables.endings import finished_runs
 from filmlog.studies.tables.files import checked_rows
+from filmlog.studies.views.fork_tree import fork_tree as fork_tree
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, INK, QUIET, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, GREEN, GREY, ORANGE, RED
@@ -20,8 +22,10 @@ from filmlog.words import clip, count
 
 _ARM_COLOURS = (BLUE, ORANGE, GREEN, RED, GREY)
 _MOST_ARMS = 200
+_DOT = 9  # Pixels, with the space around it.
+_NEVER_NEGATIVE = ("usd", "tokens", "calls", "flags", "rounds", "events", "checks", "seconds")
 _UNITS = {
-    "usd": "The whole film's cost (USD)",
+    "usd": "The whole run's cost (USD)",
     "new_usd": "Paid by the run (USD)",
     "open_flags": "Flags left open",
     "flags": "Flags raised",
@@ -36,19 +40,21 @@ def _name(*columns: str) -> pl.Expr:
     return pl.concat_str(pl.col(columns).cast(TEXT).fill_null("none"), separator=" · ")
 
 
-def _intervals(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None) -> list[Any]:
+def _intervals(
+    rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: Any = None, offset: int = 0
+) -> list[Any]:
     """A dot at each row's `value`, on a line from its `low` to its `high`."""
     figures = [alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("value", "low", "high")]
     marks = plot(rows).encode(
         y, color=colour or alt.value(BLUE), tooltip=[*tips("label", "runs"), *figures]
     )
-    line = marks.mark_rule(strokeWidth=3).encode(x="low:Q", x2="high:Q")
-    return [marks.mark_circle(size=130, opacity=1).encode(x), line]
+    line = marks.mark_rule(strokeWidth=3, yOffset=offset).encode(x="low:Q", x2="high:Q")
+    return [marks.mark_circle(size=130, opacity=1, yOffset=offset).encode(x), line]
 
 
 def _lanes(labels: pl.Series, title: str | None = None) -> alt.Y:
     """A lane for each label, even one that has nothing to draw."""
-    names = [base.safe_text(it) for it in labels.unique(maintain_order=True)]
+    names = [base.safe_text(label) for label in labels.unique(maintain_order=True)]
     return alt.Y("label:N", scale=alt.Scale(domain=names), title=title)
 
 
@@ -59,7 +65,7 @@ def _zero() -> Any:
 
 def _missing_runs(rows: pl.DataFrame, arm: pl.Expr, *figures: pl.Expr) -> list[str]:
     """A note of how many runs each arm lost, because they are unfinished or lack a figure."""
-    is_used = pl.all_horizontal(finished_runs(rows), *(it.is_not_null() for it in figures))
+    is_used = pl.all_horizontal(finished_runs(rows), *(each.is_not_null() for each in figures))
     lost = rows.with_columns(_arm=arm).filter(~is_used)["_arm"]
     if lost.is_empty():
         return []
@@ -86,8 +92,24 @@ def _first_arms(rows: pl.DataFrame, arm: str) -> tuple[pl.DataFrame, list[str]]:
     return kept, base.showing(_MOST_ARMS, len(arms), "arm")
 
 
+def _swarm(dots: pl.DataFrame, pixels_a_unit: float) -> pl.DataFrame:
+    """Place dots so that none hides another: at a `level` in a stack, or `aside` from it."""
+    height = max(20, max(Counter(dots["label"]).values(), default=0) // 20)
+    right_edges: defaultdict[str, list[float]] = defaultdict(lambda: [-math.inf] * height)
+    dots, levels, asides = dots.sort("value", maintain_order=True), [], []
+    for label, value in dots.select("label", "value").rows():
+        x, edges = value * pixels_a_unit, right_edges[label]
+        aside, level = min((max(0.0, edge - x), level) for level, edge in enumerate(edges))
+        edges[level] = x + aside + _DOT
+        levels.append(level)
+        asides.append(aside)
+    return dots.with_columns(
+        level=pl.Series(levels, dtype=INT), aside=pl.Series(asides, dtype=FLOAT)
+    )
+
+
 def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
-    """The mean of a column for each setting, over the runs that wrapped, in the order of the rows.
+    """The mean of a column for each setting, over the runs that finished, in the order of the rows.
 
     Args:
         rows: What `fl.sweep`, `fl.runs` or `fl.score` returned.
@@ -101,10 +123,10 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
     keys = [x] if x else rows.columns[1 : rows.columns.index("repeat")] or ["outcome"]
     named = _row_label("run") if "run" in rows else _row_label()
     each_run = rows.select(
-        label=_name(*keys), value=numeric(rows, y), row=named, wrapped=finished_runs(rows)
+        label=_name(*keys), value=numeric(rows, y), row=named, finished=finished_runs(rows)
     )
     each_run, arms_left_out = _first_arms(each_run, "label")
-    done = each_run.filter("wrapped").drop_nulls("value")
+    done = each_run.filter("finished").drop_nulls("value")
     values = dict(done.group_by("label", maintain_order=True).agg("value").rows())
     estimate = intervals.share if intervals.are_shares(done["value"].to_list()) else intervals.mean
     estimates = {label: estimate(own) for label, own in values.items()}
@@ -116,22 +138,33 @@ def sweep(rows: Any, x: str | None = None, y: str = "usd") -> Chart:
         low=(FLOAT, lambda label: estimates[label].low),
         high=(FLOAT, lambda label: estimates[label].high),
     )
+    if y.rpartition("_")[2] in _NEVER_NEGATIVE and not (done["value"] < 0).any():
+        means = means.with_columns(pl.col("low").clip(lower_bound=0))
     by = " and ".join(keys).replace("_", " ")
-    lane = _lanes(each_run["label"], base.safe_text(by))
+    lane = _lanes(each_run["label"], base.safe_text(by)).axis(grid=True, tickBand="extent")
+    figures = [0, *done["value"], *means["low"].drop_nulls(), *means["high"].drop_nulls()]
+    least, most = min(figures), max(figures) or 1
     axis = alt.X("value:Q", title=_unit(y), axis=DOLLARS if "usd" in y else alt.Axis(tickCount=6))
+    axis = axis.scale(domain=[least, most], nice=False)
     dots, sample_note = base.sampled(done, "label", "run")
-    # Runs with one value would hide each other, so they are stacked.
-    dots = dots.with_columns(nth=pl.int_range(pl.len()).over("label", "value") % 4)
+    dots = _swarm(dots, WIDTH / (most - least))
+    step = 48 + _DOT * max(dots["level"], default=0)
+    top = 16 - step // 2  # Where a lane's mean is drawn. Its runs hang below that.
     each = plot(dots).mark_circle(
-        color=GREY, size=60, opacity=0.6, yOffset=alt.expr("12 + 8 * datum.nth")
+        color=GREY,
+        size=60,
+        opacity=0.7,
+        xOffset=alt.expr("datum.aside"),
+        yOffset=alt.expr(f"{top + 16} + {_DOT} * datum.level"),
     )
     each = each.encode(lane, x="value:Q", description="row:N", tooltip=tips("row", "value"))
-    chart = alt.layer(*_intervals(means, axis, lane), each)
+    chart = alt.layer(*_intervals(means, axis, lane, offset=top), each)
     notes = ["Mean and 95% interval; a grey dot is one run.", *base.caveats(rows, "usd" in y)]
     notes += _missing_runs(rows, _name(*keys), numeric(rows, y)) + sample_note + arms_left_out
-    empty = None if done.height else f"No run has wrapped with a figure for {y}."
-    tallest = max(dots["nth"], default=0)
-    chart = chart.properties(width=WIDTH, height=alt.Step(48 + 12 * tallest))
+    empty = None if done.height else f"No run has finished with a figure for {y}."
+    if dots["aside"].sum():
+        notes.append("A dot that doesn't fit in its stack is set to the right of it.")
+    chart = chart.properties(width=WIDTH, height=alt.Step(step))
     return styled(chart, f"{_unit(y)}, by {by}", notes, empty)
 
 
@@ -242,8 +275,8 @@ def quality(rows: Any, score: str, by: str | None = None) -> Chart:
         dots.encode(x, y, colours, tooltip=tips("run", "score")),
         diamonds.encode(x, y, colours, tooltip=tips("arm", "score")),
     ).properties(width=WIDTH, height=260)
-    notes = ["A dot is one whole film, and a diamond is an arm's mean."]
+    notes = ["A dot is one whole run, and a diamond is an arm's mean."]
     notes += base.caveats(rows, is_priced) + sample_note + arms_left_out
     notes += _missing_runs(rows, arm, numeric(rows, score), cost)
-    empty = None if done.height else f"No run has wrapped with a figure for {score}."
+    empty = None if done.height else f"No run has finished with a figure for {score}."
     return styled(chart, f"{_unit(score)} against cost", notes, empty)

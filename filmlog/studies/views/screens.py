@@ -1,7 +1,7 @@
 """The screens of a study: a chart, a table of its rows, and what a click on one opens."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -11,17 +11,19 @@ from filmlog.errors import FilmlogError, is_number
 from filmlog.loading import load
 from filmlog.log import Log, events as ev
 from filmlog.projections.causes import last_outcome, wake_of
+from filmlog.projections.endings import Ending
 from filmlog.projections.index import inherited_count
 from filmlog.projections.summary import task
-from filmlog.studies.tables.endings import Ending
 from filmlog.studies.tables.files import Runs, checked_rows, is_table, logs_in
 from filmlog.studies.tables.runs import runs, score_columns
+from filmlog.studies.views import charts
 from filmlog.views.screens.html import render
 from filmlog.views.screens.paging import Page, ViewState
-from filmlog.words import money, spaced
+from filmlog.words import money
 
+_RESULTS = ("outcome", "returned", "raised")
 _FIGURES = ("open_flags", "checks", "calls", "input_tokens", "output_tokens", "usd", "new_usd")
-_MOST_COMPARED = 12
+MOST_COMPARED = 12
 _MOST_IN_A_STILL = 60
 _ROW_MARK = re.compile(r'<path aria-label="(Row (\d+)[^"]*)"([^>]*)/>')
 
@@ -46,7 +48,12 @@ class Study:
         self.is_dry_run = "estimated" in rows and rows["estimated"].any()
         self.is_descending = False
         self.chosen: list[int] = []
+        self.settings: list[str] = []  # The columns that tell the runs' arms apart.
         self.axes: dict[str, str] = {}  # The columns that the chart shows, if there is a choice.
+        self.choices: dict[str, list[str]] = {}  # For each axis.
+        self.shown: Callable[[Log], Log] = lambda log: (
+            log
+        )  # A report may leave a log's prompts out.
 
     def choose(self, rows: Sequence[int]) -> list[Place]:
         """Mark these rows as chosen, and return what they open."""
@@ -89,11 +96,32 @@ class Study:
             return f"{value:,}" if isinstance(value, int) else f"{value:,.4g}"
         return "–" if value is None else str(value)
 
-    def slots(self) -> dict[str, str]:
-        return {"screen": render("study_table", study=self)}
+    def sortable(self) -> list[str]:
+        return self.columns
+
+    def table(self) -> str:
+        return render("studies/table", study=self)
+
+    def chart(self) -> str:
+        return ""
+
+    def redraws(self) -> str:
+        """Those of the chosen row."""
+        return ""
+
+    def every_rows_redraws(self) -> Iterator[str]:
+        return iter(())
+
+    def log_keys(self) -> list[Hashable]:
+        """For each row, something that is equal for rows with the same log. A dry run has none."""
+        paths = self.rows["path"] if "path" in self.rows else [None] * self.rows.height
+        return [] if self.is_dry_run else list(paths)
+
+    def log_of(self, row: int) -> Log:
+        return self._places([row])[0].log[:]
 
     def still(self) -> str:
-        return render("study_still", study=self, page=self.page(_MOST_IN_A_STILL))
+        return render("studies/still", study=self, page=self.page(_MOST_IN_A_STILL))
 
     def _places(self, rows: Sequence[int]) -> list[Place]:
         values = (self.rows.row(row, named=True) for row in rows)
@@ -115,41 +143,47 @@ class RunsStudy(Study):
         names = rows.columns
         settings = names[1 : names.index("repeat")] if "repeat" in names else []
         scores = score_columns(rows)
-        super().__init__(rows, ["run", *settings, "outcome", *scores, *_FIGURES])
+        figures = [name for name in _FIGURES if name in rows]
+        results = (name for name in _RESULTS if name in rows and rows[name].count())
+        super().__init__(rows, ["run", *settings, *results, *scores, *figures])
+        self.settings = settings
         self._logs = logs
         self._charts: dict[tuple[str, ...], str] = {}
-        figures = (name for name in self.columns if self.is_figure(name) and name not in settings)
-        with_a_value = [name for name in figures if rows[name].count()]
+        with_a_value = [name for name in (*scores, *figures) if rows[name].count()]
+        with_a_value = [name for name in with_a_value if name not in settings]
+        others = (name for name in ("outcome", "brief", "run") if name in rows)
         self.choices = {
             "y": sorted(with_a_value, key=lambda name: (name not in scores, name != "usd")),
-            "x": [*settings, *(name for name in ("outcome", "brief", "run") if name in rows)],
+            "x": list(dict.fromkeys([*settings, *(name for name in others if rows[name].count())])),
         }
         if self.is_dry_run:  # Only these are estimated, and there are no runs to chart.
-            self.columns = [it for it in ("run", *settings, "new_calls", "new_usd") if it in rows]
+            estimated = ("run", *settings, "new_calls", "new_usd")
+            self.columns = [name for name in estimated if name in rows]
         elif self.choices["y"]:
             self.axes = {axis: names[0] for axis, names in self.choices.items()}
 
     def chosen_with(self, row: int) -> list[int]:
-        return [it for it in self.chosen if it != row] + [row] * (row not in self.chosen)
+        return [other for other in self.chosen if other != row] + [row] * (row not in self.chosen)
 
     def cell(self, row: dict[str, Any], column: str) -> str:
-        is_unfinished = not Ending(row.get("outcome")).is_finished
-        if is_unfinished and column == "outcome":
-            return f"unfinished: {spaced(row[column])}"
-        return super().cell(row, column) + " so far" * (is_unfinished and column == "usd")
+        caveat = Ending(row.get("outcome")).caveat
+        if caveat and column == "outcome":
+            return caveat
+        return super().cell(row, column) + (" so far" if caveat and column == "usd" else "")
 
-    def slots(self) -> dict[str, str]:
+    def chart(self) -> str:
         if not self.axes:
-            return super().slots()
-        from filmlog.views import charts
-
+            return ""
         if (key := (self.axes["x"], self.axes["y"])) not in self._charts:
             self._charts[key] = _clickable_svg(charts.sweep(self.rows, *key))
-        return super().slots() | {"chart": render("study_chart", study=self, svg=self._charts[key])}
+        return render("studies/chart", study=self, svg=self._charts[key])
+
+    def log_keys(self) -> list[Hashable]:
+        return list(range(len(self._logs))) or super().log_keys()
 
     def _places(self, rows: Sequence[int]) -> list[Place]:
-        if len(rows) > _MOST_COMPARED:
-            raise FilmlogError(f"At most {_MOST_COMPARED} runs fit side by side. Untick one.")
+        if len(rows) > MOST_COMPARED:
+            raise FilmlogError(f"At most {MOST_COMPARED} runs fit side by side. Untick one.")
         return [Place(self._logs[row]) for row in rows] if self._logs else super()._places(rows)
 
 
@@ -177,7 +211,9 @@ class AttributionStudy(Study):
         if len(rows) > 1:
             raise FilmlogError("Only runs can be compared. Open one call at a time.")
         places = super().choose(rows)
-        self._film_call = last_outcome(places[0].log, str(places[0].event)) if places else None
+        self._film_call = None
+        for log, event in places:
+            self._film_call = last_outcome(self.shown(log), str(event))
         self._open_redraw, self.view_state.pages["redraws"] = None, 0
         return places
 
@@ -191,28 +227,37 @@ class AttributionStudy(Study):
             return "decisive" if row[column] else ""
         return "untried" if column == "effect" and not row["tried"] else super().cell(row, column)
 
-    def slots(self) -> dict[str, str]:
-        slots = super().slots() | {"chart": self._chart}
+    def redraws(self) -> str:
         if not self.chosen:
-            return slots
+            return ""
         row = self.rows.row(self.chosen[0], named=True)
         total = len(row["redraws"])
-        shown = self.view_state.page_of("redraws", total, 8)
+        shown = self.view_state.page_of("redraws", total, 100 if self.view_state.is_report else 8)
         page = Page("redraws", shown, [self._redraw(i) for i in shown if i < total], total)
-        redraws = render(
-            "redraws", row=row, call=self._film_call, page=page, open=self._open_redraw
+        return render(
+            "studies/redraws",
+            study=self,
+            row=row,
+            call=self._film_call,
+            page=page,
+            open=self._open_redraw,
         )
-        return slots | {"redraws": redraws}
+
+    def every_rows_redraws(self) -> Iterator[str]:
+        for row in range(0 if self.is_dry_run else self.rows.height):
+            self.choose([row])
+            yield self.redraws()
+
+    def chart(self) -> str:
+        return render("studies/chart", study=self, svg=self._svg)
 
     @cached_property
-    def _chart(self) -> str:
-        from filmlog.views import charts
-
-        return render("study_chart", study=self, svg=_clickable_svg(charts.attribution(self.rows)))
+    def _svg(self) -> str:
+        return _clickable_svg(charts.attribution(self.rows))
 
     def _redraw(self, number: int) -> Redraw:
         run = self.rows["redraws"][self.chosen[0]][number]
-        log = load(run["path"])
+        log = self.shown(load(run["path"]))
         own = log.since(inherited_count(log))
         wake = next((e for e in own if isinstance(e, ev.DeptWoke) and e.payload.intervened), None)
         return Redraw(number, run["score"], log, last_outcome(log, wake.id) if wake else None)
@@ -226,7 +271,7 @@ class ReaskStudy(Study):
 
     def __init__(self, rows: pl.DataFrame) -> None:
         super().__init__(rows, ["run", "repeat", "input_tokens", "output_tokens", "usd"])
-        self._log_at = lru_cache(4)(_log_at)
+        self._log_at = lru_cache(4)(lambda path: self.shown(_log_at(path)))
 
     def call_name(self, row: dict[str, Any]) -> str:
         """Who made the call, and for what. If its run has been moved, the pair is still shown."""
@@ -239,11 +284,16 @@ class ReaskStudy(Study):
             return str(row["event"])
         return f"event {log.position(row['event']) + 1} · {wake.actor.department}: {task(wake)}"
 
-    def slots(self) -> dict[str, str]:
-        return {"screen": render("reasked", study=self, page=self.page(), is_still=False)}
+    def sortable(self) -> list[str]:
+        return []
+
+    def table(self) -> str:
+        return render("studies/reasked", study=self, page=self.page(), is_still=False)
 
     def still(self) -> str:
-        return render("reasked", study=self, page=self.page(_MOST_IN_A_STILL), is_still=True)
+        return render(
+            "studies/reasked", study=self, page=self.page(_MOST_IN_A_STILL), is_still=True
+        )
 
 
 def study_of(source: Runs) -> Study:

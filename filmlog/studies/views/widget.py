@@ -1,22 +1,28 @@
 """The inspector of a study: its chart and its rows, above whichever runs are open."""
 
+from typing import Any
+
 from filmlog.projections.comparison import Comparison
-from filmlog.studies.views.screens import Place, Study
-from filmlog.views.screens.html import render
+from filmlog.studies.views.screens import Place, study_of
+from filmlog.views.screens.html import render, static
 from filmlog.views.widgets.base import BrowserMessage, Screens, SliderWidget
-from filmlog.views.widgets.replay import Inspector
+from filmlog.views.widgets.log_inspector import Inspector
 from filmlog.views.widgets.side_by_side import SideBySide
 from filmlog.words import count
+
+
+class _StudyScreens(Screens):
+    _css = Screens._css + static("studies/study.css")
 
 
 class StudyInspector(SliderWidget):
     """`rows` is the study's table. `opened` is the inspector or the comparison under it."""
 
-    def __init__(self, study: Study, screen: str) -> None:
-        self._study, self._screen = study, screen
+    def __init__(self, source: Any, screen: str) -> None:
+        self._study, self._screen = study_of(source), screen
         self.opened: Inspector | SideBySide | None = None
-        self.rows = study.rows
-        super().__init__([], Screens(shell=render("study_shell")))
+        self.rows = self._study.rows
+        super().__init__([], _StudyScreens(shell=render("studies/shell")))
         self._draw()
 
     def select(self, *rows: int) -> None:
@@ -64,7 +70,10 @@ class StudyInspector(SliderWidget):
             before.close()
 
     def _draw(self) -> None:
-        self.screens.view = self._study.slots() | {
+        self.screens.view = {
+            "chart": self._study.chart(),
+            "screen": self._study.table(),
+            "redraws": self._study.redraws(),
             "desk": render("message", message=self._message).strip(),
             "chosen": self._study.chosen,
         }

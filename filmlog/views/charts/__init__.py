@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from filmlog.views.charts.causes import causal_chain, causal_tree, convergence, timeline
+from filmlog.views.charts.comparison import compare
 from filmlog.views.charts.costs import (
     cap_cost,
     critics,
@@ -11,10 +12,9 @@ from filmlog.views.charts.costs import (
     ledger,
     price_as,
 )
-from filmlog.views.charts.forks import compare, fork_tree
 
 if TYPE_CHECKING:
-    from filmlog.studies.views.charts import attribution, contrast, quality, sweep
+    from filmlog.studies.views.charts import attribution, contrast, fork_tree, quality, sweep
 
 __all__ = [
     "attribution",

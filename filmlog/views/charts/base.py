@@ -13,7 +13,8 @@ from filmlog.log import Log
 from filmlog.projections.frames import INT, TEXT, table
 from filmlog.projections.index import latest
 from filmlog.projections.totals import whole_cost
-from filmlog.views.palette import GREY, colour, in_order
+from filmlog.views.palette import GREY, colours, in_order
+from filmlog.views.run_status import caveats as caveats_of, kind_of
 from filmlog.words import count
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart
@@ -26,14 +27,19 @@ _MOST_DOTS = 2000
 _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 
-def _offline(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
-    """JupyterLab draws Vega-Lite 5 by itself, where Altair's own renderers need a network."""
+def as_png(spec: dict[str, Any]) -> str:
+    """A chart as a picture, in base 64."""
     from vl_convert import vegalite_to_png
 
+    return b64encode(vegalite_to_png(spec, scale=1.25)).decode()
+
+
+def _offline(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """JupyterLab draws Vega-Lite 5 by itself, where Altair's own renderers need a network."""
     schema = {"$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
     return {
         "application/vnd.vegalite.v5+json": spec | schema,
-        "image/png": b64encode(vegalite_to_png(spec, scale=1.25)).decode(),
+        "image/png": as_png(spec),
         "text/plain": "<chart>",
     }
 
@@ -52,7 +58,8 @@ def plot(rows: pl.DataFrame) -> alt.Chart:
     """Every chart starts here, so that no text from a log reaches it unchecked."""
     texts = (rows[name] for name, kind in rows.schema.items() if kind == pl.String)
     safe = (
-        pl.Series(it.name, [text and safe_text(text) for text in it], pl.String) for it in texts
+        pl.Series(column.name, [text and safe_text(text) for text in column], pl.String)
+        for column in texts
     )
     return alt.Chart(rows.with_columns(safe))
 
@@ -63,7 +70,7 @@ def lanes(departments: Iterable[str]) -> list[str]:
 
 def by_department(departments: Iterable[str], legend: bool = False) -> alt.Color:
     names = in_order(list(departments))
-    scale = alt.Scale(domain=lanes(names), range=[colour(name) for name in names])
+    scale = alt.Scale(domain=lanes(names), range=list(map(colours(names).__getitem__, names)))
     return alt.Color(
         "department:N", scale=scale, title=None, legend=alt.Legend() if legend else None
     )
@@ -120,8 +127,14 @@ def log_notes(log: Log) -> list[str]:
     """Notes for a chart of this log, if it was scripted or has an intervention."""
     said = ["Scripted: the replies were prepared."] if whole_cost(log).scripted else []
     if latest(log, ("note", "intervention"), 0).total:
-        said.append("This film has an intervention.")
-    return said
+        said.append(f"This {kind_of(log)} has an intervention.")
+    return said + own_caveats(log)
+
+
+def own_caveats(*sources: object) -> list[str]:
+    """What these logs say of their own figures. A scan says nothing."""
+    logs = (source for source in sources if isinstance(source, Log))
+    return list(dict.fromkeys(caveat for log in logs for caveat in caveats_of(log)))
 
 
 def showing(shown: int, total: int, noun: str) -> list[str]:

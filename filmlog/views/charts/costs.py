@@ -22,6 +22,7 @@ from filmlog.projections.totals import cost_over_time, whole_cost
 from filmlog.views.charts import base
 from filmlog.views.charts.base import DOLLARS, QUIET, USD, WIDTH, Chart, plot, styled, tips
 from filmlog.views.palette import BLUE, ORANGE
+from filmlog.views.run_status import kind_of
 from filmlog.words import clip, count, money, spend
 
 _NO_CALLS = "No call has recorded a cost."
@@ -86,7 +87,7 @@ def ledger(
     bars = _bars(shown.with_columns(said=_spends(shown)), value, colour, "calls", *TOKENS)
     grouped = f"by {' and '.join(keys)}" if keys else "in all"
     title = f"{'Spend' if value == 'usd' else 'Tokens'} {grouped}"
-    notes = base.priced_as(price_as) + base.caveats(rows) + left_out
+    notes = base.priced_as(price_as) + base.own_caveats(log) + base.caveats(rows) + left_out
     if reused := int(rows["reused_calls"].sum()):
         notes.append(f"This is what was paid: it leaves out {count(reused, 'reused call')}.")
     return styled(bars, title, notes, None if rows.height else _NO_CALLS)
@@ -98,15 +99,16 @@ def price_as(log: Log, models: str | Sequence[str]) -> Chart:
     >>> fl.charts.price_as(fl.example(), ["openai:gpt-4o-mini"]).title.text
     'The film on another model'
     """
-    sums = {"as it was run": ledger_table(at_first_cost(call_rows(log)))}
+    whole = at_first_cost(call_rows(log))
+    sums = {"as it was run": ledger_table(whole)}
     for model in [models] if isinstance(models, str) else models:
-        sums[model] = ledger_table(log, price_as=model)
+        sums[model] = ledger_table(whole, price_as=model)
     rows = pl.concat(row.with_columns(label=pl.lit(name)) for name, row in sums.items())
     bars = _bars(rows.with_columns(said=_spends(rows)), "usd", None, "calls", *TOKENS)
     notes = ["The same tokens at list prices; another model would write other replies."]
-    notes += base.caveats(rows.head(1), say_unpriced=False)
+    notes += base.own_caveats(log) + base.caveats(rows.head(1), say_unpriced=False)
     empty = None if rows["calls"][0] else _NO_CALLS
-    return styled(bars, "The film on another model", notes, empty)
+    return styled(bars, f"The {kind_of(log)} on another model", notes, empty)
 
 
 def cumulative_spend(log: Log) -> Chart:
@@ -120,12 +122,12 @@ def cumulative_spend(log: Log) -> Chart:
     is_priced = total.priced_usd > 0
     rows = table(
         cost_over_time(log, 400),
-        n=(INT, lambda it: log.position(it.event.id) + 1),
-        id=(TEXT, lambda it: it.event.id),
-        department=(TEXT, lambda it: it.event.actor.department),
-        summary=(TEXT, lambda it: summary(it.event)),
-        so_far=(TEXT, lambda it: str(it.spend)),
-        y=(FLOAT, lambda it: it.spend.priced_usd if is_priced else it.spend.tokens),
+        n=(INT, lambda point: log.position(point.event.id) + 1),
+        id=(TEXT, lambda point: point.event.id),
+        department=(TEXT, lambda point: point.event.actor.department),
+        summary=(TEXT, lambda point: summary(point.event)),
+        so_far=(TEXT, lambda point: str(point.spend)),
+        y=(FLOAT, lambda point: point.spend.priced_usd if is_priced else point.spend.tokens),
     )
     y = alt.Y("y:Q", title=USD, axis=DOLLARS) if is_priced else alt.Y("y:Q", title="Tokens")
     line = plot(rows).encode(base.EVENT_NUMBER, y)
@@ -139,8 +141,9 @@ def cumulative_spend(log: Log) -> Chart:
         calls.add_params(base.clickable()),
     ).properties(width=WIDTH, height=260)
     notes = base.caveats(pl.DataFrame([total])) + base.showing(rows.height, total.calls, "call")
+    notes += base.own_caveats(log)
     if total.reused_calls:
-        notes.append("This is the whole film: reused replies count at their first cost.")
+        notes.append(f"This is the whole {kind_of(log)}: reused replies count at their first cost.")
     title = f"{'Spend' if is_priced else 'Tokens'} so far, event by event"
     return styled(chart, title, notes, None if total.calls else _NO_CALLS)
 
@@ -163,7 +166,7 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> Chart:
     parts = {"within": f"up to round {cap}, and the dailies", f"{unit}_past_cap": "later rounds"}
     chart = _stacked(rows, "gate", parts, unit, "rounds", "round_cap", "hit_cap", "unpriced")
     title = f"What a cap of {count(cap, 'round')} would have saved, and missed"
-    notes = base.priced_as(price_as) + base.caveats(gates) + left_out
+    notes = base.priced_as(price_as) + base.own_caveats(log) + base.caveats(gates) + left_out
     return styled(chart, title, notes, None if rows.height else "No gate has opened.")
 
 
@@ -187,7 +190,7 @@ def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT))
     shown = ("flags", "upheld", "overruled", "fixed", "unpriced")
     chart = _stacked(rows, "department", parts, unit, *shown)
-    notes = base.priced_as(price_as) + base.caveats(everyone) + left_out
+    notes = base.priced_as(price_as) + base.own_caveats(log) + base.caveats(everyone) + left_out
     empty = None if rows.height else "No critic has reviewed anything."
     return styled(chart, "What the critics cost, and what they caught", notes, empty)
 
@@ -215,6 +218,6 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
     bars = _bars(rows, value, base.by_department(rows["department"]), "reason", "ruling")
     bars.layer[0] = bars.layer[0].add_params(base.clickable())
     notes = ["Its ruling, and its share of the revision.", *base.priced_as(price_as)]
-    notes += base.caveats(flags, say_unpriced=False) + left_out
+    notes += base.own_caveats(log) + base.caveats(flags, say_unpriced=False) + left_out
     empty = None if rows.height else "No flag has been raised."
     return styled(bars.properties(width=WIDTH - 240), "What each flag cost", notes, empty)

@@ -4,12 +4,13 @@ from filmlog.projections import differences
 from filmlog.projections.checks import checks
 from filmlog.projections.comparison import Comparison
 from filmlog.projections.costs import DepartmentCost, department_costs
+from filmlog.projections.scores import Recorded, recorded_scores
 from filmlog.projections.spend import Spend
 from filmlog.projections.state import RENDER_SHEET
+from filmlog.views.run_status import unfinished
 from filmlog.views.screens.html import render
 from filmlog.views.screens.paging import ViewState
 from filmlog.views.screens.scene import Scene
-from filmlog.views.standing import unfinished
 
 
 def comparison_html(comparison: Comparison, scene: Scene) -> str:
@@ -49,8 +50,6 @@ def _with_total(rows: list[DepartmentCost]) -> list[DepartmentCost]:
 
 def _scores(comparison: Comparison) -> dict[str, list[float | None]]:
     """What `fl.score` has recorded for these logs, as they stand."""
-    from filmlog.studies.score_log import ScoreLogs
-    from filmlog.studies.scoring.scores import recorded_scores
-
-    found = [recorded_scores(log, ScoreLogs()) for log in comparison.logs]
-    return {name: [own.get(name) for own in found] for own in found for name in own}
+    found = [recorded_scores(log) for log in comparison.logs]
+    names = dict.fromkeys(name for own in found for name in own)
+    return {name: [own.get(name, Recorded()).value for own in found] for name in names}

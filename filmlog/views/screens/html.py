@@ -1,38 +1,55 @@
 """Rendering the templates that the widgets and the report share. Every value is escaped."""
 
+import html
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from filmlog import words
 from filmlog.log import Log
 from filmlog.log.payloads import SECTIONS, Part
 from filmlog.projections import summary
 from filmlog.projections.checks import detail
+from filmlog.projections.endings import is_under_way
 from filmlog.projections.exchanges import gist
 from filmlog.projections.results import final_answer
+from filmlog.projections.spend import Spend
 from filmlog.projections.tables import recoveries
-from filmlog.views import standing
-from filmlog.views.palette import colour
+from filmlog.views import run_status
+from filmlog.views.palette import css_colour
 from filmlog.views.screens.paging import found_in
 from filmlog.views.screens.waterfall import SORTS
 
+_LINK = re.compile(r'data-event="([^"]*)"(?: data-part="([^"]*)")?')
 _PROSE = ("text", "action", "description", "logline", "approach", "prompt", "out")
 
 
 def render(template: str, **values: Any) -> str:
+    """`board` names a template of the core's, and `studies/table` one in `studies/views/`."""
     return _templates().get_template(f"{template}.html").render(values)
 
 
 def static(name: str) -> str:
-    return (Path(__file__).parent / "static" / name).read_text("utf-8")
+    """A script or a style sheet, named as a template is."""
+    return _file_text("static", name)
+
+
+def _file_text(folder: str, name: str) -> str:
+    package, _, file = name.rpartition("/")
+    return (Path(__file__).parents[2] / package / "views" / folder / file).read_text("utf-8")
+
+
+def links_in(markup: str) -> list[tuple[str, str | None]]:
+    """The events that some markup's lines open, each with the part that it is about."""
+    return [(html.unescape(id), html.unescape(part) or None) for id, part in _LINK.findall(markup)]
 
 
 def split_part(part: Part) -> tuple[list[str], str]:
@@ -70,9 +87,17 @@ def _shortened(text: str, chars: int = 400) -> str:
     return text if len(text) <= chars else f"{text[: chars // 2]} … {text[-chars // 2 :]}"
 
 
+def _paid(spend: Spend) -> str:
+    if not (spend.calls or spend.cut_off):
+        return "nothing"
+    return words.spend(spend.usd, spend.unpriced, cut_off=spend.cut_off)
+
+
 def _seconds(seconds: float | None) -> str:
     if seconds is None:
         return ""
+    if seconds >= 3600:
+        return f"{seconds / 3600:,.1f} h"
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
@@ -103,7 +128,7 @@ def _pretty(value: Any) -> str:
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("filmlog.views.screens"),
+        loader=FunctionLoader(partial(_file_text, "templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -113,11 +138,12 @@ def _templates() -> Environment:
     )
     templates.filters |= {
         "clip": lambda value, chars=160: words.clip("" if value is None else str(value), chars),
-        "colour": colour,
-        "cost_so_far": standing.cost_so_far,
-        "departure": standing.departure,
-        "is_under_way": standing.is_under_way,
-        "heading": standing.heading,
+        "colour": css_colour,
+        "caveats": run_status.caveats,
+        "cost_so_far": run_status.cost_so_far,
+        "departure": run_status.departure,
+        "is_under_way": is_under_way,
+        "heading": run_status.heading,
         "counted": words.count,
         "detail": detail,
         "final_answer": final_answer,
@@ -125,6 +151,7 @@ def _templates() -> Environment:
         "found_in": found_in,
         "money": words.money,
         "number": "{:,}".format,
+        "paid": _paid,
         "part_text": summary.part_text,
         "pretty": _pretty,
         "recoveries": recoveries,

@@ -1,5 +1,8 @@
 """Labels in an event's panel: reading them, and recording what its form sends."""
 
+from collections.abc import Collection
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, NamedTuple
 
 from filmlog.errors import FilmlogError
@@ -9,17 +12,29 @@ from filmlog.log import Event, Log, score_file
 
 class Labels(NamedTuple):
     given: list[Label]
-    is_on_disk: bool
+    file: Path | None  # Where a new one goes. None for a log in memory.
     fault: str = ""  # Why they couldn't be read.
+
+    @property
+    def is_temporary(self) -> bool:
+        return not self.file or self.file.resolve().is_relative_to(Path(gettempdir()).resolve())
 
 
 def labels_of(log: Log, event: Event) -> Labels:
     """A damaged log of scores mustn't keep the film from being shown."""
-    is_on_disk = score_file.path_beside(log.assets) is not None
+    file = score_file.path_beside(log.assets)
     try:
-        return Labels(labels_on(log, [event.id]).get(event.id, []), is_on_disk)
+        return Labels(labels_on(log, [event.id]).get(event.id, []), file)
     except FilmlogError as error:
-        return Labels([], is_on_disk, str(error))
+        return Labels([], file, str(error))
+
+
+def labelled(log: Log, ids: Collection[str]) -> list[str]:
+    """Those of these ids that are of labelled events in the log."""
+    try:
+        return list(labels_on(log, (id for id in ids if log.find(id) is not None)))
+    except FilmlogError:  # The panel says why.
+        return []
 
 
 def record_label(log: Log, message: dict[str, Any]) -> None:

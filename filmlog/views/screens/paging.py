@@ -40,7 +40,8 @@ class ViewState:
     pages: dict[str, int] = field(default_factory=dict)
     reveal: bool = False  # Whether lists should turn to the page that has the selected line.
     page_scale: int = 1  # The report can't turn pages, so it makes them longer.
-    text_page: int | None = 20_000  # Characters of a long text. The report shows it whole.
+    is_report: bool = False  # It shows long texts whole, and has no controls that need a kernel.
+    shows_prompts: bool = True  # If not, raw payloads are left out too, as any may hold a prompt.
     can_label: bool = False
     # A console's buttons: "none" hides them, "off" disables them, and "on" enables them.
     controls: str = "none"
@@ -72,9 +73,9 @@ class ViewState:
         return self._matches[1]
 
 
-def searched_text(event: Event) -> str:
+def searched_text(event: Event, with_payload: bool = True) -> str:
     """What a search looks through."""
-    payload = event.payload.model_dump_json(exclude_unset=True)
+    payload = event.payload.model_dump_json(exclude_unset=True) if with_payload else ""
     return " ".join((event.id, event.type, event.actor.department, summary(event), payload))
 
 

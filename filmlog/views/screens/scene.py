@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from filmlog.errors import unknown
 from filmlog.log import Event, Log, events as ev
-from filmlog.log.payloads import Part
+from filmlog.log.payloads import BundlePart, Part
 from filmlog.projections import checks, index, totals
-from filmlog.projections.results import is_an_agents, result_of
+from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.causes import direct_effects
+from filmlog.projections.results import result_of
 from filmlog.projections.rounds import Round, rounds
 from filmlog.projections.running_order import Clip, running_order
 from filmlog.projections.running_time import running_time
@@ -22,10 +24,12 @@ from filmlog.projections.state import RENDER_SHEET, State, project
 from filmlog.projections.timeline import Window
 from filmlog.projections.totals import RunningTotal
 from filmlog.projections.versions import Version, version_made_by, versions_of
-from filmlog.views.palette import in_order
-from filmlog.views.screens import waterfall
-from filmlog.views.screens.html import render, thumbnail
+from filmlog.views.palette import css_variables, in_order
+from filmlog.views.run_status import kind_of
+from filmlog.views.screens.html import links_in, render, thumbnail
+from filmlog.views.screens.labelling import labelled
 from filmlog.views.screens.paging import Page, ViewState
+from filmlog.views.screens.waterfall import Waterfall, waterfall
 
 SCREENS = {
     "board": "Board",
@@ -50,13 +54,8 @@ _SHOWS_ON = {
 _SEVERITIES = ("note", "revise", "block")
 
 
-def is_a_film(log: Log) -> bool:
-    """Whether the log is neither a trace nor an agent's run. An empty one may become a film."""
-    return not (index.import_note(log) or is_an_agents(log.unsliced()))
-
-
 def screens_of(log: Log) -> dict[str, str]:
-    return SCREENS if is_a_film(log) else TRACE_SCREENS
+    return SCREENS if kind_of(log) == "film" else TRACE_SCREENS
 
 
 def screen_named(name: str, log: Log) -> str:
@@ -64,6 +63,21 @@ def screen_named(name: str, log: Log) -> str:
     if (key := re.sub("[ -]", "_", str(name).lower())) not in SCREENS:
         raise unknown("screen", name, screens_of(log))
     return key if key in screens_of(log) else next(iter(screens_of(log)))
+
+
+def decorations(markup: str, *logs: Log) -> dict[str, Any]:
+    """What the browser adds to a screen of these logs: their colours, and their labels' marks."""
+    names = {name for log in logs for name in index.latest(log, "departments", 200).items}
+    ids = {id for id, _ in links_in(markup)}
+    marked = sorted({id for log in logs for id in labelled(log, ids)})
+    return {"colours": css_variables(names), "labelled": marked}
+
+
+def waivers(log: Log) -> dict[str, ev.PartsWaived]:
+    """Each need that was waived and hasn't been written since, with the event that waived it."""
+    written = project(log).artifacts
+    events = index.latest(log, ("type", "parts.waived"), 20).items
+    return {need: event for event in events for need in event.payload.parts if need not in written}
 
 
 class PartLine(NamedTuple):
@@ -89,13 +103,16 @@ class Scene:
         self.n = len(log)
         self.now = log[-1] if log else None
         self.imported = index.import_note(log)
-        self.is_a_film = is_a_film(log)
+        self.kind = kind_of(log)
+        self.is_a_film = self.kind == "film"
         self.result = result_of(log)
+        self._bundles: dict[str, list[BundlePart]] = {}
 
     def header(self) -> str:
         changed = []
         if now := self.now:
-            changed = [name for name, it in _SHOWS_ON.items() if now.type.partition(".")[0] in it]
+            family = now.type.partition(".")[0]
+            changed = [name for name, families in _SHOWS_ON.items() if family in families]
             if now.cost:
                 changed.append("ledger")
             if now.id in self.state.failures:
@@ -124,8 +141,20 @@ class Scene:
         """The rulings, answers, reviews and fixes that point at an event."""
         return self.latest(("about", event.id), 6).items
 
+    def effects(self, event: Event) -> list[Event]:
+        return direct_effects(self.log, event)
+
     def number(self, event: Event) -> int:
         return self.log.position(event.id) + 1
+
+    def bundle(self, wake: ev.DeptWoke) -> list[BundlePart]:
+        if wake.id not in self._bundles:
+            self._bundles[wake.id] = whole_bundle(self.log, wake)
+        return self._bundles[wake.id]
+
+    @cached_property
+    def waived(self) -> dict[str, ev.PartsWaived]:
+        return waivers(self.log)
 
     # Long lists.
 
@@ -214,7 +243,7 @@ class Scene:
         """Each department's jobs. None for a log that records no crew to owe them."""
         if not (self.state.brief and self.state.brief.payload.crew):
             return None
-        from filmlog.council.call_sheet import jobs_owed
+        from filmlog.council.views.from_schedule import jobs_owed
 
         jobs = defaultdict(list)
         for job in jobs_owed(self.log):
@@ -222,14 +251,15 @@ class Scene:
         return dict(jobs)
 
     def checks(self) -> dict[tuple[str, str], list[checks.Result]]:
-        """The results, by check and artifact."""
+        """The results, by check and artifact, with the failed checks first."""
         found = defaultdict(list)
-        for it in checks.results(self.state, checks.rules_of(self.log), running_time(self.state)):
-            found[it.check, it.artifact].append(it)
+        results = checks.results(self.state, checks.rules_of(self.log), running_time(self.state))
+        for result in sorted(results, key=lambda result: not result.fault):
+            found[result.check, result.artifact].append(result)
         return dict(found)
 
     def rounds(self) -> list[Round]:
-        return [it for it in rounds(self.log) if it.first.gate]
+        return [round for round in rounds(self.log) if round.first.gate]
 
     def picture(self, take: ev.AssetRendered | None, width: int = 720) -> str | None:
         return thumbnail(self.log, take.payload.sha256, width) if take else None
@@ -251,7 +281,7 @@ class Scene:
         return running_order(self.state)
 
     def left_out(self, digest: ev.DailiesRecorded, section: str) -> list[dict[str, Any]]:
-        from filmlog.views.screens.dailies import left_out  # It loads the council.
+        from filmlog.council.views.from_schedule import left_out
 
         return left_out(self.log, digest, section)
 
@@ -271,7 +301,7 @@ class Scene:
         for (department, role), total in totals.whole_cost_by_role(self.log).items():
             roles[department][role] = total
         rows = [
-            DepartmentTotal(name, Spend.total(it.spend for it in own.values()), own)
+            DepartmentTotal(name, Spend.total(total.spend for total in own.values()), own)
             for name, own in roles.items()
         ]
         return sorted(rows, key=lambda row: -self.amount(row.spend))
@@ -283,14 +313,8 @@ class Scene:
     def cost_over_time(self) -> list[RunningTotal]:
         return totals.cost_over_time(self.log, 80)
 
-    # The waterfall.
-
-    def bars(self) -> list[waterfall.Bar]:
-        return waterfall.bars(self.log, self.view_state.sort)
-
-    @cached_property
-    def start_and_seconds(self) -> tuple[Any, float] | None:
-        return waterfall.start_and_seconds(self.log)
+    def waterfall(self) -> Waterfall:
+        return waterfall(self.log, self.view_state.sort)
 
 
 class RoundSpan(NamedTuple):
@@ -305,7 +329,8 @@ class RoundSpan(NamedTuple):
 def round_spans(log: Log, most: int = 40) -> list[RoundSpan]:
     """The log's rounds, for jumping between. If there are more than `most`, some are joined."""
     log = log[:]
-    found = (index.latest(log, ("type", it)).items for it in ("gate.opened", "round.advanced"))
+    types = ("gate.opened", "round.advanced")
+    found = (index.latest(log, ("type", type)).items for type in types)
     starts = {log.position(e.id): (e.gate, e.round) for events in found for e in events}
     if not starts:  # Another system's run has no rounds, so it is cut evenly.
         starts = dict.fromkeys(range(0, len(log), max(1, math.ceil(len(log) / 12))), (None, 0))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.notes import SpanNote
@@ -29,6 +30,36 @@ class Bar:
     has_ended: bool = False
     is_call: bool = False
     spend: Spend = NOTHING
+    offset: float = 0  # Where it starts on the axis, in seconds.
+
+
+class Waterfall(NamedTuple):
+    bars: list[Bar]
+    began: datetime | None  # None if the run records no times.
+    length: float  # Of the axis, in seconds.
+    pauses: list[tuple[float, float]]  # Those cut from the axis: where each was, and how long.
+
+
+def waterfall(log: Log, sort: str = "start") -> Waterfall:
+    """The bars on one axis. A pause that is longer than any call would squeeze them, so it is cut.
+
+    Such pauses are common: a film waits for your answer, and a fork may come days later.
+    """
+    found = bars(log, sort)
+    timed = sorted((bar.start, n, bar) for n, bar in enumerate(found) if bar.start)
+    if not timed:
+        return Waterfall(found, None, 0, [])
+    began = timed[0][0]
+    longest_call = max([1, *(bar.seconds or 0 for bar in found if bar.is_call)])
+    pauses = []
+    length = cut = 0.0
+    for start, _, bar in timed:
+        bar.offset = (start - began).total_seconds() - cut
+        if (pause := bar.offset - length) > longest_call:
+            pauses.append((length, pause))
+            cut, bar.offset = cut + pause, length
+        length = max(length, bar.offset + (bar.seconds or 0))
+    return Waterfall(found, began, length, pauses)
 
 
 def bars(log: Log, sort: str = "start") -> list[Bar]:
@@ -81,9 +112,3 @@ def _call_name(wake: ev.DeptWoke) -> str:
 
 def _between(start: datetime | None, end: datetime | None) -> float | None:
     return (end - start).total_seconds() if start and end and start <= end else None
-
-
-def start_and_seconds(log: Log) -> tuple[datetime, float] | None:
-    """When a run began, and for how many seconds it has gone on. None if it records no times."""
-    times = [event.at for event in log if event.at]
-    return (min(times), (max(times) - min(times)).total_seconds()) if times else None

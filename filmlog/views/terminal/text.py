@@ -19,8 +19,8 @@ from filmlog.projections.ledger import ledger
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.summary import step_text
 from filmlog.views.reprs import findings, status_line
-from filmlog.views.screens.scene import screen_named
-from filmlog.views.standing import cost_so_far
+from filmlog.views.run_status import caveats, cost_so_far
+from filmlog.views.screens.scene import screen_named, waivers
 from filmlog.words import clip, count, money, printable, spaced
 
 _STEPS = 200
@@ -67,6 +67,8 @@ def _board(log: Log) -> Iterator[str]:
             parts = tables.blame(log, name).select("part", "version", "text")
             for id, version, text in parts.rows():
                 yield "  " + clip(f"{id} (v{version}) {text}", 400)
+    for need, waiver in waivers(log).items():
+        yield "\n" + clip(f"{spaced(need).upper()} waived · {waiver.payload.reason}")
     yield from _sections(
         unwritten=tables.unwritten(log),
         open_asks=tables.open_asks(log).drop("options"),
@@ -94,7 +96,8 @@ def _screen(log: Log, key: str) -> Iterator[str]:
             remarks = events(log).filter(pl.col("type").str.contains(_REMARKS))
             yield from _sections(120, margins=remarks.select("n", "department", "summary"))
         case "call_sheet":
-            yield from _sections(last_seen=tables.last_seen(log), checks=checks(log))
+            yield from _sections(checks=checks(log).sort("passed", maintain_order=True))
+            yield from _sections(last_seen=tables.last_seen(log))
             yield from _sections(convergence=tables.convergence(log))
         case "render_sheet":
             yield from _sections(render_sheet=tables.render_sheet(log))
@@ -113,7 +116,7 @@ def screen(log: Log, name: str) -> Iterator[str]:
     """One of the screens, under a line on where the film stands."""
     key = screen_named(name, log)
     yield f"{clip(log.name, 60)}: {status_line(log)}"
-    yield from (f"- {clip(finding, 600)}" for finding in findings(log))
+    yield from (f"- {clip(finding, 600)}" for finding in findings(log) + caveats(log))
     yield from list(_screen(log, key)) or [
         f"\nThe {spaced(key)} has nothing to show at this point."
     ]
@@ -132,6 +135,7 @@ def why(log: Log, id: str, part: str | None = None, bundle: bool = False) -> Ite
         if step.left_alone:
             yield "    " + clip(f"This version left {step.part} as it was.")
         yield from (f"      - {step_text(flag)}" for flag in step.flags)
+        yield from (f"      - {e.actor.department}: {step_text(e)}" for e in step.quoted)
     if len(steps) > _STEPS:
         yield f"…and further back. Ask again about {clip(steps[-1].event.id)}."
     given = bundle_of(log, id, part).rows() if bundle else []

@@ -1,1 +1,1 @@
-"""The notebook widgets: the inspector, the console, and the comparison."""
+"""The notebook widgets: the inspector and the comparison."""

@@ -10,9 +10,17 @@ from IPython.display import DisplayHandle, display
 from filmlog.errors import FilmlogError
 from filmlog.log import Log
 from filmlog.views.screens.html import render, static
+from filmlog.views.screens.scene import decorations
 from filmlog.words import clip
 
 BrowserMessage = dict[str, Any]
+
+_NO_KERNEL = "To make it live, choose Run All Cells from the Run menu."
+
+
+def still_output(body: str) -> dict[str, str]:
+    """What is displayed after a widget, to stand in for it where there is no kernel."""
+    return {"text/html": render("still", body=body, advice=_NO_KERNEL), "text/plain": _NO_KERNEL}
 
 
 class Screens(anywidget.AnyWidget):
@@ -22,6 +30,7 @@ class Screens(anywidget.AnyWidget):
     _css = static("frame.css") + static("screens.css")
     shell = traitlets.Unicode().tag(sync=True)
     strip = traitlets.Unicode().tag(sync=True)
+    is_console = traitlets.Bool().tag(sync=True)
     view = traitlets.Dict().tag(sync=True)
 
 
@@ -43,11 +52,13 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
         self._message = ""
         # The last act's error, with the form or the button that the page shows it beside.
         self._refused: dict[str, Any] | None = None
+        self._answered = 0  # The number of the browser's last message.
         screens.on_msg(lambda _, message, __: self.receive(message))
 
     def receive(self, message: BrowserMessage) -> None:
         """Answer a click or a key. An error in a widget shows nowhere unless it is drawn."""
         self._message = ""
+        number = message.pop("number", self._answered)
         if sender := message.pop("sender", None):
             self._refused = None
         try:
@@ -57,7 +68,13 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
                 self._refused = sender | {"text": clip(str(error), 700)}
             else:
                 self._message = str(error)
+        self._answered = number
         self._draw()
+
+    def _set_view(self, view: dict[str, Any], *logs: Log) -> None:
+        """Show a view of these logs."""
+        replies = {"refused": self._refused, "answered": self._answered}
+        self.screens.view = view | decorations(view["screen"], *logs) | replies
 
     def _handle(self, message: BrowserMessage) -> None:
         raise NotImplementedError
@@ -71,18 +88,14 @@ class SliderWidget(ipywidgets.VBox):  # type: ignore[misc]
 
     def update_stills(self) -> None:
         for handle in self._stills:
-            handle.update(self._still(), raw=True)
+            handle.update(still_output(self.still()), raw=True)
 
     def close(self) -> None:
         for child in self.children:
             child.close()
         super().close()
 
-    def _still(self) -> dict[str, str]:
-        html = render("still", body=self.still())
-        return {"text/html": html, "text/plain": "Run this cell again to make it live."}
-
     def _ipython_display_(self) -> None:
         display(self._repr_mimebundle_(), raw=True)
-        if handle := display(self._still(), raw=True, display_id=True):
+        if handle := display(still_output(self.still()), raw=True, display_id=True):
             self._stills.append(handle)

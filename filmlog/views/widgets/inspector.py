@@ -1,25 +1,25 @@
 """`fl.inspector`, which picks the widget for a log or for a study."""
 
-import os
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from filmlog.errors import FilmlogError
-from filmlog.loading import load
-from filmlog.log import Log
-from filmlog.studies.tables.files import Runs
-from filmlog.studies.views.screens import study_of
-from filmlog.studies.views.widget import StudyInspector
-from filmlog.views.widgets.replay import Inspector
+from filmlog.projections.comparison import Comparison
+from filmlog.views.sources import one_log
+from filmlog.views.widgets.log_inspector import Inspector
+from filmlog.views.widgets.side_by_side import SideBySide
+
+if TYPE_CHECKING:
+    from filmlog.studies.views.widget import StudyInspector
 
 
 def inspector(
-    log: Runs, at: int | str | None = None, screen: str = "board", follow: bool = False
-) -> Inspector | StudyInspector:
+    log: Any, at: int | str | None = None, screen: str = "board", follow: bool = False
+) -> "Inspector | SideBySide | StudyInspector":
     """A widget that replays a log, or opens a study's runs. Click any line to see why it is there.
 
     Args:
-        log: A log, or its path. Or a study: a folder, a list of logs, or the rows of `sweep`,
-            `runs`, `score`, `attribute` or `reask`.
+        log: A log, its path, an agent, a council or a comparison. Or a study: a folder, a list of
+            logs, or the rows of `sweep`, `runs`, `score`, `attribute` or `reask`.
         at: Where a log's slider starts: a count of events, or an id. An id's event is included,
             so that you can see it, whereas `fl.fork(log, id)` leaves it out.
         screen: `board`, `margins`, `call_sheet`, `render_sheet`, `dailies`, `waterfall`, `ledger`
@@ -31,10 +31,12 @@ def inspector(
     >>> fl.inspector("data/critics")
     <Inspector on a study: 8 runs>
     """
-    if isinstance(log, str | os.PathLike) and Path(log).expanduser().is_file():
-        log = load(log)
-    if isinstance(log, Log):
-        return Inspector(log, at, screen, follow)
+    if (single := one_log(log)) is not None:
+        return Inspector(single, at, screen, follow)
     if at is not None or follow:
         raise FilmlogError("`at` and `follow` are for one log. Leave them out for a study.")
-    return StudyInspector(study_of(log), screen)
+    if isinstance(log, Comparison):
+        return SideBySide(log)
+    from filmlog.studies.views.widget import StudyInspector
+
+    return StudyInspector(log, screen)

@@ -79,10 +79,10 @@ class SideBySide(SliderWidget):
     def _draw(self) -> None:
         now: dict[str, Log] = {s: log[: self.sliders[s].value] for s, log in self._films.items()}
         scene = Scene(now[self._side], self._view_state)
-        self.screens.view = {
+        view = {
             "screen": comparison_html(Comparison(*now.values()), scene),
             "panel": panel(scene),
             "selected": self._view_state.selected and f"{self._side} {self._view_state.selected}",
-            "refused": self._refused,
             "n": len(now["a"]),
         }
+        self._set_view(view, *self._films.values())

@@ -1,0 +1,1 @@
+"""Running and forking an agent from a notebook."""

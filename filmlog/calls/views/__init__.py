@@ -1,0 +1,1 @@
+"""What the consoles of a council and of an agent share."""

@@ -1,0 +1,1 @@
+"""What `fl.report` builds its page from."""
