@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from filmlog.errors import disk_errors
 from filmlog.log import StrPath, snapshot
 from filmlog.log.disk import checked_path, refuse_existing, write_whole
 from filmlog.projections.comparison import Comparison
@@ -22,7 +23,8 @@ def report(log: Any, path: StrPath, *, prompts: bool = True) -> Path:
     >>> fl.report(fl.example()[:20], "film.html").name
     'film.html'
     """
-    refuse_existing(checked_path(path))  # Now, as a study's page can take a minute.
+    with disk_errors("write", path):  # Check now, as a study's page can take a minute.
+        refuse_existing(checked_path(path))
     if (single := one_log(log)) is not None:
         logs = [snapshot(single)]
     elif isinstance(log, Comparison):

@@ -5,8 +5,10 @@ import re
 import pytest
 
 import filmlog as fl
+from filmlog.views.palette import colour, colours
 from filmlog.views.widgets.side_by_side import SideBySide
 from tests.agents.support import Model, ask, gpt, recorded
+from tests.views.test_console import press
 
 pytestmark = pytest.mark.filterwarnings("ignore::filmlog.FilmlogWarning")
 
@@ -68,3 +70,34 @@ def test_a_retry_and_the_providers_ids_are_no_difference(agent):
     assert fl.calls(again.log)["failed"].sum() == 1
     both = fl.compare(agent.log, again.log)
     assert (both.same, both.calls.height) == (True, 0)
+
+
+def test_a_console_runs_an_agent_forks_it_both_ways_and_compares_the_forks(tmp_path):
+    with Model() as model:
+        agent = fl.Agent(fl.create(tmp_path / "run.jsonl"), program, base_url=model.url)
+        desk = fl.console(agent)
+        press(desk, "run")
+        wake = fl.calls(agent.log)["wake"][0]
+        desk.select(wake)
+        assert "You said: Plan a route.</textarea>" in desk.screens.view["panel"]
+        press(desk, "edit_reply", wake, "Go north.")
+        desk.receive({"film": "0"})
+        press(desk, "redraw", wake)
+        desk.receive({"do": "compare"})
+        desk.close()
+    results = [each.status.returned.split(": ")[-1] for each in desk.agents]
+    assert results == ["Plan a route.", "Go north.", "Plan a route."]
+    assert (len(model.requests), desk.film.path.name) == (5, "run-fork-2.jsonl")
+    assert "Go north." in desk.screens.view["screen"]
+    assert "These 3 runs have paid" in desk.screens.view["desk"]
+
+
+def test_the_inspector_opens_an_agent_and_a_console_never_sends_it_to_a_council(agent):
+    assert fl.inspector(agent).film is agent.log
+    with pytest.raises(fl.FilmlogError, match=r"fl.Agent\(log, program\)"):
+        fl.console(agent.log)
+
+
+def test_departments_get_different_colours_though_their_names_hash_alike():
+    names = [f"worker {n}" for n in range(9)]
+    assert len(set(map(colour, names))) < len(set(colours(names).values())) == 9

@@ -1,4 +1,7 @@
 import json
+import math
+import re
+from itertools import combinations
 
 import polars as pl
 import pytest
@@ -110,3 +113,20 @@ def test_a_sweeps_arms_keep_their_order_in_a_frame_of_ones_own():
     rows = pl.DataFrame({"crew": ["none", "none", "all", "all"], "usd": [1.0, 2.0, 3.0, 5.0]})
     svg = drawn(charts.sweep(rows, x="crew"))
     assert svg.index(">none<") < svg.index(">all<")
+
+
+@pytest.mark.parametrize("n", [20, 90])
+def test_no_dot_of_a_sweep_hides_another(n):
+    values = [1.0] * (n - 4) + [1.001, 1.002, 1.003, 9.0]
+    svg = drawn(charts.sweep(pl.DataFrame({"crew": "all", "usd": values}), x="crew"))
+    places = re.findall(r'aria-label="Row [^>]*translate\(([\d.]+),([\d.]+)\)', svg)
+    dots = [(float(x), float(y)) for x, y in places]
+    assert len(dots) == n
+    assert min(math.dist(*pair) for pair in combinations(dots, 2)) > 8
+
+
+def test_a_costs_interval_ends_at_nothing_and_a_scores_may_go_below():
+    rows = pl.DataFrame({"crew": "all", "usd": [0.01, 0.5], "gain": [0.01, 0.5]})
+    tables = (charts.sweep(rows, "crew", y).to_dict()["datasets"].values() for y in ("usd", "gain"))
+    cost, gain = (row["low"] for own in tables for table in own for row in table if "low" in row)
+    assert cost == 0 > gain

@@ -1,3 +1,7 @@
+import threading
+from importlib import import_module
+from unittest.mock import Mock
+
 import pytest
 
 import filmlog as fl
@@ -117,3 +121,31 @@ def test_a_bad_rewording_is_refused_beside_its_form(console, field):
     refused = desk.screens.view["refused"]
     assert (refused["key"], len(desk.film)) == ("the form", 200)
     assert name in refused["text"]
+
+
+def test_a_call_that_a_killed_run_had_started_is_shown_as_cut_off_for_good(console, tmp_path):
+    log = fl.fork(fl.example(), 2, tmp_path / "film.jsonl")
+    assert "cut off" not in console(fl.Council(log)).screens.view["header"]
+    (tmp_path / ".film.jsonl.running").write_text(log[1].id)
+    desk = console(fl.Council(log))
+    assert "may have been billed" in desk.screens.view["header"]
+    press(desk, "run")
+    assert "may have been billed" in fl.inspector(log.path).screens.view["header"]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_run_stops_once_its_browser_stops_answering(console, monkeypatch, is_there):
+    monkeypatch.setattr(import_module("filmlog.calls.views.console"), "_MOST_UNANSWERED", 1)
+    pinged, council = threading.Semaphore(0), fl.Council(fl.fork(fl.example(), 10))
+    desk = console(council)
+
+    def ping(_):
+        if is_there:
+            desk.receive({"do": "here"})
+        pinged.release()
+
+    monkeypatch.setattr(desk.screens, "send", ping)
+    monkeypatch.setattr(council, "run", lambda: [pinged.acquire(timeout=60) for _ in range(3)])
+    monkeypatch.setattr(council, "stop", Mock())
+    desk.receive({"do": "here"})
+    assert ("console was closed" in press(desk, "run")) == council.stop.called != is_there

@@ -149,3 +149,52 @@ def test_a_report_never_overwrites_and_an_empty_log_has_one(tmp_path):
     assert "The board is empty" in path.read_text("utf-8")
     with pytest.raises(fl.FilmlogError, match="never overwrites"):
         fl.report(fl.create(), path)
+
+
+def test_the_call_sheet_puts_its_failed_checks_first():
+    sheet = fl.inspector(fl.example("laundrette"), screen="call_sheet").screens.view["screen"]
+    results = re.findall(r"\d+ of \d+ (failed|passed)", sheet)
+    assert results == ["failed"] + ["passed"] * (len(results) - 1) != ["failed"]
+
+
+def test_what_was_waived_is_shown():
+    film = fl.example()
+    gate = fl.events(film).filter(type="gate.opened", gate="planning")["n"].item()
+    council = fl.Council(fl.fork(film, gate))
+    council.waive("cut")
+    assert "cut waived" in fl.inspector(council).screens.view["header"]
+    assert "<b>cut</b> was waived" in fl.inspector(council).screens.view["screen"]
+    assert "waived" not in shown(fl.inspector(film))
+
+
+def test_a_labelled_line_is_marked_until_its_label_is_removed():
+    film = fl.example()
+    inspector, event = fl.inspector(film, screen="inspector"), film[190].id
+    inspector.receive({"label": event, "value": "odd"})
+    assert inspector.screens.view["labelled"] == [event]
+    inspector.receive({"label": event})
+    assert inspector.screens.view["labelled"] == []
+
+
+def test_a_logs_own_caveat_is_shown_with_its_figures():
+    log, caveat = fl.fork(fl.example(), 60), "Its times mean nothing."
+    note = {"kind": "settings", "text": caveat, "caveat": True}
+    log.append("note.recorded", actor=USER, payload=note)
+    log.append("note.recorded", actor=USER, payload={"text": "Something else."})
+    charts = (fl.charts.ledger(log), fl.charts.timeline(log), fl.charts.compare(log, log[:9]))
+    views = [repr(log), log._repr_html_(), fl.inspector(log).screens.view["header"]]
+    views += [fl.inspector(fl.compare(log[:9], log)).screens.view["screen"]]
+    views += [" ".join(chart.title.subtitle) for chart in charts]
+    assert [caveat in view for view in views] == [True] * 7
+
+
+def test_a_rulings_directions_are_shown_once_under_its_reason():
+    log = fl.fork(fl.example(), 88)
+    ruling = {"flag": log[86].id, "decision": "uphold", "reason": "It is so."}
+    ruling |= {"instruction": "Drop the roofs.", "keep": "The dusk."}
+    event = log.append("ruling.issued", actor=USER, target=log[86].target, payload=ruling)
+    inspector = fl.inspector(log, screen="margins")
+    inspector.select(event)
+    screen, panel = (inspector.screens.view[slot] for slot in ("screen", "panel"))
+    assert (screen.count("Drop the roofs."), "Keep: The dusk." in screen) == (1, True)
+    assert "Change: Drop the roofs." in panel

@@ -57,7 +57,9 @@ def test_three_forks_each_say_what_the_film_cost_and_what_the_run_paid():
         council.run()
         forks.append(council.log)
     screen = SideBySide(fl.compare(*forks)).screens.view["screen"]
-    heads = re.findall(r"whole film \$([\d.]+) \(scripted\) · this run paid \$([\d.]+)", screen)
+    heads = re.findall(
+        r"whole film \$([\d.]+) \(scripted\)</b>\n<i>this run paid \$([\d.]+)", screen
+    )
     assert (len(heads), heads[1]) == (3, ("0.1323", "0.0058"))
 
 
@@ -75,7 +77,7 @@ def test_a_trace_opens_as_a_waterfall_that_sorts_and_says_that_it_cannot_be_foll
     view = inspector.screens.view
     inspector.close()
     largest = fl.calls(trace).sort("input_tokens", nulls_last=False)["event"][-1]
-    assert re.search('data-event="([^"]+)"', view["screen"])[1] == largest
+    assert re.search('fall[^"]*" data-event="([^"]+)"', view["screen"])[1] == largest
     assert ("Waterfall" in view["header"], "Dailies" in view["header"]) == (True, False)
 
 

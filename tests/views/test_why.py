@@ -1,10 +1,12 @@
 """A chain, a bundle and a bar each belong to the call that they are shown for."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import filmlog as fl
+from filmlog.log import USER
 from filmlog.projections.chains import chain
-from filmlog.views.screens.waterfall import bars
+from filmlog.views.screens.waterfall import bars, waterfall
 
 FILM = fl.example()
 
@@ -113,3 +115,19 @@ def test_a_ruling_that_was_asked_in_both_orders_lists_both_calls():
         re.findall(r'data-event="(\w+)" data-key="call', panel_of(fl.inspector(log), ruling))
         == calls
     )
+
+
+def test_the_panel_of_a_ruling_leads_on_to_the_revision_that_it_went_into():
+    effects = panel_of(fl.inspector(FILM), FILM[105]).partition("What it led to")[2]
+    assert FILM[106].id in effects
+
+
+def test_a_long_pause_is_cut_from_the_waterfall_and_a_short_one_is_not():
+    log, began = fl.create(), datetime(2026, 1, 1, tzinfo=UTC)
+    for ended in (4, 10, 9004):
+        call = {"kind": "tool", "seconds": 4}
+        at = began + timedelta(seconds=ended)
+        log.append("activity.completed", actor=USER, payload=call, at=at)
+    found = waterfall(log)
+    assert [bar.offset for bar in found.bars] == [0, 6, 10]
+    assert (found.length, found.pauses) == (14, [(10, 8990)])

@@ -193,7 +193,8 @@ class Console(Inspector, Generic[D]):
     def _redraw_key(self) -> Hashable:
         run = run_of(self.film)
         seconds = int(time.monotonic()) if run.waiting_until else None  # A wait counts down.
-        sizes = tuple((id(each), len(each.log)) for each in (*self.drivers, *self._elsewhere()))
+        shown: list[Driver] = [*self.drivers, *self._elsewhere()]
+        sizes = tuple((id(driver), len(driver.log)) for driver in shown)
         return sizes, self.busy, run.stopping.is_set(), tuple(run.in_flight), seconds
 
     def _logs(self) -> list[Log]:

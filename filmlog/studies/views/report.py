@@ -9,12 +9,12 @@ from typing import Any
 
 import polars as pl
 
-from filmlog.log import Log
+from filmlog.log import Log, create
 from filmlog.studies.tables.files import find
 from filmlog.studies.views.screens import MOST_COMPARED, RunsStudy, Study, study_of
 from filmlog.views.reports.page import ReportPage, check_size
 from filmlog.views.reports.pieces import Pieces, Stretches
-from filmlog.views.reports.without_prompts import PromptlessLog, WithoutPrompts
+from filmlog.views.reports.without_prompts import WithoutPrompts
 from filmlog.words import count
 
 _ALIKE_IN = ("brief", "task", "repeat")  # Runs go side by side if they are alike in these.
@@ -94,24 +94,17 @@ def _hide_prompts(study: Study, logs: list[Log], runs: list[int]) -> list[Log]:
     hider = WithoutPrompts()
     hidden = [hider.of(log) for log in logs]
     study.shown = lambda log: hider.of(log).log
-    rows = study.rows.to_dicts()
-    has_hidden_a_setting = False
-    for number, row in enumerate(rows):
-        own = hidden[runs[number]] if hidden else None
-        for name, value in row.items():
-            if name in study.settings and _may_be_a_prompt(name, value, own):
-                row[name], has_hidden_a_setting = hider.stand_in(value, name), True
-            elif own and isinstance(value, str) and name != "path":
-                row[name] = own.cleaned(value)
-    if has_hidden_a_setting:  # A run is named after its settings.
-        rows = [row | {"run": f"run {number}"} for number, row in enumerate(rows, 1)]
-    study.rows = pl.DataFrame(rows, study.rows.schema)
+    # A dry run has no log to tell its prompts by.
+    each_rows = [hidden[run] for run in runs] or [hider.of(create())] * study.rows.height
+    rows = [
+        {
+            name: own.setting(name, value) if name in study.settings else own.cleaned(value)
+            for name, value in row.items()
+        }
+        for row, own in zip(study.rows.to_dicts(), each_rows, strict=True)
+    ]
+    cleaned = pl.DataFrame(rows, study.rows.schema)
+    if not cleaned[study.settings].equals(study.rows[study.settings]):  # They name the runs.
+        cleaned = cleaned.with_columns(run=pl.format("run {}", pl.int_range(1, pl.len() + 1)))
+    study.rows = cleaned.with_columns(study.rows.select(pl.col("^(path|redraws)$")))
     return [each.log for each in hidden]
-
-
-def _may_be_a_prompt(setting: str, value: Any, run: PromptlessLog | None) -> bool:
-    """A phrase may be one. A single word is, if a program sent it to its model."""
-    if not isinstance(value, str) or (setting == "brief" and run and run.is_a_film):
-        return False
-    was_sent = run is None or (not run.is_a_film and any(value in text for text in run.prompts))
-    return len(value.split()) > 1 or was_sent

@@ -4,11 +4,13 @@ Such a report shows no bundle and no raw payload. This takes the prompts out of 
 show: comparisons, notes, names, and any reply or error that quotes a prompt whole.
 """
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.history import History
+from filmlog.log.parsing import parse
 from filmlog.projections.bundles import whole_bundle
 from filmlog.projections.exchanges import gist
 from filmlog.views.run_status import kind_of
@@ -40,8 +42,10 @@ class PromptlessLog:
         self._stand_in = hider.stand_in
         self.is_a_film = kind_of(log) == "film"
         replies = {gist(e.payload.reply) for e in log if isinstance(e, ev.ActivityCompleted)}
-        self.prompts = [text for text in dict.fromkeys(self._prompts(log)) if text not in replies]
-        phrases = {text: "prompt" for text in self.prompts if " " in text}
+        self._prompts = [
+            text for text in dict.fromkeys(self._prompts_in(log)) if text not in replies
+        ]
+        phrases = {text: "prompt" for text in self._prompts if " " in text}
         # An agent's department is named by the first words of its instructions.
         departments = (e.actor.department for e in log if not self.is_a_film)
         phrases |= {name: "department" for name in departments if " " in name}
@@ -61,7 +65,14 @@ class PromptlessLog:
                 value = value.replace(text, stand_in)
         return value
 
-    def _prompts(self, log: Log) -> Iterator[str]:
+    def setting(self, name: str, value: Any) -> Any:
+        """A setting's value, or a stand-in if it is a phrase or a word that a program sent."""
+        if not isinstance(value, str) or (self.is_a_film and name == "brief"):
+            return value
+        was_sent = not self.is_a_film and any(value in text for text in self._prompts)
+        return self._stand_in(value, name) if was_sent or " " in value else value
+
+    def _prompts_in(self, log: Log) -> Iterator[str]:
         for event in log:
             if isinstance(event, ev.DeptWoke):
                 for part in whole_bundle(log, event):
@@ -72,14 +83,15 @@ class PromptlessLog:
                 "context",
             ):
                 yield event.payload.text.strip()
-            yield from _skills(event.payload.get("crew")).values()
+            for texts in _texts_of(event.payload.get("crew")).values():
+                yield from texts.values()
 
     def _event(self, event: Event) -> Event:
         fields = event.plain()
         payload = fields["payload"]
         kept = {key: payload.pop(key) for key in ("prompts", "crew") if key in payload}
-        if skills := _skills(kept.get("crew")):  # The schedule reads the rest, and no screen does.
-            kept["crew"]["skills"] = {name: self._stand_in(text) for name, text in skills.items()}
+        for key, texts in _texts_of(kept.get("crew")).items():  # Only the schedule reads the rest.
+            kept["crew"][key] = {name: self._stand_in(text) for name, text in texts.items()}
         if isinstance(event, ev.DeptWoke):
             kept["bundle"] = [
                 {"name": part["name"], "text": self._stand_in(part["text"])}
@@ -89,15 +101,22 @@ class PromptlessLog:
             if edits := payload.pop("edits", None):
                 kept["edits"] = [[edit[0], 0, 10**9, self._stand_in(str(edit))] for edit in edits]
         elif isinstance(event, ev.NoteRecorded):
+            if event.payload.kind == "agent" and isinstance(own := payload.get("settings"), dict):
+                payload["settings"] = {name: self.setting(name, str(own[name])) for name in own}
             if "sweep" in payload or not (self.is_a_film or event.payload.kind in _OWN_NOTES):
                 payload["text"] = self._stand_in(payload["text"], "note")
             elif event.payload.kind == "result" and "returned" in payload:
                 # Its text is cut short, so it may hold a part of a prompt.
                 payload["text"] = f"Returned {self.cleaned(payload['returned'])!r}"
         fields |= {"actor": self.cleaned(fields["actor"]), "payload": self.cleaned(payload) | kept}
-        return type(event).model_validate(fields)
+        return parse(json.dumps(fields).encode())
 
 
-def _skills(crew: Any) -> dict[str, str]:
-    skills = crew.get("skills") if isinstance(crew, dict) else None
-    return {name: str(text) for name, text in skills.items()} if isinstance(skills, dict) else {}
+def _texts_of(crew: Any) -> dict[str, dict[str, str]]:
+    """A crew's skills, and its own wordings of tasks."""
+    found = {key: crew.get(key) for key in ("skills", "tasks") if isinstance(crew, dict)}
+    return {
+        key: {name: str(text) for name, text in texts.items()}
+        for key, texts in found.items()
+        if isinstance(texts, dict)
+    }

@@ -20,7 +20,7 @@ from filmlog.projections import summary
 from filmlog.projections.checks import detail
 from filmlog.projections.endings import is_under_way
 from filmlog.projections.exchanges import gist
-from filmlog.projections.results import final_answer
+from filmlog.projections.results import final_answer, final_event
 from filmlog.projections.spend import Spend
 from filmlog.projections.tables import recoveries
 from filmlog.views import run_status
@@ -147,6 +147,7 @@ def _templates() -> Environment:
         "counted": words.count,
         "detail": detail,
         "final_answer": final_answer,
+        "final_event": final_event,
         "gist": gist,
         "found_in": found_in,
         "money": words.money,
