@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import tomllib
 from importlib.metadata import distribution, requires
 
 import nbformat
@@ -11,12 +12,15 @@ from tests.log.support import ROOT
 
 
 def modules_installed_with(*extras):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    excluded = project["tool"]["uv"]["exclude-dependencies"]
     seen, waiting = set(), [("filmlog", extra) for extra in ("", *extras)]
     while waiting:
         seen.add(wanted := waiting.pop())
         name, extra = wanted
         for need in map(Requirement, requires(name) or ()):
-            if need.marker is None or need.marker.evaluate({"extra": extra}):
+            is_wanted = need.marker is None or need.marker.evaluate({"extra": extra})
+            if is_wanted and need.name not in excluded:
                 waiting += {(need.name, its) for its in ("", *need.extras)} - seen
     files = [file for name in dict(seen) for file in distribution(name).files]
     paths = {file.as_posix().partition(".")[0].removesuffix("/__init__") for file in files}
