@@ -2,6 +2,9 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
+# The tests start many processes, and each would otherwise compile all that it imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: lab test check notebooks bench
 
 # Options go to JupyterLab, as in: make lab OPTIONS="--port 9000 --no-browser"
