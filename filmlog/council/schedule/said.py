@@ -34,6 +34,8 @@ def _line(state: CouncilState, remark: Event) -> str | None:
             words = {"objection": flag.reason, "reason": said.reason}
             order = order_in(state, ruling) or flag.suggested or flag.reason
             return say(f"said_{said.decision}", place=place(raised), instruction=order, **words)
+        case ev.FlagRaised(payload=flag) as raised, ev.FlagResolved():
+            return say("said_withdrawn", place=place(raised), reason=flag.reason)
         case ev.FlagRaised(payload=flag) as raised, _ if remark.id in state.film.flags:
             return say("said_open", who=who, place=place(raised), reason=flag.reason)
         case _, ev.GuessReviewed(payload=response) | ev.AskAnswered(payload=response) if (
@@ -61,9 +63,10 @@ def is_a_repeat(state: CouncilState, draft: Draft, beside: Iterable[Draft]) -> b
 
 def _still_counts(state: CouncilState, remark: Event) -> bool:
     """A flag may be raised again after a revision, which may have failed to mend it."""
-    ruling = state.responses.get(remark.id)
-    was_overruled = isinstance(ruling, ev.RulingIssued) and ruling.payload.decision == "overrule"
-    return not isinstance(remark, ev.FlagRaised) or remark.id in state.film.flags or was_overruled
+    if not isinstance(remark, ev.FlagRaised) or remark.id in state.film.flags:
+        return True
+    response = state.responses.get(remark.id)  # Its ruling, or its withdrawal.
+    return response is not None and response.payload.get("decision") != "uphold"
 
 
 def _gist(remark: Draft | Event) -> tuple[object, ...]:

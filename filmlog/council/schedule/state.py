@@ -208,7 +208,7 @@ class CouncilState:
                 self._cancel_requests(flag)
         if _is_a_remark(event):
             self.remarks.append(event)
-        elif isinstance(event, _RESPONSES):
+        elif isinstance(event, _RESPONSES) or (type(event) is ev.FlagResolved and ev.stands(event)):
             self.responses[ev.referred_to(event)[0]] = event
         if event.actor.department == YOU:
             if self._calls_for_work(event):
