@@ -1,11 +1,13 @@
 """What happens to every call: its reply is reused, or else it is allowed, made and recorded."""
 
+import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from filmlog.calls.budget import OtherRuns, Outlay, Payee, Verdict, verdict
 from filmlog.calls.history import CallHistory
+from filmlog.calls.players.billing import unknown_cost
 from filmlog.calls.players.identity import Identity
 from filmlog.calls.players.player import Outcome
 from filmlog.calls.recording import record
@@ -18,7 +20,11 @@ from filmlog.projections.totals import new_spend
 from filmlog.words import money
 
 _CUT_OFF = "The run was cut off during this call. It may have been billed."
-_NO_USAGE = "The server didn't say what a call used. If it costs nothing, give price_as='free'."
+_NO_USAGE = (
+    "The server didn't say what a call used, or it ran a tool that has no listed price. "
+    "If it costs nothing, give price_as='free'."
+)
+_NO_REPLY = "It was cut off, and may have been billed. Run again to go on regardless."
 # The estimate for a model's first call. It is so high that, under a budget, that call goes alone.
 _UNKNOWN_COST = 1e18
 
@@ -33,6 +39,7 @@ class CallPath:
     other_runs: OtherRuns = field(default_factory=OtherRuns)
     warned: set[str] = field(default_factory=set)
     spent_before: float = 0  # The dollars in the log that this budget doesn't cover.
+    limits_calls: bool = True  # Whether a study's bound on calls at once holds for this run.
     _came_unpriced: bool = False  # Whether a call of this run has come back with no price.
     _why_unpriced: str = "Give `price_as`."
 
@@ -46,7 +53,11 @@ class CallPath:
     def reused(self, wake: ev.DeptWoke, asked: Identity) -> ev.CallEnded | None:
         """If a log in `reuse` holds the same call, record its reply as this wake's."""
         replies = ((counterpart(wake, self.log, source), source) for source in self.reuse)
-        usable = {it: found for it, source in replies if it and (found := reusable(it, source))}
+        usable = {
+            reply: outcome
+            for reply, source in replies
+            if reply and (outcome := reusable(reply, source))
+        }
         if reply := self.first_match(list(usable), asked):
             return record(self.log, wake, Identity.of(reply), usable[reply])
         return None
@@ -68,13 +79,13 @@ class CallPath:
             self.warned.add(message)
             warn(message)
 
-    def start(self, wake: ev.DeptWoke, player: Payee, may_wait: bool = True) -> Verdict:
+    def start(self, wake: ev.DeptWoke, player: Payee) -> Verdict:
         """Ask the budget. On "go", the call counts as in flight until it is given to `finish`."""
         estimate = 0 if player.is_free else self.history.dearest.get(player.name, _UNKNOWN_COST)
         with self.other_runs.held() as others:
             if not player.is_function:
                 decision = self._verdict(others, player)
-                if decision == "refuse" or (decision == "wait" and may_wait):
+                if decision != "go":
                     return decision
                 self.run.mark_started(wake)
             this_call = Outlay(in_flight=1, set_aside=estimate)
@@ -89,9 +100,12 @@ class CallPath:
         event = None
         if wake.id in self.history.unanswered:
             identity = player.identity if player else Identity(wake.actor.model)
+            is_free = player and (player.is_free or player.is_function)
+            if outcome.interrupted and not outcome.cost and not is_free:
+                outcome = replace(outcome, cost=unknown_cost())
             event = record(self.log, wake, identity, outcome)
             if player and event.cost and event.cost.usd is None:
-                self._note_unpriced(player)
+                self._note_unpriced(player, _NO_REPLY if outcome.error else _NO_USAGE)
         self.run.in_flight.pop(wake.id, None)
         with self.other_runs.held():
             self.other_runs.report(self._outlay())
@@ -147,12 +161,13 @@ class CallPath:
         if player.name in self.history.unpriced and player.why_unpriced():
             self._note_unpriced(player)  # An earlier run found that out, so don't pay to again.
         budget = None if player.is_free else self.budget
-        return verdict(Outlay.total([others, self._outlay()]), budget, self.other_runs.most_calls)
+        most_calls = self.other_runs.most_calls if self.limits_calls else math.inf
+        return verdict(Outlay.total([others, self._outlay()]), budget, most_calls)
 
-    def _note_unpriced(self, player: Payee) -> None:
+    def _note_unpriced(self, player: Payee, why: str = _NO_USAGE) -> None:
         if self.budget is not None:
             self._came_unpriced = True
-            self._why_unpriced = player.why_unpriced() or _NO_USAGE
+            self._why_unpriced = player.why_unpriced() or why
 
     def _outlay(self) -> Outlay:
         estimates = [flight.estimate for flight in self.run.in_flight.values()]

@@ -54,7 +54,10 @@ class Asker(Caller):
         """Whether the log holds an answer that isn't to be asked for again."""
         match self.answer(question):
             case ev.ActivityFailed() as failure:
-                return self.keeps_failures and bool(failure.cost) and not self._may_retry(failure)
+                was_answered = bool(
+                    failure.cost and (failure.cost.input_tokens or failure.payload.reply)
+                )
+                return self.keeps_failures and was_answered and not self._may_retry(failure)
             case reply:
                 return reply is not None
 

@@ -43,32 +43,35 @@ def record(log: Log, wake: ev.DeptWoke, who: Identity, outcome: Outcome) -> ev.C
             return _append(log, wake, who, replace(failure, cost=None))
 
 
-def _append(log: Log, wake: ev.DeptWoke, who: Identity, it: Outcome) -> ev.CallEnded:
+def _append(log: Log, wake: ev.DeptWoke, who: Identity, outcome: Outcome) -> ev.CallEnded:
     payload: dict[str, Any] = {
         "kind": "render" if wake.payload.item else "model",
         "item": wake.payload.item,
-        "reply": it.reply,
-        "dropped": it.dropped or None,
+        "reply": outcome.reply,
+        "dropped": outcome.dropped or None,
         "address": who.address,
         "settings": who.settings,
-        **it.marks,
+        **outcome.marks,
         # The cost holds the seconds. A failure with no cost keeps them here instead.
-        "seconds": None if it.cost or it.error is None else it.seconds,
+        "seconds": None if outcome.cost or outcome.error is None else outcome.seconds,
     }
-    if it.error is None:
+    if outcome.error is None:
         type = "activity.completed"
-        payload |= {"text": it.text, "mended": it.mended or None}
-        payload |= {"reused": it.reused, "intervened": it.intervened or None}
+        payload |= {"text": outcome.text, "mended": outcome.mended or None}
+        payload |= {"reused": outcome.reused, "intervened": outcome.intervened or None}
     else:
         type = "activity.failed"
-        payload |= {"error": it.error, "retryable": it.retryable}
-        payload |= {"retry_after": it.retry_after or None, "interrupted": it.interrupted or None}
+        payload |= {"error": outcome.error, "retryable": outcome.retryable}
+        payload |= {
+            "retry_after": outcome.retry_after or None,
+            "interrupted": outcome.interrupted or None,
+        }
     event = log.refresh_and_append(
         type,
         actor=wake.actor.plain() | {"model": who.name},
         caused_by=wake.id,
         target=wake.target,
         payload={key: value for key, value in payload.items() if value is not None},
-        cost=it.cost and it.cost | {"seconds": it.seconds},
+        cost=outcome.cost and outcome.cost | {"seconds": outcome.seconds},
     )
     return cast(ev.CallEnded, event)

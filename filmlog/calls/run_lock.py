@@ -53,6 +53,7 @@ class Run:
         self.wake_up = threading.Event()  # Set when a call ends, or the user stops the run.
         self.waiting_until: datetime | None = None  # The end of a wait that a server asked for.
         self._path = path
+        self._marker_path = path and path.with_name(f".{path.name}.running")
         self._lock = threading.Lock()
         self._marker: BinaryIO | None = None
 
@@ -84,10 +85,10 @@ class Run:
         try:
             self.stopping.clear()
             self.cancelling.clear()
-            if self._path is None:
+            if self._marker_path is None:
                 yield []
             else:
-                with self._marked(self._path.with_name(f".{self._path.name}.running")) as started:
+                with self._marked(self._marker_path) as started:
                     yield started
         finally:
             self.waiting_until = None
@@ -115,6 +116,14 @@ class Run:
                 if not self.in_flight:
                     with suppress(OSError):  # Windows keeps an open file. It does no harm.
                         path.unlink()
+
+    def left_started(self) -> list[str]:
+        """The ids of the wakes whose calls a killed run started. None while a run is at work."""
+        if self._marker_path and not self.is_active:
+            with suppress(OSError), self._marker_path.open("r+b") as marker:
+                lock(marker.fileno(), wait=False)
+                return marker.read().decode(errors="replace").split()
+        return []
 
     def mark_started(self, wake: DeptWoke) -> None:
         """Note a call on the disk before it is paid for. Raises if the log can't be written."""

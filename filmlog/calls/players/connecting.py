@@ -2,17 +2,13 @@
 
 import os
 import re
-from copy import copy
-from decimal import Decimal
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from pydantic_ai import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.providers import infer_provider_class
 
-from filmlog.calls.players.billing import billed_in, stated_in
 from filmlog.calls.players.keys import address_and_query
 from filmlog.errors import FilmlogError
 
@@ -80,31 +76,3 @@ def members(model: Model) -> list[Model]:
     if isinstance(model, FallbackModel):
         return [member for each in model.models for member in members(each)]
     return [model]
-
-
-def reading_all_usage(model: Model) -> Model:
-    """A copy of a model that keeps what pydantic-ai would lose of a response's usage."""
-    twin: Any = copy(model)
-    if isinstance(model, FallbackModel):
-        twin.models = list(map(reading_all_usage, model.models))
-    elif hasattr(model, "client") and hasattr(model, "_process_response"):  # It has no public hook.
-        twin._process_response = partial(_with_all_usage, twin._process_response)
-    else:
-        return model
-    return cast(Model, twin)
-
-
-def _with_all_usage(process: Any, raw: Any, *args: Any, **kwargs: Any) -> Any:
-    """Mend a chat completion's counts before they are checked, and keep any stated cost."""
-    usage: Any = getattr(raw, "usage", None)
-    if not hasattr(usage, "to_dict"):  # Only OpenAI's and Anthropic's SDKs keep unknown keys.
-        return process(raw, *args, **kwargs)
-    said = usage.to_dict(warnings=False)
-    if hasattr(raw, "choices"):
-        read, written, *_ = billed_in(said)
-        usage.prompt_tokens, usage.completion_tokens = read, written
-        usage.total_tokens = read + written
-    response = process(raw, *args, **kwargs)
-    if (usd := stated_in(said)) is not None:
-        response.usage.cost = Decimal(str(usd))
-    return response

@@ -9,6 +9,11 @@ from filmlog.calls.players.player import Outcome
 from filmlog.words import clip
 
 LARGER_CONTEXT = "Give the server a larger context, or retry on a model that has one."
+# Errors by name, since each SDK and HTTP library has classes of its own.
+_NEVER_SENT = {
+    *("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol"),
+    *("LocalProtocolError", "UserError"),
+}
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _RETRY_AFTER = re.compile(r"retry[-_]after(?:_seconds)?\W+(\d+(?:\.\d+)?)\W", re.IGNORECASE)
 
@@ -17,13 +22,25 @@ def failure(error: Exception, model: str, address: str, keys: Collection[str]) -
     """The outcome for an error from `model` at `address`. Any `keys` in its text are blanked."""
     if isinstance(error, ExceptionGroup):  # Every model of a fallback failed. One may yet recover.
         outcomes = [failure(each, model, address, keys) for each in error.exceptions]
-        return next((it for it in outcomes if it.retryable), outcomes[0])
+        return next((outcome for outcome in outcomes if outcome.retryable), outcomes[0])
     cause, remedy, retryable = _diagnosis(error, model, address)
     said = clip(without_keys(message_in(error), keys), 500)
     text = " ".join(filter(None, (cause, said and f"It said: “{said}”", remedy)))
     if not retryable:
         return Outcome(error=text)
     return Outcome(error=text, retryable=True, retry_after=_wait(error))
+
+
+def may_have_been_billed(error: BaseException) -> bool:
+    """Whether the request may have reached the server, which then neither replied nor refused."""
+    kinds = []
+    cause: BaseException | None = error
+    while cause:
+        if getattr(cause, "status_code", None) or getattr(cause, "body", None):
+            return False
+        kinds.append(type(cause).__name__)
+        cause = cause.__cause__
+    return not _NEVER_SENT.intersection(kinds)
 
 
 def _diagnosis(error: Exception, model: str, address: str) -> tuple[str, str, bool]:

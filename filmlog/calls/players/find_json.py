@@ -9,8 +9,12 @@ import json_repair
 from pydantic_core import from_json
 
 _THOUGHT = r"(?:seed:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad|draft)"
-_THOUGHT_OPENS = re.compile(rf"[<\[◁]{_THOUGHT}[>\]▷]", re.IGNORECASE)
-_THOUGHT_CLOSES = re.compile(rf"[<\[◁]/{_THOUGHT}[>\]▷]", re.IGNORECASE)
+# A JSON string is matched whole, so that a word in brackets within it is never taken for a tag.
+_THOUGHT_TAGS = re.compile(
+    r"""[{\[,:]\s*+"(?:\\.|[^"\\\n])*+"(?=\s*[,:}\]])|"""
+    rf"[<\[◁](?:(?P<opens>{_THOUGHT})|/(?P<closes>{_THOUGHT}))[>\]▷]",
+    re.IGNORECASE,
+)
 
 # An object with a key, an empty one, or a list of objects. `{review}` in a sentence is none.
 _VALUE_STARTS = re.compile(r"""(?:\[\s*)?\{\{?(?=\s*(?:["'“‘}/]|\w+\s*:|\w*$))""")
@@ -54,10 +58,14 @@ def _storable(value: Any) -> Any:
 
 def without_thoughts(text: str) -> str:
     """What the model said outside its thoughts. A thought that never ends leaves nothing."""
-    *thoughts, rest = _THOUGHT_CLOSES.split(text)
-    # A server may leave out the opening tag, which its template wrote.
-    before = [_THOUGHT_OPENS.split(it)[0] for it in thoughts if _THOUGHT_OPENS.search(it)]
-    return "" if _THOUGHT_OPENS.search(rest) else "".join([*before, rest])
+    said, start, opening = "", 0, None
+    for tag in _THOUGHT_TAGS.finditer(text):
+        if tag["opens"] and opening is None:
+            opening = tag.start()
+        elif tag["closes"]:  # A server may leave out the opening tag, which its template wrote.
+            said += text[start : opening or start]
+            start, opening = tag.end(), None
+    return said + text[start:] if opening is None else ""
 
 
 def values_in(text: str) -> Iterator[Found]:

@@ -12,6 +12,9 @@ from filmlog.errors import FilmlogError
 
 BLANK = "[key]"
 _SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|credentials?)$", re.IGNORECASE)
+# The first kind of variable surely holds a key. The second may not, as with `PARTITION_KEY`.
+_KEY_VARIABLE = r"(API_?KEY|(API|AUTH|ACCESS|BOT|GH|GITHUB|HF)_TOKEN|SECRET|(SECRET|ACCESS)_KEY)$"
+POSSIBLE_KEY_VARIABLE = r"_(KEY|TOKEN|SECRET)$"
 _PUBLIC_HEADER = re.compile(r"x-stainless|user-agent|accept|content-|connection|.*version", re.I)
 # A few short words and numbers, as in `v1beta`, `serving-endpoints` or `gpt-4o-2024-08-06`.
 _PLAIN_NAME = re.compile(r"(?!sk-|key|token)(?=.{,24}$)(([a-z]{1,12}|[a-z\d]{1,7})([-_.]|$))+")
@@ -61,7 +64,7 @@ def keys_of(client: Any) -> list[str]:
     values += map(unquote, _keys_in_path(url.path))
     values += [value for name, value in sent if not _PUBLIC_HEADER.match(name)]
     # The last word of a header is the key in "Bearer KEY".
-    return [it.split()[-1] for it in values if isinstance(it, str) and it.strip()]
+    return [text.split()[-1] for text in values if isinstance(text, str) and text.strip()]
 
 
 def keys_in(settings: Any, name: str = "") -> Iterator[str]:
@@ -92,30 +95,44 @@ def blanked(settings: Any) -> Any:
 
 
 def without_keys(error: str, own: Iterable[str] = ()) -> str:
-    """An error with no key in it. Servers quote back the keys that they are sent."""
-    for key in sorted(own, key=len, reverse=True):
-        if len(key) >= 6:
-            error = _spellings(key).sub(BLANK, error)
+    """An error with nothing in it that may be a key. Servers quote back the keys they are sent."""
+    long_enough = (key for key in own if len(key) >= 6)
+    possible = filter(looks_like_a_key, variables_named(POSSIBLE_KEY_VARIABLE))
+    error = _any_of([*long_enough, *possible]).sub(BLANK, error)
     return re.sub(r'(?<=://)[^/\s@"]+@', "", reply_without_keys(error))
 
 
 def reply_without_keys(reply: str, own: Iterable[str] = ()) -> str:
-    """A reply with no key in it. A key that is an ordinary word is left alone."""
-    named = (v for name, v in os.environ.items() if re.search(r"_(KEY|TOKEN|SECRET)$", name))
-    for key in (*own, *named):
-        is_word_and_number = re.fullmatch(r"[A-Za-z]+[-_]?\d{0,4}|[\d.-]+", key)
-        is_mixed = len(key) >= 8 and re.search(r"\d", key) and not is_word_and_number
-        if not re.search(r"\s", key) and (len(key) >= 20 or is_mixed):
-            reply = _spellings(key).sub(BLANK, reply)
-    return reply
+    return key_pattern(own).sub(BLANK, reply)
 
 
-def _spellings(key: str) -> re.Pattern[str]:
-    """Matches a key as it is, or with any of its characters escaped as JSON or a URL may be."""
+def key_pattern(own: Iterable[str]) -> re.Pattern[str]:
+    """Matches these keys, and the environment's. A key that is an ordinary word is left alone."""
+    return _any_of(filter(looks_like_a_key, (*own, *variables_named(_KEY_VARIABLE))))
+
+
+def variables_named(pattern: str) -> list[str]:
+    """The values of the environment's variables whose names match."""
+    return [value for name, value in os.environ.items() if re.search(pattern, name)]
+
+
+def looks_like_a_key(text: str) -> bool:
+    is_word_and_number = re.fullmatch(r"[A-Za-z]+[-_]?\d{0,4}|[\d.-]+", text)
+    is_mixed = len(text) >= 8 and bool(re.search(r"\d", text)) and not is_word_and_number
+    return not re.search(r"\s", text) and (len(text) >= 20 or is_mixed)
+
+
+def _any_of(keys: Iterable[str]) -> re.Pattern[str]:
+    longest_first = sorted(set(keys), key=lambda key: (-len(key), key))
+    return re.compile("|".join(map(_spellings, longest_first)) or r"\A(?!)")
+
+
+def _spellings(key: str) -> str:
+    """A pattern for a key as it is, or with any of its characters escaped for JSON or a URL."""
 
     def spelt(letter: str) -> str:
         backslashes = "" if letter.isalnum() else r"\\{,4}"  # JSON within JSON doubles them.
         escapes = rf"(?i:\\{{1,4}}u{ord(letter):04x}|%{ord(letter):02x})"
         return f"(?:{backslashes}{re.escape(letter)}|{escapes})"
 
-    return re.compile("".join(map(spelt, key)))
+    return "".join(map(spelt, key))

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
 
-from filmlog.calls.players.billing import Pricing, doubt_about
+from filmlog.calls.players.billing import Pricing, doubt_about, total_cost
 from filmlog.calls.players.event_loop import wait_for
 from filmlog.calls.players.failures import failure
 from filmlog.calls.players.identity import Identity, addresses
 from filmlog.calls.players.keys import blanked, keys_in, keys_of, public_url
 from filmlog.calls.players.player import HOSTED_CONCURRENCY, Outcome, Player
 from filmlog.calls.players.quirks import Fallback, Quirks, warnings_about, was_cut
-from filmlog.calls.players.responses import outcome_of
+from filmlog.calls.players.responses import read_response
 from filmlog.errors import FilmlogError, checked_amount, warn
 from filmlog.log import Log
 from filmlog.log.events import DeptWoke
@@ -26,6 +26,7 @@ from filmlog.prices import FREE, Billed
 if TYPE_CHECKING:
     from pydantic_ai import ModelResponse, models
 
+TIMEOUT = 600  # Seconds.
 _THINKING_TOKENS = 16_384  # A token limit counts thoughts too, so a model that thinks gets more.
 
 
@@ -62,7 +63,7 @@ class Model(Player):
         api_key: By default, a hosted model takes its provider's usual variable. A server of your
             own is sent FILMLOG_API_KEY, and never a provider's key.
         price_as: A listed model whose prices to use, or "free".
-        timeout: The seconds that one call may take.
+        timeout: The seconds that one call may take. By default it is the council's, or else 600.
         same_as: Another address, or several, that served the same model. What was recorded there
             is then reused, where it would otherwise be asked again.
 
@@ -77,13 +78,14 @@ class Model(Player):
         *,
         api_key: str | None = None,
         price_as: str | None = None,
-        timeout: float = 600,
+        timeout: float | None = None,
         same_as: str | Iterable[str] = (),
     ) -> None:
         # pydantic-ai would otherwise look for its own updates.
         os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
         os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
-        from filmlog.calls.players.connecting import connect, members, reading_all_usage
+        from filmlog.calls.players.connecting import connect, members
+        from filmlog.calls.players.metering import metered
 
         if base_url is not None:
             public_url(base_url)  # Raises if it isn't a web address.
@@ -93,9 +95,8 @@ class Model(Player):
         self.name = name_of(model)
         self.model_name = connected.model_name  # The name that is sent.
         self.client = getattr(connected, "client", None)
-        self.timeout = checked_amount("timeout", timeout)
+        self.timeout = TIMEOUT if timeout is None else checked_amount("timeout", timeout)
         self.server = public_url(connected.base_url) if connected.base_url else "its provider"
-        self._model = reading_all_usage(connected)
         self._members = members(connected)
         self.keys = [
             key
@@ -109,11 +110,12 @@ class Model(Player):
         is_one_machine = bool(base_url) or (is_elsewhere and not isinstance(model, str))
         self.concurrency = 1 if is_one_machine else HOSTED_CONCURRENCY
         if base_url and isinstance(model, str):
-            self._pricings = [Pricing.of(model, base_url, price_as)]
+            pricings = [Pricing.of(model, base_url, price_as)]
         else:
-            self._pricings = [_pricing(it, price_as) for it in self._members]
-        self.pricing = self._pricings[0]
-        self._is_priced = all(it.is_priced for it in self._pricings)
+            pricings = [_pricing(it, price_as) for it in self._members]
+        self._model = metered(connected, iter(pricings))
+        self.pricing = pricings[0]
+        self._is_priced = all(pricing.is_priced for pricing in pricings)
         # For a served model, this is known only once a reply shows thinking.
         can_think = any(it.profile.get("supports_thinking") for it in self._members)
         self._thinks = can_think and not base_url
@@ -125,12 +127,33 @@ class Model(Player):
         address = self.server.rstrip("/") if connected.base_url else None
         is_given = is_served or not isinstance(model, str)
         self._identity = Identity(self.name, address, _own_settings(connected), alike, is_given)
-        options = {"api_key": api_key, "price_as": price_as, "timeout": timeout, "same_as": alike}
-        self._made_again = partial(Model, model, base_url, **options)  # type: ignore[arg-type]
+        self._arguments: dict[str, Any] = {
+            "model": model,
+            "base_url": base_url,
+            "api_key": api_key,
+            "price_as": price_as,
+            "timeout": timeout,
+            "same_as": alike,
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A client can't be pickled, so a copy connects anew."""
-        return self._made_again, ()
+        return partial(Model, **self._arguments), ()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model):
+            return NotImplemented
+        # pydantic-ai's models compare equal even if they call different servers.
+        return (self._arguments, self.identity) == (other._arguments, other.identity)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.server))
+
+    def with_default_timeout(self, seconds: float) -> "Model":
+        """This model, with that time limit unless it was given one of its own."""
+        if self._arguments["timeout"] is not None or seconds == self.timeout:
+            return self
+        return Model(**self._arguments | {"timeout": seconds})
 
     @property
     def identity(self) -> Identity:
@@ -167,6 +190,15 @@ class Model(Player):
         return self._dropped.get(key, ())
 
     def play(self, wake: DeptWoke, log: Log) -> Outcome:
+        from filmlog.calls.players.metering import costs_noted
+
+        with costs_noted() as costs:
+            outcome = self._attempt(wake)
+        cost = total_cost(costs)
+        warnings = filter(None, (doubt_about(cost), *outcome.warnings))
+        return replace(outcome, cost=cost, warnings=tuple(warnings))
+
+    def _attempt(self, wake: DeptWoke) -> Outcome:
         from filmlog.calls.players.requests import fallbacks
 
         dropped = self.warn_of_dropped(wake.payload.sampling or {})
@@ -184,7 +216,7 @@ class Model(Player):
                     quirks = lesson
                     continue
                 outcome = failure(error, self.name, self.server, keys)
-                return replace(outcome, dropped=dropped, cost=self._cost_in(error), marks=marks)
+                return replace(outcome, dropped=dropped, marks=marks)
             self._quirks = quirks
             return replace(self._read(response, wake, keys, marks), dropped=dropped)
 
@@ -205,13 +237,6 @@ class Model(Player):
             settings["max_tokens"] = limit
         return wait_for(send(self._model, wake, settings, fallback), self.timeout)
 
-    def _cost_in(self, error: Exception) -> dict[str, Any] | None:
-        """The cost in an error's body. A response may be billed even if it can't be used."""
-        match getattr(error, "body", None):
-            case {"usage": dict()} as body:
-                return self.pricing.cost_of_body(body)
-        return None
-
     def _read(
         self, response: "ModelResponse", wake: DeptWoke, keys: list[str], marks: dict[str, Any]
     ) -> Outcome:
@@ -219,12 +244,8 @@ class Model(Player):
         has_tags = re.search(r"think(ing)?[>\]]", response.text or "", re.IGNORECASE)
         if response.thinking or used.details.get("reasoning_tokens") or has_tags:
             self._thinks = True
-        # A fallback tries its models in order, so the failures before this one say which it is.
-        nth = min(len(response.failed_attempts or ()), len(self._pricings) - 1)
-        paid = self._pricings[nth].cost_of_response(response)
         sent = (part.text for part in wake.payload.bundle if part.name != "reply_schema")
         if self._is_served and was_cut(" ".join(sent), used.input_tokens):
             marks = marks | {"prompt_cut": used.input_tokens}
-        warnings = filter(None, (doubt_about(paid), *warnings_about(marks, self.name)))
-        outcome = outcome_of(response, wake, self.name, keys)
-        return replace(outcome, cost=paid, marks=marks, warnings=tuple(warnings))
+        outcome = read_response(response, wake, self.name, keys)
+        return replace(outcome, marks=marks, warnings=tuple(warnings_about(marks, self.name)))

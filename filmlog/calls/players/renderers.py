@@ -10,7 +10,7 @@ from typing import Any
 
 from filmlog.calls.players.billing import Pricing
 from filmlog.calls.players.event_loop import wait_for
-from filmlog.calls.players.failures import failure
+from filmlog.calls.players.failures import failure, may_have_been_billed
 from filmlog.calls.players.identity import Identity
 from filmlog.calls.players.keys import address_and_query, keys_of, public_url, without_keys
 from filmlog.calls.players.player import HOSTED_CONCURRENCY, Outcome, Player
@@ -128,7 +128,9 @@ class ImageModel(Player):
         try:
             response = wait_for(call, self._timeout)
         except Exception as error:
-            return failure(error, self.name, self.server, keys_of(self._client))
+            is_billed = may_have_been_billed(error) and self._usd != 0
+            outcome = failure(error, self.name, self.server, keys_of(self._client))
+            return replace(outcome, cost=self._pricing.unknown() if is_billed else None)
         paid = self._pricing.cost_of_body(_as_pictures(response))
         if self._usd is not None and not (paid.get("stated") and paid["usd"]):
             paid.pop("stated", None)

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from pydantic_ai import ModelResponse
 
 
-def outcome_of(response: "ModelResponse", wake: DeptWoke, model: str, keys: list[str]) -> Outcome:
+def read_response(
+    response: "ModelResponse", wake: DeptWoke, model: str, keys: list[str]
+) -> Outcome:
     """The reply, or why there is none. The caller adds the cost."""
     details = response.provider_details or {}
     calls = response.tool_calls
