@@ -1,7 +1,6 @@
 from .agents.agent import Agent as Agent
 from .calls.players.model import Model as Model
 from .calls.players.renderers import ImageModel as ImageModel
-from .comparing import compare as compare
 from .consoles import console as console
 from .council.config.crew import crew as crew
 from .council.council import Council as Council
@@ -17,6 +16,7 @@ from .log.verify import verify as verify
 from .projections.calls import calls as calls, critics as critics
 from .projections.causes import bundle as bundle, effects as effects, why as why
 from .projections.checks import checks as checks
+from .projections.comparison import compare as compare
 from .projections.costs import cap_cost as cap_cost
 from .projections.event_table import events as events
 from .projections.flag_costs import flag_cost as flag_cost

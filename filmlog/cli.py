@@ -108,7 +108,7 @@ def run(
         "price_as": price_as,
         "concurrency": concurrency,
         "progress": False,
-        "reuse": reuse and [fl.load(it) for it in reuse],
+        "reuse": reuse and [fl.load(other) for other in reuse],
         "follow": follow and fl.load(follow),
         "edition": edition,
     }
@@ -142,7 +142,7 @@ def record(
     log = fl.load(path, append=True) if path.exists() else fl.create()
     settings: dict[str, Any] = {
         "base_url": base_url,
-        "reuse": [fl.load(it) for it in reuse or ()],
+        "reuse": [fl.load(other) for other in reuse or ()],
         "budget_usd": budget_usd,
         "price_as": price_as,
         "same_as": same_as or (),
@@ -330,7 +330,7 @@ def report(
         subject = Path(sources[0])
     else:
         raise FilmlogError("--at is a moment of a log. Name logs, or leave it out.")
-    print(f"Wrote {fl.report(subject, out, **({} if prompts else {'prompts': False}))}")
+    print(f"Wrote {fl.report(subject, out, prompts=prompts)}")
 
 
 @app.command()

@@ -76,7 +76,7 @@ def not_in_all(text: str, others: Iterable[str]) -> list[Change]:
     for other in set(others) - {text}:
         matches = _matches(own, _words(other))
         kept &= {start + i for start, _, size in matches for i in range(size)}
-    stretches = groupby(enumerate(own), lambda it: it[0] in kept)
+    stretches = groupby(enumerate(own), lambda pair: pair[0] in kept)
     return [
         Change("same" if is_kept else "removed", "".join(word for _, word in stretch))
         for is_kept, stretch in stretches

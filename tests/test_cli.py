@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from tests.hostile import hostile
 from tests.servers import Server
 
 BRIEF = fl.example()[0].payload.brief
+FILMS = ("the-fitting", "the-delivery")
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +137,20 @@ def test_lab_lays_out_its_files_and_overwrites_none(tmp_path):
     assert mine.read_text() == "mine"
     assert len(list(tmp_path.glob("notebooks/*.ipynb"))) == 10
     assert fl.verify(fl.load(tmp_path / "data/the-fitting.jsonl")).sealed == 199
+
+
+def test_report_takes_several_logs_or_a_folder_and_can_leave_out_the_prompts(tmp_path):
+    (tmp_path / "runs").mkdir()
+    paths = [fl.example(name)[:30].save(f"runs/{name}.jsonl") for name in FILMS]
+    skill = max(re.findall(r"[A-Za-z ]+", fl.example()[1].payload.given("skill")), key=len).strip()
+    for n, sources in enumerate((paths[:1], paths, ["runs"])):
+        filmlog("report", *sources, f"{n}.html")
+        filmlog("report", *sources, f"{n}-bare.html", "--no-prompts")
+        whole, bare = ((tmp_path / f"{n}{end}.html").read_text("utf-8") for end in ("", "-bare"))
+        assert (skill in whole, skill in bare) == (True, False)
+        assert (FILMS[1] in bare) == (n > 0)
+    with pytest.raises(fl.FilmlogError, match="Name logs"):
+        filmlog("report", "runs", "at.html", "--at", 3)
 
 
 def test_compare_can_exit_with_whether_the_runs_differ():

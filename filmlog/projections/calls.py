@@ -57,14 +57,14 @@ class _SentPart(NamedTuple):
 
 
 _CALL: dict[str, Column[_Attempt]] = {
-    "event": (TEXT, lambda it: it.event.id),
-    "wake": (TEXT, lambda it: it.wake and it.wake.id),
-    "kind": (TEXT, lambda it: it.event.payload.kind),
-    "department": (TEXT, lambda it: it.event.actor.department),
-    "role": (TEXT, lambda it: it.event.actor.role),
-    "task": (TEXT, lambda it: it.wake.payload.task if it.wake else it.event.payload.name),
-    "target": (TEXT, lambda it: it.event.target),
-    "model": (TEXT, lambda it: it.event.actor.model),
+    "event": (TEXT, lambda call: call.event.id),
+    "wake": (TEXT, lambda call: call.wake and call.wake.id),
+    "kind": (TEXT, lambda call: call.event.payload.kind),
+    "department": (TEXT, lambda call: call.event.actor.department),
+    "role": (TEXT, lambda call: call.event.actor.role),
+    "task": (TEXT, lambda call: call.wake.payload.task if call.wake else call.event.payload.name),
+    "target": (TEXT, lambda call: call.event.target),
+    "model": (TEXT, lambda call: call.event.actor.model),
 }
 
 
@@ -88,7 +88,7 @@ def calls(log: Source, parts: bool = False) -> pl.DataFrame:
     rows_of = _parts if parts else _attempts
     if not isinstance(log, pl.LazyFrame | pl.DataFrame):
         return rows_of(snapshot(log))
-    each = [rows_of(it).with_columns(run=pl.lit(run)) for run, it in _logs_in_scan(log)]
+    each = [rows_of(source).with_columns(run=pl.lit(run)) for run, source in _logs_in_scan(log)]
     rows = pl.concat(each) if each else rows_of(create()).with_columns(run=pl.lit(""))
     # A call that runs share is listed under the one that made it, if the scan holds that run.
     new_first = log.lazy().sort("origin", descending=True, maintain_order=True)
@@ -121,17 +121,17 @@ def _attempts(log: Log) -> pl.DataFrame:
     return table(
         _each_attempt(log),
         **_CALL,
-        input_tokens=(INT, lambda it: it.spend and it.spend.input_tokens),
-        output_tokens=(INT, lambda it: it.spend and it.spend.output_tokens),
-        cached_tokens=(INT, lambda it: it.spend and it.spend.cached_tokens),
-        usd=(FLOAT, lambda it: it.spend and it.spend.usd_or_zero),
-        seconds=(FLOAT, lambda it: seconds_taken(it.event)),
-        failed=(BOOL, lambda it: isinstance(it.event, ev.ActivityFailed)),
-        reused=(BOOL, lambda it: reused(it.event) is not None),
-        intervened=(BOOL, lambda it: bool(it.wake and it.wake.payload.intervened)),
-        scripted=(BOOL, lambda it: bool(it.spend and it.spend.scripted)),
-        reply=(TEXT, lambda it: reply_text(it.event)),
-        step=(TEXT, lambda it: it.step),
+        input_tokens=(INT, lambda call: call.spend and call.spend.input_tokens),
+        output_tokens=(INT, lambda call: call.spend and call.spend.output_tokens),
+        cached_tokens=(INT, lambda call: call.spend and call.spend.cached_tokens),
+        usd=(FLOAT, lambda call: call.spend and call.spend.usd_or_zero),
+        seconds=(FLOAT, lambda call: seconds_taken(call.event)),
+        failed=(BOOL, lambda call: isinstance(call.event, ev.ActivityFailed)),
+        reused=(BOOL, lambda call: reused(call.event) is not None),
+        intervened=(BOOL, lambda call: bool(call.wake and call.wake.payload.intervened)),
+        scripted=(BOOL, lambda call: bool(call.spend and call.spend.scripted)),
+        reply=(TEXT, lambda call: reply_text(call.event)),
+        step=(TEXT, lambda call: call.step),
     )
 
 
@@ -148,7 +148,7 @@ class _Openings:
         for part in bundle:
             place = bisect_left(node._texts, part.text)
             neighbours = node._texts[max(0, place - 1) : place + 1]
-            openings = (commonprefix([it, part.text]) for it in neighbours)  # noqa: RUF071
+            openings = (commonprefix([earlier, part.text]) for earlier in neighbours)  # noqa: RUF071
             shared.append(max(map(len, openings), default=0))
             if part.text not in node._after:
                 node._texts.insert(place, part.text)
@@ -171,7 +171,9 @@ def _input_usd(attempt: _Attempt) -> float | None:
 
 def _parts(log: Log) -> pl.DataFrame:
     rows, sent, openings = [], set[str](), defaultdict[str | None, _Openings](_Openings)
-    as_sent = sorted(_each_attempt(log), key=lambda it: log.position((it.wake or it.event).id))
+    as_sent = sorted(
+        _each_attempt(log), key=lambda call: log.position((call.wake or call.event).id)
+    )
     for attempt in as_sent:
         bundle = whole_bundle(log, attempt.wake) if attempt.wake else []
         length = sum(len(part.text) for part in bundle) or 1
@@ -181,23 +183,23 @@ def _parts(log: Log) -> pl.DataFrame:
             rows.append(_SentPart(attempt, part, share, part.text in sent, characters))
         sent.update(part.text for part in bundle)
 
-    def tokens(it: _SentPart) -> float | None:
-        return it.attempt.spend.input_tokens * it.share if it.attempt.spend else None
+    def tokens(sent: _SentPart) -> float | None:
+        return sent.attempt.spend.input_tokens * sent.share if sent.attempt.spend else None
 
-    def usd(it: _SentPart) -> float | None:
-        whole = input_usd(it.attempt)
-        return None if whole is None else whole * it.share
+    def usd(sent: _SentPart) -> float | None:
+        whole = input_usd(sent.attempt)
+        return None if whole is None else whole * sent.share
 
     input_usd = cache(_input_usd)
     return table([row.attempt for row in rows], **_CALL).hstack(
         table(
             rows,
-            part=(TEXT, lambda it: it.part.name),
-            characters=(INT, lambda it: len(it.part.text)),
-            estimated_share=(FLOAT, lambda it: it.share),
+            part=(TEXT, lambda sent: sent.part.name),
+            characters=(INT, lambda sent: len(sent.part.text)),
+            estimated_share=(FLOAT, lambda sent: sent.share),
             estimated_input_tokens=(FLOAT, tokens),
-            sent_before=(BOOL, lambda it: it.sent_before),
-            shared_opening=(INT, lambda it: it.shared_opening),
+            sent_before=(BOOL, lambda sent: sent.sent_before),
+            shared_opening=(INT, lambda sent: sent.shared_opening),
             estimated_usd=(FLOAT, usd),
         )
     )
@@ -214,5 +216,5 @@ def critics(log: Source, price_as: PriceAs | None = None) -> pl.DataFrame:
     (1, 0)
     """
     if isinstance(log, pl.LazyFrame | pl.DataFrame):
-        return critics_table([it for _, it in _logs_in_scan(log)], price_as)
+        return critics_table([film for _, film in _logs_in_scan(log)], price_as)
     return critics_table([snapshot(log)], price_as)

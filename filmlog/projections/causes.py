@@ -135,8 +135,9 @@ def wakes_behind(log: Log, id: str, part: str | None = None) -> list[ev.DeptWoke
     elif isinstance(event, ev.RevisionRequested) and isinstance(cause, ev.RulingIssued):
         own = ruling_or_flag(log, event, part)
         before = log[: log.position(event.id)]
-        about = (it for flag in event.payload.flags for it in latest(before, ("about", flag)).items)
-        sources = [it for it in ([own] if own else about) if isinstance(it, ev.RulingIssued)]
+        flags = event.payload.flags
+        about = (later for flag in flags for later in latest(before, ("about", flag)).items)
+        sources = [each for each in ([own] if own else about) if isinstance(each, ev.RulingIssued)]
     elif isinstance(event, ev.ArtifactCommitted) and isinstance(cause, ev.RulingIssued):
         sources = [log[cause.payload.flag], cause]
     if sources:
@@ -148,14 +149,14 @@ def wakes_behind(log: Log, id: str, part: str | None = None) -> list[ev.DeptWoke
 def outcome_of(log: Log, wake: ev.DeptWoke) -> ev.CallEnded | None:
     """How this attempt ended. A tool that ran meanwhile may name the wake as its cause too."""
     effects = latest(log, ("caused_by", wake.id)).items
-    ends = (it for it in effects if isinstance(it, ev.CallEnded) and it.payload.kind != "tool")
-    return next(ends, None)
+    ends = (effect for effect in effects if isinstance(effect, ev.CallEnded))
+    return next((end for end in ends if end.payload.kind != "tool"), None)
 
 
 def first_attempt(log: Log, wake: ev.DeptWoke) -> ev.DeptWoke:
     """The wake that began a call. That is this wake, unless it retries one that failed."""
     while True:
-        causes = (it for it in _causes(log, wake.id) if not ev.is_note(it, "retry"))
+        causes = (cause for cause in _causes(log, wake.id) if not ev.is_note(cause, "retry"))
         match list(islice(causes, 1, 3)):
             case [ev.ActivityFailed(), ev.DeptWoke() as earlier] if earlier.payload == wake.payload:
                 wake = earlier

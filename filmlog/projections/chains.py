@@ -161,7 +161,9 @@ def _part_behind(log: Log, id: str, artifact: str, part: str, source: str | None
     if not own or not theirs or part not in own.parts:
         return None
     values = own.parts[part].plain().values()
-    return next((it for it in values if isinstance(it, str) and it in theirs.parts), None)
+    return next(
+        (value for value in values if isinstance(value, str) and value in theirs.parts), None
+    )
 
 
 def ruling_or_flag(log: Log, request: Event, part: str | None) -> Event | None:
@@ -189,6 +191,6 @@ def check_part(log: Log, id: str, part: str) -> None:
     """If the event is a commit, raise an error unless it has this part."""
     event = log[log.position(id)]
     if isinstance(event, ev.ArtifactCommitted):
-        ids = [it.id for it in event.payload.parts]
+        ids = [held.id for held in event.payload.parts]
         if part not in ids:
             raise unknown("part", part, ids)

@@ -1,5 +1,6 @@
 """Logs compared, as tables. Ids, times and whether a reply was reused are not differences."""
 
+import os
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import count, product, zip_longest
@@ -8,7 +9,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from filmlog.log import Event, Log, events as ev, snapshot
+from filmlog.loading import load
+from filmlog.log import Event, Log, StrPath, events as ev, snapshot
 from filmlog.projections import differences, exchanges
 from filmlog.projections.costs import department_costs
 from filmlog.projections.differences import Disagreement
@@ -57,7 +59,9 @@ class Comparison:
     def first_difference(self) -> FirstDifference | None:
         """The earliest of the `partings`."""
         order = {event: n for n, event in enumerate([*in_wake_order(self.a), None])}
-        return min(filter(None, self.partings.values()), key=lambda it: order[it.a], default=None)
+        return min(
+            filter(None, self.partings.values()), key=lambda parting: order[parting.a], default=None
+        )
 
     @property
     def same(self) -> bool:
@@ -130,6 +134,22 @@ class Comparison:
         comparison_widget(self)._ipython_display_()
 
 
+def compare(a: Log | StrPath, b: Log | StrPath, *others: Log | StrPath) -> Comparison:
+    """Compare logs, whether forks of one film or unrelated. A notebook shows them side by side.
+
+    Args:
+        a: The first log, or its path.
+        b: The second. The result's tables hold what differs between these two.
+        others: More logs. Each gets a column, and counts for `same`, `shared` and `partings`.
+
+    >>> both = fl.compare("data/the-fitting.jsonl", fl.example("the-delivery"))
+    >>> both.shared, both.answers["b"][0]
+    (8, 'C: The delivery')
+    """
+    logs = (load(run) if isinstance(run, str | os.PathLike) else run for run in (a, b, *others))
+    return Comparison(*logs)
+
+
 def _side_names() -> Iterator[str]:
     """a to z, then aa, ab, and so on."""
     for length in count(1):
@@ -153,7 +173,7 @@ def _story(log: Log) -> Story:
 def _first_difference(ours: Story, theirs: Story, in_any_order: bool) -> FirstDifference | None:
     if in_any_order:
         common = {said for _, said in ours} & {said for _, said in theirs}
-        ours, theirs = ([it for it in own if it[1] not in common] for own in (ours, theirs))
+        ours, theirs = ([step for step in own if step[1] not in common] for own in (ours, theirs))
     for (x, x_print), (y, y_print) in zip_longest(ours, theirs, fillvalue=(None, None)):
         if x_print != y_print:
             return FirstDifference(x, y)
@@ -200,10 +220,10 @@ def _costs(side: str, log: Log) -> pl.DataFrame:
     return table(
         department_costs(log),
         side=(TEXT, lambda _: side),
-        department=(TEXT, lambda it: it.department),
-        inherited_usd=(FLOAT, lambda it: it.inherited.usd_or_zero),
-        reused_usd=(FLOAT, lambda it: it.reused.usd_or_zero),
-        new_usd=(FLOAT, lambda it: it.new.usd_or_zero),
-        unpriced=(INT, lambda it: it.whole.unpriced),
-        scripted_calls=(INT, lambda it: it.inherited.plus(it.new).scripted_calls),
+        department=(TEXT, lambda row: row.department),
+        inherited_usd=(FLOAT, lambda row: row.inherited.usd_or_zero),
+        reused_usd=(FLOAT, lambda row: row.reused.usd_or_zero),
+        new_usd=(FLOAT, lambda row: row.new.usd_or_zero),
+        unpriced=(INT, lambda row: row.whole.unpriced),
+        scripted_calls=(INT, lambda row: row.inherited.plus(row.new).scripted_calls),
     )

@@ -87,18 +87,18 @@ def cap_cost(log: Log, cap: int = 1, price_as: PriceAs | None = None) -> pl.Data
     costs = costs_of(log, price_as)
     return table(
         (_gate_cost(log, gate, cap, costs) for gate in project(log).gates.values()),
-        gate=(TEXT, lambda it: it.gate.opened.gate),
-        round_cap=(INT, lambda it: it.gate.round_cap),
-        rounds=(INT, lambda it: it.rounds),
-        hit_cap=(BOOL, lambda it: it.gate.reason == "round_cap"),
-        usd=(FLOAT, lambda it: it.spend.usd_or_zero),
-        left_open=(INT, lambda it: it.left_open),
-        usd_past_cap=(FLOAT, lambda it: it.past_cap.usd_or_zero),
-        closed_past_cap=(INT, lambda it: it.closed_past_cap),
-        unpriced=(INT, lambda it: it.spend.unpriced),
-        scripted_calls=(INT, lambda it: it.spend.scripted_calls),
-        tokens=(INT, lambda it: it.spend.tokens),
-        tokens_past_cap=(INT, lambda it: it.past_cap.tokens),
+        gate=(TEXT, lambda row: row.gate.opened.gate),
+        round_cap=(INT, lambda row: row.gate.round_cap),
+        rounds=(INT, lambda row: row.rounds),
+        hit_cap=(BOOL, lambda row: row.gate.reason == "round_cap"),
+        usd=(FLOAT, lambda row: row.spend.usd_or_zero),
+        left_open=(INT, lambda row: row.left_open),
+        usd_past_cap=(FLOAT, lambda row: row.past_cap.usd_or_zero),
+        closed_past_cap=(INT, lambda row: row.closed_past_cap),
+        unpriced=(INT, lambda row: row.spend.unpriced),
+        scripted_calls=(INT, lambda row: row.spend.scripted_calls),
+        tokens=(INT, lambda row: row.spend.tokens),
+        tokens_past_cap=(INT, lambda row: row.past_cap.tokens),
     )
 
 
@@ -106,7 +106,7 @@ def _gate_cost(log: Log, gate: Gate, cap: int, costs: Costs) -> _GateCost:
     name = gate.opened.gate
     calls = [log[id] for id in costs if log[id].gate == name]
     later = [call for call in calls if call.round > cap and call.actor.role != "recorder"]
-    its_rounds = [it for it in rounds(log) if it.first.gate == name]
+    its_rounds = [one for one in rounds(log) if one.first.gate == name]
     at_close = project(log[: log.position(gate.closed.id)] if gate.closed else log)
     return _GateCost(
         gate=gate,
@@ -114,5 +114,5 @@ def _gate_cost(log: Log, gate: Gate, cap: int, costs: Costs) -> _GateCost:
         spend=Spend.total(costs[call.id] for call in calls),
         left_open=sum(flag.gate == name for flag in at_close.flags.values()),
         past_cap=Spend.total(costs[call.id] for call in later),
-        closed_past_cap=sum(it.closed for it in its_rounds if it.first.round > cap),
+        closed_past_cap=sum(one.closed for one in its_rounds if one.first.round > cap),
     )

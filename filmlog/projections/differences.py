@@ -130,7 +130,7 @@ def _crew_settings(crew: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(skills, dict) or not isinstance(departments, dict):
         return {}
     critics = (
-        name for name, it in departments.items() if isinstance(it, dict) and it.get("reviews")
+        name for name, plan in departments.items() if isinstance(plan, dict) and plan.get("reviews")
     )
     found = {"skills": ", ".join(skills), "critics": ", ".join(critics) or "none"}
     return found | {f"skill {str(name).partition('@')[0]}": text for name, text in skills.items()}
@@ -159,7 +159,7 @@ def _in_artifact(logs: Sequence[Log], artifact: str) -> list[Disagreement]:
     orders = {tuple(id for id in own if all(id in other for other in each)) for own in each}
     if len(orders) > 1:
         commits = (current(log, artifact).commit for log in logs)
-        facts = [Fact(" ".join(own), it.id) for own, it in zip(each, commits, strict=True)]
+        facts = [Fact(" ".join(own), commit.id) for own, commit in zip(each, commits, strict=True)]
         found.append(Disagreement("(order)", facts))
     return found
 

@@ -107,10 +107,10 @@ def _less_ids(fields: dict[str, Any]) -> dict[str, Any]:
 def story(log: Log) -> list[tuple[Event, Hashable]]:
     """Each request, each reply and the result, with what an equal one in another run would say."""
     told: list[tuple[Event, Hashable]] = []
-    for it in exchanges(log):
-        told.append((it.wake, it.request))
-        if it.outcome:
-            told.append((it.outcome, (it.request, it.reply)))
+    for call in exchanges(log):
+        told.append((call.wake, call.request))
+        if call.outcome:
+            told.append((call.outcome, (call.request, call.reply)))
     if result := result_of(log):
         told.append((log[-1], _json([result.returned, result.raised, result.exit_status])))
     return told

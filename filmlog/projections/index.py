@@ -65,7 +65,7 @@ def notes(log: Log, kind: str) -> list[ev.NoteRecorded]:
 
 def settings_notes(log: Log) -> list[tuple[Event, SettingsNote]]:
     """Each `settings` note, with its payload."""
-    return [(it, cast(SettingsNote, it.payload)) for it in notes(log, "settings")]
+    return [(note, cast(SettingsNote, note.payload)) for note in notes(log, "settings")]
 
 
 def inherited_count(log: Log) -> int:

@@ -78,7 +78,7 @@ def ledger(
     if not keys:
         return rows.select(**_SUMS).collect()
     # A column that is both a key and a sum keeps its name as the key.
-    sums = {f"total_{name}" if name in keys else name: it for name, it in _SUMS.items()}
+    sums = {f"total_{name}" if name in keys else name: total for name, total in _SUMS.items()}
     by_key = {f"_{i}": key for i, key in enumerate(keys)}  # So that a key can be summed as well.
     return rows.group_by(**by_key, maintain_order=True).agg(**sums).collect().rename(by_key)
 
@@ -143,7 +143,7 @@ def first_cost_columns(first: pl.Expr) -> list[pl.Expr]:
     fields = {field.name: first.struct[field.name] for field in FIRST_COST.fields}
     fields |= {name: fields[name].fill_null(default) for name, default in COST_DEFAULTS.items()}
     is_reuse = fields["input_tokens"].is_not_null()
-    return [pl.when(is_reuse).then(it).alias(f"reused_{name}") for name, it in fields.items()]
+    return [pl.when(is_reuse).then(value).alias(f"reused_{name}") for name, value in fields.items()]
 
 
 def origin(last_fork: pl.Expr) -> pl.Expr:

@@ -31,7 +31,9 @@ def final_event(log: Log) -> Event | None:
 def task_of(log: Log) -> str:
     """What the first model call was told by the system and the user."""
     for wake in latest(log, ("type", "dept.woke")).items:
-        parts = (it for it in whole_bundle(log, wake) if it.name not in ("tools", "assistant"))
+        parts = (
+            part for part in whole_bundle(log, wake) if part.name not in ("tools", "assistant")
+        )
         if text := "\n\n".join(part.text for part in parts):
             return text
     return ""
@@ -41,7 +43,7 @@ def final_answer(log: Log) -> str:
     """An agent's result, or what a trace marks as final, or its last reply. It may be empty."""
     if result := result_of(log):
         parts = (result.returned, result.raised and f"It failed. {result.raised}")
-        return "\n".join(as_text(it) for it in parts if it not in (None, "")) or "Nothing."
+        return "\n".join(as_text(value) for value in parts if value not in (None, "")) or "Nothing."
     if is_an_agents(log):
         return ""
     if final := final_event(log):

@@ -142,7 +142,7 @@ class State:
             case ev.PartsWaived(payload=waiver) if self.gate:
                 self._change_gate(waived=self.gate.waived.union(waiver.parts))
                 self.asks = {
-                    id: it for id, it in self.asks.items() if it.target not in waiver.parts
+                    id: ask for id, ask in self.asks.items() if ask.target not in waiver.parts
                 }
             case ev.DailiesRecorded():
                 self.dailies += (event,)
@@ -171,7 +171,7 @@ class State:
                 self.items[take.item] = replace(item, takes=(*item.takes, event))
             case ev.AssetRejected(payload=rejection):
                 for name, item in self.items.items():
-                    if any(it.id == rejection.asset for it in item.takes):
+                    if any(held.id == rejection.asset for held in item.takes):
                         self.items[name] = replace(item, rejections=(*item.rejections, event))
             case ev.AssetSkipped(payload=skip) if skip.item in self.items:
                 self.items[skip.item] = replace(self.items[skip.item], skipped=event)
@@ -222,7 +222,7 @@ class _States(Timeline):
         if self.n == self._next_copy:
             self.remember("state", self._state.copy())
             # A large state is copied less often, which keeps memory linear in the log's length.
-            size = sum(len(it) for it in vars(self._state).values() if type(it) is dict)
+            size = sum(len(value) for value in vars(self._state).values() if type(value) is dict)
             self._next_copy += max(_COPY_EVERY, size // 16)
 
 

@@ -69,10 +69,10 @@ def locks(log: Log) -> pl.DataFrame:
     """
     return table(
         project(log).locks.values(),
-        lock=(TEXT, lambda it: it.lock.name),
-        version=(INT, lambda it: it.lock.version),
-        value=(TEXT, lambda it: it.lock.value),
-        event=(TEXT, lambda it: it.event.id),
+        lock=(TEXT, lambda held: held.lock.name),
+        version=(INT, lambda held: held.lock.version),
+        value=(TEXT, lambda held: held.lock.value),
+        event=(TEXT, lambda held: held.event.id),
     )
 
 
@@ -151,14 +151,14 @@ def last_seen(log: Log) -> pl.DataFrame:
     ('story', 'vision', 1, 1, False)
     """
     state = project(log)
-    newest = {name: it.lock.version for name, it in state.locks.items()}
+    newest = {name: held.lock.version for name, held in state.locks.items()}
     return table(
         (Reader(department, lock) for department in state.wakes for lock in newest),
-        department=(TEXT, lambda it: it.department),
-        lock=(TEXT, lambda it: it.lock),
+        department=(TEXT, lambda reader: reader.department),
+        lock=(TEXT, lambda reader: reader.lock),
         seen=(INT, state.seen.get),
-        current=(INT, lambda it: newest[it.lock]),
-        stale=(BOOL, lambda it: state.seen.get(it) != newest[it.lock]),
+        current=(INT, lambda reader: newest[reader.lock]),
+        stale=(BOOL, lambda reader: state.seen.get(reader) != newest[reader.lock]),
     )
 
 
@@ -234,16 +234,16 @@ def convergence(log: Log) -> pl.DataFrame:
     ('ideation', 1, 2, 1)
     """
     return table(
-        (it for it in rounds(log) if it.first.gate is not None),
-        gate=(TEXT, lambda it: it.first.gate),
-        round=(INT, lambda it: it.first.round),
-        commits=(INT, lambda it: it.commits),
-        raised=(INT, lambda it: it.raised),
-        closed=(INT, lambda it: it.closed),
-        open=(INT, lambda it: it.open),
-        usd=(FLOAT, lambda it: it.paid.usd),
-        unpriced=(INT, lambda it: it.paid.unpriced),
-        scripted_calls=(INT, lambda it: it.paid.scripted_calls),
+        (row for row in rounds(log) if row.first.gate is not None),
+        gate=(TEXT, lambda row: row.first.gate),
+        round=(INT, lambda row: row.first.round),
+        commits=(INT, lambda row: row.commits),
+        raised=(INT, lambda row: row.raised),
+        closed=(INT, lambda row: row.closed),
+        open=(INT, lambda row: row.open),
+        usd=(FLOAT, lambda row: row.paid.usd),
+        unpriced=(INT, lambda row: row.paid.unpriced),
+        scripted_calls=(INT, lambda row: row.paid.scripted_calls),
     )
 
 

@@ -77,7 +77,7 @@ class LogBuilder:
         for pending in self.events:
             payload = {key: value for key, value in pending.payload.items() if value is not None}
             if bundle := payload.get("bundle"):
-                payload["bundle"] = [{"name": it.name, "text": it.text} for it in bundle]
+                payload["bundle"] = [{"name": part.name, "text": part.text} for part in bundle]
             event = log.append(
                 pending.type,
                 actor=pending.actor,

@@ -25,7 +25,9 @@ def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
 def _add_to(folder: Path, files: Mapping[str, bytes]) -> None:
     """A folder that is in use can't be swapped whole, so finish what a killed writer began."""
     wanted = {folder / name: data for name, data in files.items()}
-    missing = [it for it, data in wanted.items() if not it.is_file() or it.read_bytes() != data]
+    missing = [
+        path for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data
+    ]
     for path in missing or wanted:
         refuse_existing(path)
     with ExitStack() as undo:

@@ -42,7 +42,7 @@ def hand_over(log: Log, folder: StrPath, animatic: bool = True) -> dict[str, Pat
     """
     log = snapshot(log)
     state = project(log)
-    name = next((it.commit.payload.summary for it in versions_of(log, "treatment")), "")
+    name = next((version.commit.payload.summary for version in versions_of(log, "treatment")), "")
     name = name.strip() or log.name
     notice = _SCRIPTED if whole_cost(log).scripted else ""
     shots = next((name for name in ("shot_list", RENDER_SHEET) if name in state.artifacts), None)
@@ -86,7 +86,7 @@ def _table(log: Log, state: State, artifact: str | None, noun: str) -> bytes:
     own = (noun, "version", "event")
     header = [noun, *(f"{f} (field)" if f in own else f for f in fields), "version", "event"]
     last = {id: (event.payload.version, event.id) for id, event in blame.items()}
-    rows = ([it["id"], *map(it.get, fields), *last[it["id"]]] for it in parts)
+    rows = ([part["id"], *map(part.get, fields), *last[part["id"]]] for part in parts)
     return as_csv(header, rows).encode("utf-8-sig")  # Excel needs a BOM.
 
 
