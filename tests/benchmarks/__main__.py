@@ -1,4 +1,22 @@
-"""Run the floors, the peers and filmlog, each in a process of its own, and print Markdown."""
+"""Run the floors, the peers and filmlog, each in a process of its own, and print Markdown.
+
+Every subject gets the same invented film: commits to 40 artifacts, flags raised and resolved with
+at most 20 open, and notes. A third of the events have a cost. What is timed:
+
+Append: the mean of `log.append`, against a write and `fsync` of the same lines to an open file.
+    They take turns of 500 in one process, because a disk's speed drifts.
+Open: `fl.project(fl.load(path))`, against `json.loads` of each line. A peer opens its store and
+    returns the current state.
+State at n: `fl.project(log[:n])`, or `fl.artifacts` and `fl.open_flags` for dataframes, against a
+    peer's dicts, at the same 40 points.
+Why: `fl.why(log, id, limit=100)`, against 100 events fetched by cause.
+Cost: `fl.ledger(log, by="department")`, or the same of `fl.scan(path)`, against a peer's sum.
+Fork: `fl.fork` at the middle, with its state. A peer's fork is always stored. The floor reads,
+    writes and syncs the same bytes.
+
+activegraph is run as an event store and as a graph of objects, and LangGraph with whole and with
+delta checkpoints. eventsourcing and the deltas take a snapshot every 100 events.
+"""
 
 import argparse
 import json
@@ -39,7 +57,11 @@ def medians(results):
 
 
 def arguments():
-    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m tests.benchmarks",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     option = parser.add_argument
     option("-n", type=int, default=100_000, help="events (default: 100,000)")
     option("--growth", type=int, default=0, help="also measure a log this many times as long")
