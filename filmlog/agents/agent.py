@@ -1,38 +1,53 @@
 """Someone's own program, run against an endpoint that records its calls or replays them."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from filmlog import __version__
-from filmlog.agents.endpoint import Endpoint, Stopped
-from filmlog.agents.program import Program, check_program, run_program
-from filmlog.agents.protocols import PROTOCOLS
-from filmlog.agents.recorder import AGENT, OverBudget, Recorder
+from filmlog.agents.command import run_command, variables_for
+from filmlog.agents.ending import note, record_ending, record_stop
+from filmlog.agents.endpoint import Endpoint
+from filmlog.agents.program import (
+    Program,
+    Result,
+    check_program,
+    on_ctrl_c,
+    run_function,
+    settings_taken,
+)
+from filmlog.agents.protocols import PROTOCOLS, api_of
+from filmlog.agents.recorder import Recorder
 from filmlog.agents.replies import checked_reply
-from filmlog.agents.status import AgentStatus, status_of
+from filmlog.agents.session import Session
+from filmlog.agents.setup import (
+    Ignore,
+    Setup,
+    as_recorded,
+    checked_departments,
+    checked_ignore,
+    setup_of,
+)
+from filmlog.agents.status import AgentStatus
 from filmlog.agents.upstream import Upstream
 from filmlog.calls.budget import OtherRuns, budget_in_force, checked_budget, note_budget
 from filmlog.calls.path import CallPath
 from filmlog.calls.players.identity import Identity, addresses
-from filmlog.calls.players.keys import public_url, reply_without_keys, without_keys
+from filmlog.calls.players.keys import public_url
 from filmlog.calls.reuse import checked_logs, first_wake
 from filmlog.calls.run_lock import run_of
-from filmlog.errors import FilmlogError, warn
-from filmlog.log import USER, Log, StrPath, events as ev
+from filmlog.errors import FilmlogError, checked_amount, warn
+from filmlog.log import USER, Log, StrPath, create, events as ev
 from filmlog.log.fork import fork
 from filmlog.prices import listed
+from filmlog.projections.index import inherited_count
 from filmlog.projections.results import is_an_agents, result_of
-from filmlog.words import clip
 
 _TOOLS_RUN = (
     "A fork runs the program again from its start. Only the model's replies are replayed: "
     "its tools run again for real."
-)
-_NO_CALL = (
-    "The program ended, and no call reached filmlog. It may have gone straight to its provider, "
-    "unrecorded. Check that it uses the address that it is given, and none of its own."
 )
 
 
@@ -51,6 +66,12 @@ class Agent:
         reuse: Other logs, whose replies are served at no cost wherever the request is the same.
         price_as: A listed model whose prices to use, for a model that has none; or "free".
         same_as: As for `fl.Model`.
+        settings: Keywords for a function, or variables for a command. They are recorded.
+        ignore: What may differ between two requests that are the same: "uuid", "date", "time",
+            or a regular expression. By default, what `log` or `reuse` ignored.
+        departments: Names for the program's agents, each with a phrase from its instructions.
+            Any other is named by its instructions' first words.
+        timeout: The seconds for which the server may say nothing, before a call is given up.
 
     >>> agent = fl.Agent(fl.create(), print, base_url="http://127.0.0.1:11434/v1")
     >>> agent.status.state
@@ -67,6 +88,10 @@ class Agent:
         reuse: Log | Iterable[Log] = (),
         price_as: str | None = None,
         same_as: str | Iterable[str] = (),
+        settings: Mapping[str, Any] | None = None,
+        ignore: Ignore | None = None,
+        departments: Mapping[str, str] | None = None,
+        timeout: float = 600,
     ) -> None:
         if not isinstance(log, Log) or not (is_an_agents(log) or all(map(ev.is_bookkeeping, log))):
             raise FilmlogError("An agent needs a log of its own. Give it fl.create('run.jsonl').")
@@ -78,9 +103,30 @@ class Agent:
                 "Give `base_url`, the server to record from, as 'https://api.openai.com/v1'; "
                 "or `reuse`, a log to replay."
             )
-        check_program(program)
+        recorded = setup_of(log, *self._reuse)
+        self._settings = (
+            settings_taken(program, recorded.settings) if settings is None else settings
+        )
+        check_program(program, self._settings)
         self.log, self.program = log, program
-        self._upstream = Upstream(base_url, price_as and listed(price_as), addresses(same_as))
+        self.setup = Setup(
+            as_recorded(self._settings),
+            recorded.ignore if ignore is None else checked_ignore(ignore),
+            recorded.departments if departments is None else checked_departments(departments),
+        )
+        is_resumed = is_an_agents(log) and not result_of(log) and not inherited_count(log)
+        if is_resumed and self.setup.settings != recorded.settings:
+            raise FilmlogError(
+                f"This run began with settings={recorded.settings}. Give the same to resume it, "
+                "or start a new log."
+            )
+        self._upstream = Upstream(
+            base_url,
+            price_as and listed(price_as),
+            addresses(same_as),
+            checked_amount("timeout", timeout),
+        )
+        self.progress = True  # Whether a command's output is shown.
         self._budget = budget_in_force(log, budget_usd)
         self.other_runs = OtherRuns()
         self._warned: set[str] = set()
@@ -96,7 +142,19 @@ class Agent:
 
     @property
     def status(self) -> AgentStatus:
-        return status_of(self.log[:], self.budget_usd)
+        return AgentStatus.of(self.log, self.budget_usd)
+
+    @property
+    def base_url(self) -> str | None:
+        """None in a replay."""
+        return self._upstream.base_url
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that would make this agent again, less its budget and `reuse`."""
+        server = ("base_url", "price_as", "same_as", "timeout")
+        given = {name: getattr(self._upstream, name) for name in server}
+        return given | self.setup._asdict() | {"settings": dict(self._settings)}
 
     @property
     def identities(self) -> list[Identity]:
@@ -106,7 +164,8 @@ class Agent:
     def run(self, watch: Callable[[], None] | None = None) -> AgentStatus:
         """Run the program from its start, unless the log holds its result.
 
-        A call that the log already holds is served from it. `watch` is called before each call.
+        A call that the log already holds is served from it. `watch` is called before each call,
+        and ten times a second, from another thread.
         """
         if result_of(self.log):
             return self.status
@@ -114,18 +173,31 @@ class Agent:
         path = CallPath(self.log, self._reuse, self.budget_usd, self.other_runs, self._warned)
         with path.run.alone() as started_before:
             path.fail_calls_cut_off(started_before)
-            if not is_an_agents(self.log):
-                self._note(USER, kind="agent", text="Ran an agent.", filmlog=__version__)
+            if not is_an_agents(self.log) or setup_of(self.log) != self.setup:
+                setup = {name: value for name, value in self.setup._asdict().items() if value}
+                note(
+                    self.log, USER, kind="agent", text="Ran an agent.", filmlog=__version__, **setup
+                )
             note_budget(self.log, self.budget_usd)
-            endpoint = Endpoint(Recorder(path, self._upstream), watch)
-            with endpoint as url:
-                result = run_program(self.program, url)
-            self._end(endpoint, result)
+            session = Session(Recorder(path, self._upstream, self.setup), watch)
+            try:
+                with on_ctrl_c(session.stop), Endpoint(session) as url:
+                    result = self._run_program(url, session)
+            except KeyboardInterrupt:
+                record_stop(self.log)
+                raise
+            record_ending(session, result, url)
         return self.status
 
-    def stop(self) -> None:
-        """From another thread: refuse the program's next call. The run can be resumed."""
-        run_of(self.log).stopping.set()
+    def stop(self, now: bool = False) -> None:
+        """From another thread: start no more calls, and end a command. The run can be resumed.
+
+        The calls in flight are waited for, so that their cost is kept, unless it is to stop `now`.
+        """
+        run = run_of(self.log)
+        run.stopping.set()
+        if now:
+            run.cancelling.set()
 
     def intervene(self, event: str, reply: Any = None, path: StrPath | None = None) -> "Agent":
         """An agent on a fork in which one call goes another way. Run it to see what follows.
@@ -139,9 +211,9 @@ class Agent:
             path: A new file for the fork. Without one, the fork is in memory.
         """
         wake = first_wake(self.log, event)
-        note = self._intervention(wake, reply)
+        change = self._intervention(wake, reply)
         log = fork(self.log, wake.id)
-        log.append("note.recorded", actor=USER, payload=note)
+        log.append("note.recorded", actor=USER, payload=change)
         if _TOOLS_RUN not in self._warned:
             self._warned.add(_TOOLS_RUN)
             warn(_TOOLS_RUN)
@@ -153,12 +225,26 @@ class Agent:
         other.log, other._reuse, other.other_runs = fork, [self.log, *self._reuse], OtherRuns()
         return other
 
+    def without_server(self) -> "Agent":
+        """This agent, unable to make a new call."""
+        other = copy(self)
+        other._upstream = replace(self._upstream, base_url=None)
+        return other
+
+    def replayed(self) -> Log:
+        """A replay of this run, in memory and at no cost. Raises if it doesn't replay."""
+        other = self.resumed(create()).without_server()
+        other._reuse, other.progress = [self.log], False
+        if (status := other.run()).state != "wrapped":
+            raise FilmlogError(status.reason)
+        return other.log
+
     def __repr__(self) -> str:
         return f"<Agent on {self._upstream.server or 'recorded replies'}>\n{self.status}"
 
     def _intervention(self, wake: ev.DeptWoke, reply: Any) -> dict[str, Any]:
         asked = wake.payload
-        note = {
+        change = {
             "kind": "intervention",
             "call": wake.id,
             "digest": asked.digest,
@@ -167,30 +253,15 @@ class Agent:
         if reply is None and not self._upstream.base_url:
             raise FilmlogError("A fresh draw needs a server. Give the agent its `base_url`.")
         if reply is None:
-            return note | {"text": "Drew a call afresh."}
-        if (asked.request or {}).get("path") not in PROTOCOLS:
-            raise FilmlogError("An embedding has no reply to edit. Choose another call.")
-        return note | {"text": "Replaced a call's reply.", "reply": checked_reply(reply)}
+            return change | {"text": "Drew a call afresh."}
+        if api_of(str((asked.request or {}).get("path"))) not in PROTOCOLS:
+            raise FilmlogError(
+                "An embedding or a compaction has no reply to edit. Choose another call."
+            )
+        return change | {"text": "Replaced a call's reply.", "reply": checked_reply(reply)}
 
-    def _end(self, endpoint: Endpoint, result: dict[str, Any]) -> None:
-        """Record the result. If filmlog refused a request, the result isn't the program's own."""
-        if isinstance(endpoint.error, OverBudget | Stopped):
-            return
-        if isinstance(endpoint.error, FilmlogError):
-            self._note(USER, kind="crash", text=without_keys(str(endpoint.error), endpoint.keys))
-        if endpoint.error:
-            raise endpoint.error
-        if not endpoint.requests:
-            warn(_NO_CALL)
-        elif endpoint.recorder.changes_not_made:
-            warn("The program never made the call that was to change, so nothing was changed.")
-        text = json.dumps(result, ensure_ascii=False).replace(endpoint.url, "[endpoint]")
-        kept = json.loads(reply_without_keys(text, endpoint.keys))
-        if "raised" in kept:
-            kept["raised"] = without_keys(kept["raised"], endpoint.keys)
-        said = f"Raised {kept['raised']}" if "raised" in kept else f"Returned {kept['returned']!r}"
-        cause = endpoint.recorder.lineage.quoted_in([kept]) or endpoint.recorder.last_reply
-        self._note(AGENT, cause, kind="result", text=clip(said, 300), **kept)
-
-    def _note(self, actor: dict[str, Any], cause: str | None = None, **payload: Any) -> None:
-        self.log.refresh_and_append("note.recorded", actor=actor, payload=payload, caused_by=cause)
+    def _run_program(self, url: str, session: Session) -> Result:
+        if callable(self.program):
+            return run_function(partial(self.program, url, **self._settings), session.must_end)
+        variables = variables_for(url, self._settings)
+        return run_command(self.program, variables, session.must_end, echo=self.progress)

@@ -1,64 +1,82 @@
-"""How a request follows from the run so far: which call it quotes, and which it continues."""
+"""How a request follows from the run so far: which replies it quotes."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from filmlog.agents.protocols.base import Body, Said
+from filmlog.agents.protocols.base import Said
 from filmlog.agents.request import Request
 
 _SHORTEST_QUOTE = 4  # Characters. Anything shorter counts only as a whole message.
 _SURE_QUOTE = 40  # Anything shorter may be a word that the prompts use anyway.
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-@dataclass
-class _Opening:
-    """Some parts that a bundle began with, the first wake that sent them, and what came next."""
+class _Turn(NamedTuple):
+    """Enough of a request to tell whether a later one carries its conversation on."""
 
-    wake: str | None = None
-    after: dict[tuple[Any, ...], "_Opening"] = field(default_factory=dict)
+    speaker: int
+    length: int
+    last_messages: list[Any]
 
 
 class Lineage:
     def __init__(self) -> None:
-        self._openings = _Opening()
         self._whole: dict[str, str] = {}  # The latest reply to have each text or tool call's id.
         self._quotable: dict[str, str] = {}  # The same, for texts that can be told within others.
-
-    def continued(self, parts: list[Body]) -> Body:
-        """A wake's keys for this bundle, holding only what no earlier wake began with."""
-        opening, kept = self._openings, 0
-        while kept < len(parts) and (longer := opening.after.get(tuple(parts[kept].items()))):
-            opening, kept = longer, kept + 1
-        earlier = {"continues": opening.wake, "kept": kept} if kept else {}
-        return {"bundle": parts[kept:], **earlier}
-
-    def add_wake(self, id: str, parts: list[Body]) -> None:
-        opening = self._openings
-        for part in parts:
-            opening = opening.after.setdefault(tuple(part.items()), _Opening(id))
+        self._turns: dict[str, _Turn] = {}  # By reply.
 
     def add_reply(self, id: str, said: Said, request: Request) -> None:
-        text = said.text.strip()
-        self._whole |= {mark: id for mark in (text, *(it.id for it in said.tool_calls)) if mark}
-        was_in_its_prompt = len(text) < _SURE_QUOTE and text in request.canonical
-        if len(text) >= _SHORTEST_QUOTE and not was_in_its_prompt:
-            self._quotable[text] = id
+        messages = request.messages
+        self._turns[id] = _Turn(_speaker(request), len(messages), messages[-1:])
+        self._whole |= {call.id: id for call in said.tool_calls if call.id}
+        for text in filter(None, map(str.strip, said.texts)):
+            self._whole[text] = id
+            may_be_a_word = len(text) < _SURE_QUOTE
+            was_in_its_prompt = may_be_a_word and any(text in sent for sent in _texts(request.body))
+            if len(text) >= _SHORTEST_QUOTE and not was_in_its_prompt:
+                self._quotable[text] = id
 
-    def quoted_in(self, messages: list[Any]) -> str | None:
-        """The reply that is quoted last in these messages, if that can be told."""
-        for message in reversed(messages):
-            texts = [text.strip() for text in _texts(message)]
-            if whole := [self._whole[text] for text in texts if text in self._whole]:
-                return whole[-1]
-            within = "\n".join(texts)
-            found = [it for it in self._quotable if it in within and _is_in_words(it, within)]
-            if found:
-                return self._quotable[
-                    max(found, key=lambda it: (within.rfind(it) + len(it), len(it)))
-                ]
-        return None
+    def quoted_by(self, request: Request) -> list[str]:
+        """The replies that it quotes, in order, since its own last turn in the conversation."""
+        messages, speaker = request.messages, _speaker(request)
+        found: list[str] = []
+        n, start = len(messages), 0
+        while n > start:
+            n -= 1
+            found[:0] = quoted = self.quoted_in(messages[n])
+            for turn in (self._turns[id] for id in quoted):
+                is_carried_on = messages[turn.length - 1 : turn.length] == turn.last_messages
+                if is_carried_on and turn.speaker == speaker:
+                    start = max(start, turn.length)
+        if not start:
+            found[:0] = self.quoted_in([request.body.get(k) for k in ("system", "instructions")])
+        return _last_of_each(found)
+
+    def quoted_in(self, value: Any) -> list[str]:
+        """The replies that are quoted in some JSON, in order, as far as that can be told."""
+        found = []
+        for text in map(str.strip, _texts(value)):
+            found += [self._whole[text]] if text in self._whole else self._quoted_within(text)
+        return _last_of_each(found)
+
+    def _quoted_within(self, text: str) -> list[str]:
+        """A reply that is there only as a part of a longer one doesn't count."""
+        places = {}
+        for quote in sorted((q for q in self._quotable if q in text), key=len, reverse=True):
+            if quote in text and _is_in_words(quote, text):
+                places[text.rfind(quote)] = self._quotable[quote]
+                text = text.replace(quote, " " * len(quote))
+        return [places[place] for place in sorted(places)]
+
+
+def _speaker(request: Request) -> int:
+    """The same for two requests whose instructions differ only in a number, such as a step's."""
+    return hash(request.instructions.translate(_NO_DIGITS))
+
+
+def _last_of_each(ids: list[str]) -> list[str]:
+    return list(dict.fromkeys(reversed(ids)))[::-1]
 
 
 def _is_in_words(quote: str, text: str) -> bool:

@@ -2,11 +2,11 @@
 
 import asyncio
 import inspect
-import os
-import subprocess
-import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import signal
+import threading
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -14,30 +14,58 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from filmlog.errors import FilmlogError
 from filmlog.log import StrPath
 
-Program = Callable[[str], Any] | Sequence[StrPath]
+Program = Callable[..., Any] | Sequence[StrPath]
+Result = dict[str, Any]  # What a program `returned` or `raised`. A command has an `exit_status`.
 
-LONGEST_OUTPUT = 1_000_000  # The characters of a command's output that are kept, from its end.
 
-
-def check_program(program: Any) -> None:
-    is_list = isinstance(program, list | tuple) and len(program) > 0
-    if not callable(program) and not (is_list and all(isinstance(it, StrPath) for it in program)):
+def check_program(program: Any, settings: Any) -> None:
+    words = program if isinstance(program, list | tuple) else ()
+    if not callable(program) and not (words and all(isinstance(word, StrPath) for word in words)):
         raise FilmlogError(
             "A program is a function that takes the model API's address, or a command as a list, "
             "such as ['python', 'my_agent.py']."
         )
+    if not isinstance(settings, Mapping) or not all(
+        isinstance(name, str) and name.isidentifier() for name in settings
+    ):
+        raise FilmlogError("`settings` gives values to keywords or variables, as {'task': 'Add.'}.")
+    if signature := _signature(program):
+        try:
+            signature.bind("url", **settings)
+        except TypeError as error:
+            raise FilmlogError(
+                f"The program can't be called as program(url, **settings): {error}. "
+                "Give `settings` a value for each of its other parameters, and no more."
+            ) from None
 
 
-def run_program(program: Program, url: str) -> dict[str, Any]:
-    """What it `returned` or `raised`. A command returns its output, and has an `exit_status`."""
-    if not callable(program):
-        return _run_command(program, url)
+def settings_taken(program: Any, recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """The recorded settings that a function takes. A log never sets a command's variables."""
+    signature = _signature(program)
+    parameters = list(signature.parameters.values())[1:] if signature else []
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    names = {parameter.name for parameter in parameters}
+    whole = {name: value for name, value in recorded.items() if "[key" not in str(value)}
+    return {name: value for name, value in whole.items() if takes_any or name in names}
+
+
+def _signature(program: Any) -> inspect.Signature | None:
+    with suppress(TypeError, ValueError):
+        return inspect.signature(program, follow_wrapped=False)
+    return None
+
+
+def run_function(call: Callable[[], Any], must_end: Callable[[], bool]) -> Result:
+    """An async function is cancelled once it `must_end`. Any other ends at its next request."""
     try:
-        value = program(url)
+        value = call()
         if inspect.iscoroutine(value):
             with ThreadPoolExecutor(1) as thread:  # A notebook's own event loop is busy.
-                value = thread.submit(asyncio.run, value).result()
-    except (Exception, SystemExit) as error:
+                running = thread.submit(asyncio.run, _until(must_end, value))
+                while not wait([running], 0.1).done:
+                    pass
+                value = running.result()
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
         return {"raised": f"{type(error).__name__}: {error}"}
     try:
         return {"returned": to_jsonable_python(value, fallback=repr, inf_nan_mode="strings")}
@@ -45,41 +73,31 @@ def run_program(program: Program, url: str) -> dict[str, Any]:
         return {"returned": repr(value)}
 
 
-def _run_command(command: Sequence[StrPath], url: str) -> dict[str, Any]:
+async def _until(must_end: Callable[[], bool], coroutine: Coroutine[Any, Any, Any]) -> Any:
+    task = asyncio.create_task(coroutine)
+    while not (await asyncio.wait([task], timeout=0.1))[0]:
+        if must_end():
+            task.cancel()
+    return task.result()
+
+
+@contextmanager
+def on_ctrl_c(act: Callable[[], None]) -> Iterator[None]:
+    """Act as soon as Ctrl-C is pressed, while the program's other threads may still be at work.
+
+    Setting a handler also makes Ctrl-C end a blocked wait, which polars' own handler restarts.
+    """
+    before = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield
+        return
+
+    def handle(*args: Any) -> None:
+        act()
+        before(*args)
+
+    signal.signal(signal.SIGINT, handle)
     try:
-        process = subprocess.Popen(
-            command, env=_variables(url), stdout=subprocess.PIPE, encoding="utf-8", errors="replace"
-        )
-    except OSError as error:
-        raise FilmlogError(f"Can't run {command[0]}: {error.strerror}. Check its name.") from None
-    output = []
-    with process:
-        try:
-            for line in process.stdout or ():
-                print(line, end="", file=sys.stdout, flush=True)
-                output.append(line)
-        except BaseException:
-            process.kill()
-            raise
-    result = {"returned": "".join(output)[-LONGEST_OUTPUT:], "exit_status": process.returncode}
-    if process.returncode:
-        result["raised"] = f"It exited with status {process.returncode}."
-    return result
-
-
-def _variables(url: str) -> dict[str, str]:
-    """The environment, with every variable by which an SDK or a framework finds its server."""
-    root = url.removesuffix("/v1")
-    unproxied = ",".join(
-        filter(None, (os.environ.get("NO_PROXY", os.getenv("no_proxy")), "127.0.0.1"))
-    )
-    return {
-        # An SDK won't start without a key, though a replay or a local server needs none.
-        **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), "none"),
-        "PYTHONUNBUFFERED": "1",
-        "PYTHONIOENCODING": "utf-8",
-        **os.environ,
-        **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), url),
-        **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), root),
-        **dict.fromkeys(("NO_PROXY", "no_proxy"), unproxied),
-    }
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,11 +1,13 @@
 """Sending an agent's recorded request again, tools and all, to a model that the user names."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
 from filmlog.agents.replies import Reply
 from filmlog.agents.request import Request
 from filmlog.calls.players.event_loop import wait_for
-from filmlog.calls.players.failures import failure
+from filmlog.calls.players.failures import failure, may_have_been_billed
 from filmlog.calls.players.identity import Identity
 from filmlog.calls.players.model import Model
 from filmlog.calls.players.player import Outcome, Player
@@ -51,6 +53,7 @@ class Resender(Player):
         try:
             body = wait_for(sending, model.timeout)
         except Exception as error:
-            return failure(error, self.name, self.server, model.keys)
-        reply = Reply(request.path, body if isinstance(body, dict) else {"error": body})
-        return reply.outcome(model.pricing, model.keys)
+            cost = model.pricing.unknown() if may_have_been_billed(error) else None
+            return replace(failure(error, self.name, self.server, model.keys), cost=cost)
+        content = json.dumps(body if isinstance(body, dict) else {"error": body}).encode()
+        return Reply(request.path, content).without_keys(model.keys).outcome(model.pricing)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+from filmlog.agents.protocols import api_of
 from filmlog.calls.players.billing import Pricing
 from filmlog.calls.players.identity import Identity
 from filmlog.calls.players.keys import keys_of, public_url
@@ -17,6 +18,7 @@ class Upstream:
     base_url: str | None  # None in a replay.
     price_as: str | None
     same_as: tuple[str, ...]
+    timeout: float  # The seconds for which it may say nothing.
     name: str = ""
     is_function = False
 
@@ -51,7 +53,8 @@ class Upstream:
         """Anthropic's addresses are given without the `/v1`, and some are only a host."""
         parts = urlsplit(self.base_url or "")
         root = parts.path.rstrip("/")
-        if not root or (path.startswith("messages") and not root.endswith("/v1")):
+        lacks_v1 = not root or (path.startswith("messages") and not root.endswith("/v1"))
+        if lacks_v1 and path == api_of(path):  # A longer path, such as Azure's, is whole already.
             root += "/v1"
         both = "&".join(filter(None, (parts.query, query)))
         return parts._replace(path=f"{root}/{path}", query=both, fragment="").geturl()

@@ -1,9 +1,9 @@
 """What happens to every call: its reply is reused, or else it is allowed, made and recorded."""
 
-import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from filmlog.calls.budget import OtherRuns, Outlay, Payee, Verdict, verdict
 from filmlog.calls.history import CallHistory
@@ -18,6 +18,8 @@ from filmlog.log import Log, events as ev
 from filmlog.projections.index import inherited_count, latest
 from filmlog.projections.totals import new_spend
 from filmlog.words import money
+
+Ended = TypeVar("Ended", bound=ev.CallEnded)
 
 _CUT_OFF = "The run was cut off during this call. It may have been billed."
 _NO_USAGE = (
@@ -39,7 +41,6 @@ class CallPath:
     other_runs: OtherRuns = field(default_factory=OtherRuns)
     warned: set[str] = field(default_factory=set)
     spent_before: float = 0  # The dollars in the log that this budget doesn't cover.
-    limits_calls: bool = True  # Whether a study's bound on calls at once holds for this run.
     _came_unpriced: bool = False  # Whether a call of this run has come back with no price.
     _why_unpriced: str = "Give `price_as`."
 
@@ -62,9 +63,7 @@ class CallPath:
             return record(self.log, wake, Identity.of(reply), usable[reply])
         return None
 
-    def first_match(
-        self, replies: Sequence[ev.ActivityCompleted], asked: Identity
-    ) -> ev.ActivityCompleted | None:
+    def first_match(self, replies: Sequence[Ended], asked: Identity) -> Ended | None:
         """The first reply that `asked` gave. If only the address differs, say so once."""
         alike = [reply for reply in replies if asked.is_same_model(Identity.of(reply))]
         for reply in alike:
@@ -161,8 +160,7 @@ class CallPath:
         if player.name in self.history.unpriced and player.why_unpriced():
             self._note_unpriced(player)  # An earlier run found that out, so don't pay to again.
         budget = None if player.is_free else self.budget
-        most_calls = self.other_runs.most_calls if self.limits_calls else math.inf
-        return verdict(Outlay.total([others, self._outlay()]), budget, most_calls)
+        return verdict(Outlay.total([others, self._outlay()]), budget, self.other_runs.most_calls)
 
     def _note_unpriced(self, player: Payee, why: str = _NO_USAGE) -> None:
         if self.budget is not None:

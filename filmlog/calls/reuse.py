@@ -13,7 +13,7 @@ from filmlog.projections.causes import first_attempt, outcome_of, wake_of
 from filmlog.projections.timeline import Timeline
 
 # These keys are as true of a reply that is reused.
-_MARKS = ("fallback", "max_tokens", "prompt_cut", "response")
+_MARKS = ("fallback", "max_tokens", "prompt_cut")
 
 
 def checked_logs(reuse: Any) -> list[Log]:

@@ -5,15 +5,18 @@ import json
 import threading
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from uuid import uuid4
 
 import anthropic
+import httpx2
 import openai
 
 import filmlog as fl
 
 KEY = "sk-made-up-for-the-agents-tests"
 GPT, CLAUDE = "gpt-4o-mini", "claude-haiku-4-5"
+HTTP = httpx2.Client(timeout=30, trust_env=False)  # One for all, since it is slow to make.
 TOOL_CALL = {"name": "weather", "arguments": '{"city": "Oslo"}'}
 
 
@@ -26,12 +29,24 @@ def forecaster(request):
     return f"You said: {last if isinstance(last, str) else last['content']}"
 
 
+class Raw(NamedTuple):
+    """A reply to send as it is. `content` is bytes, JSON, or a list of the pieces of a stream.
+
+    A piece is bytes, an event's JSON, or a function to call at that point.
+    """
+
+    content: object
+    status: int = 200
+    type: str = "application/json"
+
+
 class Model:
-    """`say` is a function from a request's body to a text, or to a tool call."""
+    """`say` is a function from a request's body to a text, a tool call or a `Raw`."""
 
     def __init__(self, say=forecaster):
         self.say, self.requests, self.bills = say, [], []
-        self.faults = deque()  # For each next request: a status, "break", "no_usage" or None.
+        self.faults = deque()  # For each next request: a status, a Raw, "break", "no_usage", None.
+        self.urls = []
         self.after_first_chunk = lambda: None
 
     def __enter__(self):
@@ -54,11 +69,11 @@ def in_ledger(log):
 
 
 def gpt(url, **options):
-    return openai.OpenAI(base_url=url, api_key=KEY, **options)
+    return openai.OpenAI(base_url=url, **{"api_key": KEY, "http_client": HTTP} | options)
 
 
 def claude(url):
-    return anthropic.Anthropic(base_url=url.removesuffix("/v1"), api_key=KEY)
+    return anthropic.Anthropic(base_url=url.removesuffix("/v1"), api_key=KEY, http_client=HTTP)
 
 
 def ask(client, text, model=GPT, **options):
@@ -71,6 +86,17 @@ def recorded(program, model, path=None, **options):
     agent = fl.Agent(fl.create(path), program, base_url=model.url, **options)
     agent.run()
     return agent
+
+
+def replay(program, *logs, **options):
+    agent = fl.Agent(fl.create(), program, reuse=logs, **options)
+    agent.run()
+    return agent
+
+
+def post(url, path="chat/completions", **fields):
+    body = {"model": GPT, "messages": [{"role": "user", "content": "Hello."}]} | fields
+    return HTTP.post(f"{url}/{path}", json=body, headers={"Authorization": f"Bearer {KEY}"})
 
 
 def halves(text):
@@ -157,11 +183,11 @@ def _message(request, said, id, read, written, cached):
     )
 
 
-_REPLIES = {"/v1/chat/completions": _chat, "/v1/responses": _response, "/v1/messages": _message}
+_REPLIES = {"completions": _chat, "responses": _response, "messages": _message}
 
 
 class _Http(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 128
 
     def handle_error(self, *_):
         """A program that is killed breaks its connection."""
@@ -172,10 +198,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model, path = self.server.model, self.path.partition("?")[0]
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        key = self.headers["X-Api-Key"] or self.headers["Authorization"].removeprefix("Bearer ")
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        key = self.headers["X-Api-Key"] or self.headers.get("Authorization", "")[len("Bearer ") :]
+        model.urls.append(self.path)
         model.requests.append((path, key, request))
         fault = model.faults.popleft() if model.faults else None
+        if isinstance(fault, Raw):
+            return self._raw(fault)
         if isinstance(fault, int):
             return self._send({"error": {"message": f"No, with the key {key}."}}, fault)
         if path.endswith("count_tokens"):
@@ -186,12 +215,31 @@ class _Handler(BaseHTTPRequestHandler):
             data = [{"object": "embedding", "index": 0, "embedding": [0.5, 0.25]}]
             usage = {"prompt_tokens": read, "total_tokens": read}
             return self._send({"model": request["model"], "data": data, "usage": usage})
-        said = model.say(request)
+        if isinstance(said := model.say(request), Raw):
+            return self._raw(said)
         model.bills.append(bill := (read, len(str(said)) // 4 + 1, read // 5))
-        reply = _REPLIES[path](request, said, uuid4().hex, *bill)
+        reply = _REPLIES[path.rpartition("/")[2]](request, said, uuid4().hex, *bill)
         if isinstance(reply, dict):
             return self._send(reply | {"usage": None} if fault == "no_usage" else reply)
         return self._stream(reply, breaks=fault == "break")
+
+    def do_GET(self):
+        self.do_POST()
+
+    def _raw(self, reply):
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        whole = json.dumps(reply.content).encode() if type(reply.content) is dict else reply.content
+        for piece in filter(None, whole if isinstance(whole, list) else [whole]):
+            if callable(piece):
+                piece()
+                continue
+            data = piece if isinstance(piece, bytes) else f"data: {json.dumps(piece)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            self.wfile.flush()
+        self.wfile.write(b"0\r\n\r\n")
 
     def _send(self, body, status=200):
         data = gzip.compress(json.dumps(body).encode(), 1)

@@ -17,9 +17,7 @@ import pytest
 
 import filmlog as fl
 from filmlog.shipped import DATA
-from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, recorded
-
-pytestmark = pytest.mark.filterwarnings("ignore:A fork runs the program again")
+from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, recorded, replay
 
 
 def pipeline(url):
@@ -31,12 +29,6 @@ def pipeline(url):
     report = ask(client, f"Report on this: {route}")
     ask(client, "Name a bird.")
     return report
-
-
-def replay(program, *logs):
-    agent = fl.Agent(fl.create(), program, reuse=logs)
-    agent.run()
-    return agent
 
 
 def test_editing_the_first_of_five_calls_pays_for_the_two_that_depend_on_it(model):
@@ -97,7 +89,7 @@ def test_equal_requests_get_their_replies_in_order_until_they_run_out():
         replay(samples(4), agent.log)
 
 
-def test_parallel_calls_are_not_held_back_and_may_come_in_any_order():
+def test_with_no_budget_parallel_calls_are_not_held_back_and_may_come_in_any_order():
     def in_order(*words):
         def program(url):
             with ThreadPoolExecutor(len(words)) as pool:
@@ -111,7 +103,7 @@ def test_parallel_calls_are_not_held_back_and_may_come_in_any_order():
 
     all_here = threading.Barrier(3)
     with Model(together) as model:
-        agent = recorded(in_order("a", "b", "c"), model, budget_usd=1)
+        agent = recorded(in_order("a", "b", "c"), model)
     again = replay(lambda url: sorted(ask(gpt(url), word) for word in "cba"), agent.log)
     assert again.status.returned == agent.status.returned == ["A", "B", "C"]
     assert fl.compare(agent.log, again.log).same

@@ -7,8 +7,6 @@ import pytest
 import filmlog as fl
 from tests.agents.support import CLAUDE, GPT, KEY, in_ledger, recorded
 
-pytestmark = pytest.mark.filterwarnings("ignore:A fork runs the program again")
-
 QUESTION = "What is the weather?"
 
 
@@ -48,14 +46,6 @@ def in_the_agents_sdk(url):
     model = OpenAIResponsesModel(GPT, AsyncOpenAI(base_url=url, api_key=KEY))
     agent = Agent(name="Forecaster", model=model, tools=[function_tool(weather)])
     return asyncio.run(Runner.run(agent, QUESTION)).final_output
-
-
-@pytest.fixture(autouse=True)
-def nothing_is_sent_elsewhere(monkeypatch):
-    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("PYDANTIC_AI_NO_BANNER", "1")
-    monkeypatch.setenv("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 
 @pytest.mark.parametrize("program", [in_pydantic_ai, in_langgraph, in_the_agents_sdk])

@@ -9,8 +9,6 @@ import pytest
 import filmlog as fl
 from tests.agents.support import CLAUDE, GPT, KEY, ask, claude, gpt, in_ledger, recorded
 
-pytestmark = pytest.mark.filterwarnings("ignore:A fork runs the program again")
-
 QUESTION = {"role": "user", "content": "What is the weather?"}
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}}
 
@@ -147,8 +145,15 @@ def test_a_stream_that_the_program_leaves_early_is_still_costed(model):
 @every_protocol
 def test_a_stream_that_breaks_is_a_failure_that_the_program_sees(model, talk):
     model.faults.append("break")
-    agent = recorded(lambda url: talk(url, True), model)
-    assert agent.status.raised
+    seen = []
+
+    def program(url):
+        with pytest.raises(Exception, match=r"(?i)connection") as error:
+            talk(url, True)
+        seen.append(error)
+
+    agent = recorded(program, model)
+    assert (agent.status.state, agent.status.spent.unpriced, len(seen)) == ("failed", 1, 1)
     assert fl.calls(agent.log)["failed"].to_list() == [True]
 
 
@@ -163,7 +168,7 @@ def test_a_failure_is_recorded_and_never_replayed_and_filmlog_retries_nothing(mo
     assert again.run().returned == "You said: Hello."
     model.faults.append(500)
     alone = recorded(lambda url: ask(gpt(url, max_retries=0), "Hello."), model)
-    assert (len(model.requests), alone.status.raised[:19]) == (4, "InternalServerError")
+    assert (len(model.requests), alone.status.state) == (4, "failed")
 
 
 def test_a_count_of_tokens_is_no_call_and_an_embedding_is_one(model):

@@ -1,31 +1,12 @@
 """What filmlog must know of a model API: how to read a reply, and how to write one."""
 
-import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from filmlog.agents.streams import Chunk
+
 Body = dict[str, Any]  # A request or a reply, as JSON.
 EDITED = "filmlog_edited"  # It is in each id of a reply that the user wrote.
-
-
-class Chunk(NamedTuple):
-    """One server-sent event."""
-
-    event: str
-    data: str
-
-    @classmethod
-    def of(cls, type: str, **fields: Any) -> "Chunk":
-        return cls(type, json.dumps({"type": type, **fields}))
-
-    @property
-    def body(self) -> Body:
-        """Its data, if that is a JSON object. Otherwise an empty one."""
-        try:
-            return found if isinstance(found := json.loads(self.data), dict) else {}
-        except ValueError:
-            return {}
 
 
 class ToolCall(NamedTuple):
@@ -37,35 +18,47 @@ class ToolCall(NamedTuple):
 class Said(NamedTuple):
     """What a reply says, in any protocol."""
 
-    text: str
+    texts: tuple[str, ...] = ()  # One for each choice.
     tool_calls: tuple[ToolCall, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, self.texts))
 
     def plain(self) -> str | Body:
         """As an event's `reply`. It has no ids, so two replies that say the same are equal."""
-        calls = [{"name": it.name, "arguments": it.arguments} for it in self.tool_calls]
+        calls = [{"name": call.name, "arguments": call.arguments} for call in self.tool_calls]
         return {"text": self.text, "tool_calls": calls} if calls else self.text
 
 
-class Protocol(ABC):
-    history = "messages"  # The request's key that holds the conversation.
+class Protocol:
+    """An API whose replies have no words, such as embeddings. The others add to it."""
 
-    @abstractmethod
-    def said(self, reply: Body) -> Said: ...
+    history = "input"  # The request's key that holds the conversation.
+    has_words = False
 
-    @abstractmethod
+    def said(self, reply: Body) -> Said:
+        """Raises if the reply isn't in this API's form."""
+        return Said()
+
     def reply(self, said: Said, model: str, id: str) -> Body:
         """A reply that says this, and used no tokens."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def is_last(self, chunk: Chunk) -> bool: ...
-
-    @abstractmethod
-    def gathered(self, chunks: list[Chunk]) -> Body:
-        """The reply that a stream makes up. If it is unfinished, the reply has an `error`."""
-
-    @abstractmethod
     def chunks(self, reply: Body) -> Iterator[Chunk]:
         """A stream that makes up this reply."""
+        raise NotImplementedError
+
+    def gathered(self, chunks: list[Chunk]) -> Body:
+        """The reply that a stream makes up, as far as it goes."""
+        return {}
+
+    def is_last(self, chunk: Chunk) -> bool:
+        return False
+
+    def is_cut_short(self, chunks: list[Chunk]) -> bool:
+        """Whether these begin a stream of this API's, and don't end it."""
+        return False
 
     def with_usage(self, request: Body) -> Body:
         """The request, changed if need be so that its stream will report what it used."""
@@ -76,7 +69,20 @@ class Protocol(ABC):
         return True
 
 
-def unfinished(chunks: list[Chunk]) -> Body:
-    """The `error` of a stream that has no proper end."""
-    errors = (chunk.body.get("error") for chunk in chunks)
-    return {"error": next(filter(None, errors), "The stream ended before its reply did.")}
+def dicts(value: Any) -> list[Body]:
+    """The objects in what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def add_delta(whole: Body, delta: Any) -> None:
+    """Add a piece of a stream to what has come so far. A label that is repeated is kept once."""
+    for key, new in delta.items() if isinstance(delta, dict) else ():
+        old = whole.get(key)
+        is_label = key in ("role", "id", "type") or (key == "name" and new == old)
+        if isinstance(new, dict):
+            whole[key] = old if isinstance(old, dict) else {}
+            add_delta(whole[key], new)
+        elif isinstance(new, str | list) and type(old) is type(new) and not is_label:
+            whole[key] = old + new  # type: ignore[operator]
+        elif new or old is None:
+            whole[key] = new

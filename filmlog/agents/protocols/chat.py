@@ -3,17 +3,22 @@
 import json
 from collections.abc import Iterator
 
-from filmlog.agents.protocols.base import Body, Chunk, Protocol, Said, ToolCall, unfinished
+from filmlog.agents.protocols.base import Body, Protocol, Said, ToolCall, add_delta, dicts
+from filmlog.agents.streams import Chunk, json_object
+from filmlog.log.record import as_text
 
-_DONE = Chunk("message", "[DONE]")
+_DONE = Chunk.of("[DONE]")
 
 
 class Chat(Protocol):
+    history = "messages"
+    has_words = True
+
     def said(self, reply: Body) -> Said:
-        message = reply["choices"][0]["message"]
-        calls = tuple(map(_tool_call, message.get("tool_calls") or ()))
-        content = message.get("content") or message.get("refusal") or ""
-        return Said(content if isinstance(content, str) else json.dumps(content), calls)
+        messages = [choice["message"] for choice in reply["choices"]]
+        texts = (as_text(said.get("content") or said.get("refusal") or "") for said in messages)
+        calls = (call for said in messages for call in said.get("tool_calls") or ())
+        return Said(tuple(texts), tuple(map(_tool_call, calls)))
 
     def reply(self, said: Said, model: str, id: str) -> Body:
         message: Body = {"role": "assistant", "content": said.text}
@@ -36,27 +41,31 @@ class Chat(Protocol):
     def is_last(self, chunk: Chunk) -> bool:
         return chunk.data == _DONE.data
 
-    def gathered(self, chunks: list[Chunk]) -> Body:
-        from openai.lib.streaming.chat import ChatCompletionStreamState
-        from openai.types.chat import ChatCompletionChunk
+    def is_cut_short(self, chunks: list[Chunk]) -> bool:
+        choices = [choice for chunk in chunks for choice in dicts(chunk.body.get("choices"))]
+        has_finished = any(choice.get("finish_reason") for choice in choices)
+        return bool(choices) and not has_finished and not any(map(self.is_last, chunks))
 
-        bodies = [chunk.body for chunk in chunks]
-        with_choices = [body for body in bodies if body.get("choices")]
-        state: ChatCompletionStreamState[None] = ChatCompletionStreamState()
-        for body in with_choices:
-            state.handle_chunk(ChatCompletionChunk.construct(**body))
-        # The state's final form would raise on a reply that was cut at its token limit.
-        reply = state.current_completion_snapshot.to_dict(warnings=False) if with_choices else {}
-        reply["usage"] = next((it["usage"] for it in reversed(bodies) if it.get("usage")), None)
-        has_finished = any(it.get("finish_reason") for b in with_choices for it in b["choices"])
-        has_error = any(body.get("error") for body in bodies)
-        is_whole = with_choices and (has_finished or self.is_last(chunks[-1])) and not has_error
-        return reply if is_whole else reply | unfinished(chunks)
+    def gathered(self, chunks: list[Chunk]) -> Body:
+        """A later chunk's `model` wins, since a router may fall back to another."""
+        reply: Body = {}
+        choices: dict[str, Body] = {}
+        for chunk in chunks:
+            reply |= {key: value for key, value in chunk.body.items() if value}
+            for piece in dicts(chunk.body.get("choices")):
+                index = piece.get("index") or 0
+                empty = {"index": index, "message": {"role": "assistant", "content": None}}
+                _add_to_choice(choices.setdefault(str(index), empty), piece)
+        for choice in choices.values():
+            for call in choice["message"].get("tool_calls", ()):
+                call.pop("index", None)
+        whole = {"object": "chat.completion", "choices": list(choices.values())}
+        return reply | whole if choices else reply
 
     def chunks(self, reply: Body) -> Iterator[Chunk]:
         def chunk(choices: list[Body], usage: Body | None = None) -> Chunk:
             fields = {"object": "chat.completion.chunk", "choices": choices, "usage": usage}
-            return Chunk("message", json.dumps(reply | fields))
+            return Chunk.of(json.dumps(reply | fields))
 
         for choice in reply["choices"]:
             delta = dict(choice["message"])
@@ -70,16 +79,50 @@ class Chat(Protocol):
         yield _DONE
 
     def with_usage(self, request: Body) -> Body:
+        if not _lacks_usage(request):
+            return request
         options = (request.get("stream_options") or {}) | {"include_usage": True}
-        return request | {"stream_options": options} if request.get("stream") else request
+        return request | {"stream_options": options}
 
     def is_wanted(self, chunk: Chunk, request: Body) -> bool:
-        if (request.get("stream_options") or {}).get("include_usage"):
-            return True
-        body = chunk.body
-        return bool(body.get("choices") or not body.get("usage"))
+        return not (_lacks_usage(request) and chunk.body.get("usage")) or bool(
+            chunk.body.get("choices") or chunk.body.get("error")
+        )
+
+
+def _lacks_usage(request: Body) -> bool:
+    """Whether it asks for a stream, and not for that stream's usage."""
+    options = request.get("stream_options") or {}
+    is_valid = isinstance(options, dict)
+    return bool(request.get("stream")) and is_valid and not options.get("include_usage")
+
+
+def _add_to_choice(choice: Body, piece: Body) -> None:
+    delta = dict(piece["delta"]) if isinstance(piece.get("delta"), dict) else {}
+    for call in dicts(delta.pop("tool_calls", None)):
+        add_delta(_call_for(choice["message"].setdefault("tool_calls", []), call), call)
+    add_delta(choice, {"message": delta, "logprobs": piece.get("logprobs")})
+    choice["finish_reason"] = piece.get("finish_reason") or choice.get("finish_reason")
+
+
+def _call_for(calls: list[Body], piece: Body) -> Body:
+    """The tool call that a piece belongs to. Some servers give every call one index, or none."""
+    alike = [call for call in calls if piece.get("index") in (None, call.get("index"))]
+    if same := [call for call in alike if piece.get("id") and call.get("id") == piece["id"]]:
+        return same[-1]
+    if alike:
+        is_complete = json_object(_tool_in(alike[-1]).get("arguments") or "") is not None
+        if not (_tool_in(piece).get("name") and (piece.get("id") or is_complete)):
+            return alike[-1]
+    calls.append({"type": "function"})
+    return calls[-1]
+
+
+def _tool_in(call: Body) -> Body:
+    return next(iter(dicts([call.get("function"), call.get("custom")])), {})
 
 
 def _tool_call(call: Body) -> ToolCall:
-    tool = call.get("function") or call["custom"]
-    return ToolCall(call.get("id") or "", tool["name"], tool.get("arguments", tool.get("input")))
+    tool = _tool_in(call)
+    arguments = as_text(tool.get("arguments", tool.get("input", "")))
+    return ToolCall(str(call.get("id") or ""), str(tool["name"]), arguments)

@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, cast
 
-from filmlog.agents.protocols.base import Body, Chunk, Protocol, Said, ToolCall, unfinished
+from filmlog.agents.protocols.base import Body, Protocol, Said, ToolCall, add_delta
+from filmlog.agents.streams import Chunk, json_object
 
 
 class Messages(Protocol):
+    history = "messages"
+    has_words = True
+
     def said(self, reply: Body) -> Said:
         blocks = reply["content"]
         calls = (
-            ToolCall(it["id"], it["name"], json.dumps(it["input"], ensure_ascii=False))
-            for it in blocks
-            if it["type"] == "tool_use"
+            ToolCall(str(use["id"]), use["name"], json.dumps(use["input"], ensure_ascii=False))
+            for use in blocks
+            if use["type"].endswith("tool_use")
         )
-        return Said("".join(it["text"] for it in blocks if it["type"] == "text"), tuple(calls))
+        text = "".join(block["text"] for block in blocks if block["type"] == "text")
+        return Said((text,), tuple(calls))
 
     def reply(self, said: Said, model: str, id: str) -> Body:
         text = [{"type": "text", "text": said.text}] if said.text or not said.tool_calls else []
@@ -35,44 +39,48 @@ class Messages(Protocol):
         }
 
     def is_last(self, chunk: Chunk) -> bool:
-        return chunk.event == "message_stop"
+        return chunk.type == "message_stop"
+
+    def is_cut_short(self, chunks: list[Chunk]) -> bool:
+        types = {chunk.type for chunk in chunks}
+        return "message_start" in types and "message_stop" not in types
 
     def gathered(self, chunks: list[Chunk]) -> Body:
-        from anthropic.lib.streaming import MessageStream
-
-        if not any(chunk.event == "message_start" for chunk in chunks):
-            return unfinished(chunks)
-        stream: MessageStream[None] = MessageStream(cast(Any, _Events(chunks)), None)
-        stream.until_done()
-        reply = stream.current_message_snapshot.to_dict(warnings=False)
-        return reply if self.is_last(chunks[-1]) else reply | unfinished(chunks)
+        reply: Body = {}
+        blocks: dict[int, Body] = {}
+        for chunk in chunks:
+            match chunk.body:
+                case {"message": dict(message)}:
+                    reply |= message
+                case {"index": int(index), "content_block": dict(block)}:
+                    blocks[index] = dict(block)
+                    match block:
+                        case {"type": "fallback", "to": {"model": model}}:
+                            reply["model"] = model
+                case {"index": int(index), "delta": dict(delta)} if index in blocks:
+                    pieces = {key: value for key, value in delta.items() if key != "type"}
+                    if "citation" in pieces:
+                        pieces = {"citations": [pieces["citation"]]}
+                    add_delta(blocks[index], pieces)
+                case {"type": "message_delta", "delta": dict(ending), "usage": dict(usage)}:
+                    counts = {key: value for key, value in usage.items() if value is not None}
+                    reply |= ending | {"usage": (reply.get("usage") or {}) | counts}
+        for block in blocks.values():
+            if arguments := block.pop("partial_json", None):
+                block["input"] = json_object(arguments) or {}
+        return reply and reply | {"content": list(blocks.values())}
 
     def chunks(self, reply: Body) -> Iterator[Chunk]:
-        yield Chunk.of("message_start", message=reply | {"content": [], "stop_reason": None})
+        yield Chunk.typed("message_start", message=reply | {"content": [], "stop_reason": None})
         for index, block in enumerate(reply["content"]):
             start, deltas = _in_deltas(block)
-            yield Chunk.of("content_block_start", index=index, content_block=start)
+            yield Chunk.typed("content_block_start", index=index, content_block=start)
             for delta in deltas:
-                yield Chunk.of("content_block_delta", index=index, delta=delta)
-            yield Chunk.of("content_block_stop", index=index)
+                yield Chunk.typed("content_block_delta", index=index, delta=delta)
+            yield Chunk.typed("content_block_stop", index=index)
         ending = {key: reply.get(key) for key in ("stop_reason", "stop_sequence", "stop_details")}
-        yield Chunk.of("message_delta", delta=ending, usage=reply.get("usage"))
-        yield Chunk.of("message_stop")
-
-
-class _Events(list[Any]):
-    """Chunks as the SDK's own events, for its reader of streams."""
-
-    def __init__(self, chunks: list[Chunk]) -> None:
-        from anthropic import types
-
-        kinds: dict[str, Any] = {
-            "message_start": types.RawMessageStartEvent,
-            "message_delta": types.RawMessageDeltaEvent,
-            "content_block_start": types.RawContentBlockStartEvent,
-            "content_block_delta": types.RawContentBlockDeltaEvent,
-        }
-        super().__init__(kinds[it.event].construct(**it.body) for it in chunks if it.event in kinds)
+        yield Chunk.typed("message_delta", delta=ending, usage=reply.get("usage"))
+        yield Chunk.typed("message_stop")
 
 
 def _in_deltas(block: Body) -> tuple[Body, list[Body]]:

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from filmlog.agents.protocols.base import Body, Chunk, Protocol, Said, ToolCall, unfinished
+from filmlog.agents.protocols.base import Body, Protocol, Said, ToolCall
+from filmlog.agents.streams import Chunk
+from filmlog.log.record import as_text
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+# The keys of a tool's item that aren't what the model asked of it.
+_NOT_ASKED = {"type", "id", "call_id", "status", "result", "results", "outputs"}
 
 
 class Responses(Protocol):
-    history = "input"
+    has_words = True
 
     def said(self, reply: Body) -> Said:
         items = reply["output"]
-        parts = (part for it in items if it["type"] == "message" for part in it["content"])
-        calls = (
-            ToolCall(it["call_id"], it["name"], it.get("arguments", it.get("input")))
-            for it in items
-            if it["type"] in ("function_call", "custom_tool_call")
-        )
-        return Said("".join(it.get("text") or it.get("refusal", "") for it in parts), tuple(calls))
+        parts = (part for item in items if item["type"] == "message" for part in item["content"])
+        text = "".join(part.get("text") or part.get("refusal", "") for part in parts)
+        calls = (_tool_call(item) for item in items if item["type"].endswith("_call"))
+        return Said((text,), tuple(calls))
 
     def reply(self, said: Said, model: str, id: str) -> Body:
         output: list[Body] = []
@@ -49,17 +50,35 @@ class Responses(Protocol):
         }
 
     def is_last(self, chunk: Chunk) -> bool:
-        return chunk.body.get("type") in _ENDINGS
+        return chunk.type in _ENDINGS
+
+    def is_cut_short(self, chunks: list[Chunk]) -> bool:
+        has_begun = any(chunk.type.startswith("response.") for chunk in chunks)
+        return has_begun and not any(map(self.is_last, chunks))
 
     def gathered(self, chunks: list[Chunk]) -> Body:
-        """The last event holds the whole reply."""
-        if chunks and self.is_last(chunks[-1]):
-            return dict(chunks[-1].body["response"])
-        return unfinished(chunks)
+        """The last event holds the whole reply, though some servers leave its items out."""
+        reply: Body = {}
+        items = []
+        for chunk in chunks:
+            match chunk.body:
+                case {"response": dict(response)}:
+                    reply |= response
+                case {"type": "response.output_item.done", "item": item}:
+                    items.append(item)
+        return reply and reply | {"output": reply.get("output") or items}
 
     def chunks(self, reply: Body) -> Iterator[Chunk]:
         for n, (type, fields) in enumerate(_events(reply)):
-            yield Chunk.of(f"response.{type}", sequence_number=n, **fields)
+            yield Chunk.typed(f"response.{type}", sequence_number=n, **fields)
+
+
+def _tool_call(item: Body) -> ToolCall:
+    """A built-in tool, such as the shell, has no name, and keys of its own for its arguments."""
+    asked = {key: value for key, value in item.items() if key not in _NOT_ASKED}
+    arguments = as_text(item.get("arguments", item.get("input", asked)))
+    name = item.get("name") or item["type"].removesuffix("_call")
+    return ToolCall(str(item.get("call_id") or ""), name, arguments)
 
 
 def _events(reply: Body) -> Iterator[tuple[str, Body]]:

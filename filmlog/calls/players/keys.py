@@ -51,6 +51,12 @@ def address_and_query(url: str) -> tuple[str, dict[str, str]]:
     return parts._replace(query="", fragment="").geturl(), dict(parse_qsl(parts.query))
 
 
+def keys_in_url(url: str) -> list[str]:
+    """What may be a key in an address's password and path."""
+    parts = urlsplit(url)
+    return [unquote(text) for text in (parts.password, *_keys_in_path(parts.path)) if text]
+
+
 def keys_of(client: Any) -> list[str]:
     """Every text that may be a key, among the headers, address and query of an SDK's client."""
     url = urlsplit(str(getattr(client, "base_url", "")))
@@ -60,8 +66,7 @@ def keys_of(client: Any) -> list[str]:
         *dict(getattr(client, "default_query", {})).items(),
         *parse_qsl(url.query.partition("/")[0]),  # The client adds a slash, after any query.
     ]
-    values = [getattr(client, "api_key", None), unquote(url.password or "")]
-    values += map(unquote, _keys_in_path(url.path))
+    values = [getattr(client, "api_key", None), *keys_in_url(url.geturl())]
     values += [value for name, value in sent if not _PUBLIC_HEADER.match(name)]
     # The last word of a header is the key in "Bearer KEY".
     return [text.split()[-1] for text in values if isinstance(text, str) and text.strip()]

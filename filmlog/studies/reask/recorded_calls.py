@@ -6,7 +6,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from filmlog.agents.protocols import PROTOCOLS
+from filmlog.agents.protocols import PROTOCOLS, api_of
 from filmlog.calls.players.keys import BLANK
 from filmlog.calls.players.player import is_chat
 from filmlog.calls.questions import Question, question
@@ -75,7 +75,8 @@ class RecordedCall(NamedTuple):
     @property
     def _path(self) -> str | None:
         """The API that an agent called."""
-        return (self.wake.payload.request or {}).get("path") if self.wake else None
+        path = (self.wake.payload.request or {}).get("path") if self.wake else None
+        return path and (api_of(path) or path)
 
     @property
     def _settings(self) -> dict[str, Any]:
