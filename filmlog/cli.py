@@ -146,9 +146,8 @@ def record(
         "budget_usd": budget_usd,
         "price_as": price_as,
         "same_as": same_as or (),
+        "ignore": ignore or None,
     }
-    if ignore:
-        settings["ignore"] = ignore
     agent = fl.Agent(log, program, **settings)
     if agent.status.state == "wrapped":
         raise FilmlogError(f"{path} holds a finished run. Name a new file, and --reuse this one.")

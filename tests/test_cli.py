@@ -13,6 +13,7 @@ import filmlog as fl
 from filmlog.cli import app, lay_out
 from filmlog.log import USER
 from filmlog.shipped import DATA
+from tests.agents.support import Model
 from tests.hostile import hostile
 from tests.servers import Server
 
@@ -151,6 +152,24 @@ def test_report_takes_several_logs_or_a_folder_and_can_leave_out_the_prompts(tmp
         assert (FILMS[1] in bare) == (n > 0)
     with pytest.raises(fl.FilmlogError, match="Name logs"):
         filmlog("report", "runs", "at.html", "--at", 3)
+
+
+def test_a_recording_replays_in_ci_once_its_uuid_is_ignored():
+    script = """if True:
+        import json, os, urllib.request, uuid
+        body = {"model": "any", "messages": [{"role": "user", "content": f"Job {uuid.uuid4()}"}]}
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        urllib.request.urlopen(url, json.dumps(body).encode()).read()
+        print(body["messages"][0]["content"])
+    """
+    program = ["--", sys.executable, "-c", script]
+    with Model() as model:
+        filmlog("record", "run.jsonl", "--base-url", model.url, *program)
+    with pytest.raises(fl.FilmlogError, match="uuid"):
+        filmlog("record", "missed.jsonl", "--reuse", "run.jsonl", *program)
+    filmlog("record", "again.jsonl", "--reuse", "run.jsonl", "--ignore", "uuid", *program)
+    filmlog("compare", "run.jsonl", "again.jsonl", "--exit-code")
+    filmlog("compare", "run.jsonl", "missed.jsonl", "--exit-code", code=1)
 
 
 def test_compare_can_exit_with_whether_the_runs_differ():

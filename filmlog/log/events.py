@@ -269,16 +269,16 @@ def stands(event: Event | None) -> bool:
     return bool(event and event.actor.department == YOU and event.payload.get("stands") is True)
 
 
-def listed_ids(event: Event, key: str) -> list[str]:
-    """The ids under a payload's optional key, such as `quotes`. No rule says that they exist."""
-    ids = event.payload.get(key)
-    return [id for id in ids if isinstance(id, str)] if isinstance(ids, list) else []
+def listed(event: Event, key: str) -> list[str]:
+    """The texts in a payload's optional list, such as the ids in `quotes`. They are unchecked."""
+    items = event.payload.get(key)
+    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
 
 
 def shared_call(event: Event) -> str | None:
     """The id of the reply behind a ruling that was made with others. Its cause is its own flag."""
     if type(event) is RulingIssued and event.caused_by == event.payload.flag:
-        return next(reversed(listed_ids(event, "calls")), None)
+        return next(reversed(listed(event, "calls")), None)
     return None
 
 

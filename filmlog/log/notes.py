@@ -4,7 +4,10 @@ The other kinds are:
 
 observation, idle: something that a department noticed; a wake that changed nothing.
 skip: the user went on without a call that failed.
-agent: an agent's log begins. It has the version of `filmlog`, and how the agent was set up.
+agent: an agent's log begins. It has the version of `filmlog`, and any `settings`, `ignore` and
+    `departments`.
+lookup: an agent's request that is no call, such as a count of tokens, with its `digest` and the
+    `response`. Its `loose_digest` ignores UUIDs, dates and times.
 crash: why a run is unfinished. It has `stopped` if the user stopped it.
 message, context, tool_result, span_end: parts of another system's run.
 score: a `name`, a `value`, and the run's `head`; and its `identity` if that is no seal.
@@ -66,15 +69,11 @@ class SpanNote(Note):
     span_id = OptionalKey(str)
 
 
-class LookupNote(Note):
-    """An agent's request that is no call, such as a count of tokens."""
-
-    digest = OptionalKey(str)
-    response = OptionalKey[dict[str, Any]](dict)
-
-
 class ResultNote(Note):
-    """What an agent's program returned or raised. A command returns its output."""
+    """What an agent's program returned or raised. A command returns its output.
+
+    `unused` lists the wakes of an earlier, unfinished run that this one didn't repeat.
+    """
 
     returned = OptionalKey[Any](object)
     raised = OptionalKey(str)
@@ -89,7 +88,6 @@ _KINDS: dict[str | None, type[Note]] = {
     "fork": ForkNote,
     "import": ImportNote,
     "span": SpanNote,
-    "lookup": LookupNote,
     "result": ResultNote,
 }
 

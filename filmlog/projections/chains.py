@@ -54,7 +54,7 @@ def chain(log: Log, id: str, part: str | None = None) -> Iterator[Link]:
 
 def _share_of(log: Log, call: Event) -> Spend:
     """A ruling's share of a call that ruled on several flags."""
-    flags = ev.listed_ids(log[call.caused_by or ""], "flags")
+    flags = ev.listed(log[call.caused_by or ""], "flags")
     return paid_for(call).times(1 / len(flags)) if flags else paid_for(call)
 
 
@@ -130,7 +130,7 @@ def quoted_replies(log: Log, event: Event) -> list[Event]:
 
 
 def _listed_calls(log: Log, event: Event, key: str) -> list[Event]:
-    found = (log.find(id) for id in ev.listed_ids(event, key))
+    found = (log.find(id) for id in ev.listed(event, key))
     earlier = (log[n] for n in found if n is not None and n < log.position(event.id))
     return [call for call in earlier if isinstance(call, ev.CallEnded) and call.caused_by]
 

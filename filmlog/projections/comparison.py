@@ -16,6 +16,7 @@ from filmlog.projections.costs import department_costs
 from filmlog.projections.differences import Disagreement
 from filmlog.projections.fingerprints import fingerprints, in_wake_order
 from filmlog.projections.frames import FLOAT, INT, TEXT, table
+from filmlog.projections.ignored import Ignored
 from filmlog.projections.index import latest
 from filmlog.projections.results import is_an_agents
 from filmlog.words import word_diff
@@ -49,10 +50,12 @@ class Comparison:
     @cached_property
     def partings(self) -> dict[str, FirstDifference | None]:
         """For each side after the first, where it parts from `a`. None if it is the same."""
-        ours = _story(self.a)
+        ignored = exchanges.ignored_in(self.logs)
+        ours = _story(self.a, ignored)
         others = list(self.sides.items())[1:]
         return {
-            side: _first_difference(ours, _story(log), self._are_agents) for side, log in others
+            side: _first_difference(ours, _story(log, ignored), self._are_agents)
+            for side, log in others
         }
 
     @property
@@ -162,10 +165,10 @@ def _shared(a: Log, b: Log) -> int:
     return next(differing, min(len(a), len(b)))
 
 
-def _story(log: Log) -> Story:
+def _story(log: Log, ignored: Ignored) -> Story:
     """The events that count, in an order that doesn't depend on timing, with their fingerprints."""
     if is_an_agents(log):
-        return exchanges.story(log)
+        return exchanges.story(log, ignored)
     prints = fingerprints(log)
     return [(event, prints[event.id]) for event in in_wake_order(log)]
 

@@ -11,6 +11,7 @@ from filmlog.projections.exchanges import (
     Exchange,
     Line,
     exchanges,
+    ignored_in,
     lines_that_differ,
     request_lines,
 )
@@ -59,8 +60,12 @@ def in_artifacts(logs: Sequence[Log]) -> dict[str, list[Disagreement]]:
 
 def in_results(logs: Sequence[Log]) -> list[Disagreement]:
     """What agents' programs returned or raised."""
+    ignored = ignored_in(logs)
     return _disagreements(
-        [("result", Fact(final_answer(log), log[-1].id))] if result_of(log) else [] for log in logs
+        [("result", Fact(ignored.masked(final_answer(log))[0], log[-1].id))]
+        if result_of(log)
+        else []
+        for log in logs
     )
 
 
@@ -70,14 +75,15 @@ def in_calls(logs: Sequence[Log]) -> list[Disagreement]:
     Each shows its reply, and whatever in its request differs from the calls that it is paired with.
     A message that an earlier difference has shown isn't shown again.
     """
-    each = [exchanges(log) for log in logs]
+    ignored = ignored_in(logs)
+    each = [exchanges(log, ignored) for log in logs]
     common = set.intersection(*({(call.request, call.reply) for call in own} for own in each))
     columns = [[call for call in own if (call.request, call.reply) not in common] for own in each]
     shown = [set[Line]() for _ in logs]
     found = []
     for n, calls in enumerate(zip_longest(*columns), 1):
         pairs = zip(logs, calls, strict=True)
-        sent = [request_lines(log, call.wake) if call else None for log, call in pairs]
+        sent = [request_lines(log, call.wake, ignored) if call else None for log, call in pairs]
         facts = [
             _exchange(call, lines, seen) if call else Fact()
             for call, lines, seen in zip(calls, lines_that_differ(sent), shown, strict=True)

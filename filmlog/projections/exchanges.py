@@ -1,11 +1,12 @@
 """An agent's calls as requests and replies, in a form that two runs can be matched by.
 
 The ids that a provider makes up, the attempts that failed and the order of the calls don't count.
+Nor do the values that a run was told to ignore, which are shown as ‹1›, ‹2› and so on.
 """
 
 import json
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import reduce
 from operator import and_
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from typing import Any, NamedTuple
 from filmlog.log import Event, Log, events as ev
 from filmlog.log.payloads import BundlePart
 from filmlog.projections.bundles import whole_bundle
+from filmlog.projections.ignored import Ignored
+from filmlog.projections.index import notes
 from filmlog.projections.results import result_of
 
 Line = tuple[str, str]  # A message's role or a setting's name, and its text.
@@ -22,17 +25,18 @@ _IDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 
 class Exchange(NamedTuple):
     wake: ev.DeptWoke
-    outcome: ev.CallEnded | None = None
+    outcome: ev.CallEnded | None
+    reply: str
 
     @property
     def request(self) -> Hashable:
         return self.wake.payload.digest, self.wake.payload.repeat or 1
 
-    @property
-    def reply(self) -> str:
-        if isinstance(self.outcome, ev.ActivityCompleted):
-            return gist(self.outcome.payload.reply)
-        return "(It failed.)" if self.outcome else "(No reply yet.)"
+
+def ignored_in(logs: Iterable[Log]) -> Ignored:
+    """Whatever any of these runs was told to ignore."""
+    setups = (note for log in logs for note in notes(log, "agent")[-1:])
+    return Ignored(dict.fromkeys(kind for note in setups for kind in ev.listed(note, "ignore")))
 
 
 def gist(reply: Any) -> str:
@@ -50,25 +54,32 @@ def tool_calls(reply: Any) -> list[str]:
     return []
 
 
-def exchanges(log: Log) -> list[Exchange]:
+def exchanges(log: Log, ignored: Ignored) -> list[Exchange]:
     """The last attempt at each request, in the order that they were first made."""
     found: dict[Hashable, Exchange] = {}
     for event in log:
-        wake = (
-            log[event.caused_by] if isinstance(event, ev.CallEnded) and event.caused_by else event
-        )
+        outcome = event if isinstance(event, ev.CallEnded) else None
+        wake = log[outcome.caused_by] if outcome and outcome.caused_by else event
         if isinstance(wake, ev.DeptWoke) and wake.payload.digest:
-            exchange = Exchange(wake, event if isinstance(event, ev.CallEnded) else None)
+            exchange = Exchange(wake, outcome, ignored.masked(_reply(outcome))[0])
             found[exchange.request] = exchange
     return list(found.values())
 
 
-def request_lines(log: Log, wake: ev.DeptWoke) -> list[Line]:
-    """A request's settings and then its messages, without the ids that a provider makes up."""
+def _reply(outcome: ev.CallEnded | None) -> str:
+    if not isinstance(outcome, ev.ActivityCompleted):
+        return "(It failed.)" if outcome else "(No reply yet.)"
+    said = outcome.payload.reply  # None if filmlog couldn't read what the server sent.
+    return gist(outcome.payload.get("response") if said is None else said)
+
+
+def request_lines(log: Log, wake: ev.DeptWoke, ignored: Ignored) -> list[Line]:
+    """A request's settings and then its messages."""
     fields = (wake.payload.request or {}).get("fields")
     settings = fields.items() if isinstance(fields, dict) else ()
     lines = [(str(name), _json(value)) for name, value in settings]
-    return lines + [(part.name, _without_ids(part)) for part in whole_bundle(log, wake)]
+    lines += [(part.name, _without_ids(part)) for part in whole_bundle(log, wake)]
+    return [(name, ignored.masked(text)[0]) for name, text in lines]
 
 
 def lines_that_differ(requests: list[list[Line] | None]) -> list[list[Line]]:
@@ -104,15 +115,16 @@ def _less_ids(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if not (is_providers and key in _IDS)}
 
 
-def story(log: Log) -> list[tuple[Event, Hashable]]:
+def story(log: Log, ignored: Ignored) -> list[tuple[Event, Hashable]]:
     """Each request, each reply and the result, with what an equal one in another run would say."""
     told: list[tuple[Event, Hashable]] = []
-    for call in exchanges(log):
+    for call in exchanges(log, ignored):
         told.append((call.wake, call.request))
         if call.outcome:
             told.append((call.outcome, (call.request, call.reply)))
     if result := result_of(log):
-        told.append((log[-1], _json([result.returned, result.raised, result.exit_status])))
+        ended_with, _ = ignored.masked([result.returned, result.raised, result.exit_status])
+        told.append((log[-1], _json(ended_with)))
     return told
 
 

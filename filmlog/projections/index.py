@@ -33,13 +33,13 @@ class _Index(Timeline):
     def _gathered_by(self, event: Event) -> list[str]:
         """The ids of the events that went into this one, though it can name only one cause."""
         if type(event) is ev.DeptWoke:
-            return [*ev.listed_ids(event, "flags"), *ev.listed_ids(event, "quotes")]
+            return [*ev.listed(event, "flags"), *ev.listed(event, "quotes")]
         if type(event) is ev.RulingIssued:
             self.remember(("ruling", event.payload.flag), event.id)
-            return ev.listed_ids(event, "calls")
+            return ev.listed(event, "calls")
         if type(event) is ev.RevisionRequested:
             return [self.at(self.n, ("ruling", flag), flag) for flag in event.payload.flags]
-        return ev.listed_ids(event, "quotes") if ev.is_note(event, "result") else []
+        return ev.listed(event, "quotes") if ev.is_note(event, "result") else []
 
 
 def latest(log: Log, key: Hashable, limit: int | None = None, skip: int = 0) -> Window:

@@ -65,6 +65,7 @@ def arguments():
     option = parser.add_argument
     option("-n", type=int, default=100_000, help="events (default: 100,000)")
     option("--growth", type=int, default=0, help="also measure a log this many times as long")
+    option("--trials", type=int, default=3, help="of starting up and of growth (default: 3)")
     option("--peers", nargs="*", choices=PEERS, help="only these, each at full length")
     option("--all-peers", action="store_true", help="every peer at full length")
     option("--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine")
@@ -87,7 +88,7 @@ def main():
     heading = report.heading(n, clock)
     floors, ours = run("floors", n, folder), run("filmlog", n, folder)
     peers = {name: run(name, length, folder) for name, length in peer_lengths(args).items()}
-    start = medians([run("startup", 0, folder) for _ in range(3)])
+    start = medians([run("startup", 0, folder) for _ in range(args.trials)])
     sections = [
         heading,
         report.ratios(ours, floors, peers, clock),
@@ -96,7 +97,7 @@ def main():
     ]
     if args.growth:
         shapes = (n, folder), (n * args.growth, folder), (n, folder, str(args.growth))
-        turns = [[run("growth", *shape) for shape in shapes] for _ in range(3)]
+        turns = [[run("growth", *shape) for shape in shapes] for _ in range(args.trials)]
         short, long, many = map(medians, zip(*turns, strict=True))
         sections += report.growth(short, long, clock), report.split(many, long, clock)
     print("\n\n".join(sections))

@@ -9,7 +9,7 @@ from tests.log.support import ROOT
 
 
 def test_the_benchmark_runs_and_each_ratio_is_that_of_its_two_times(tmp_path):
-    options = ["-n", "1000", "--growth", "2", "--dir", str(tmp_path), "--peers"]
+    options = ["-n", "1000", "--growth", "2", "--trials", "1", "--dir", str(tmp_path), "--peers"]
     command = [sys.executable, "-m", "tests.benchmarks", *options]
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     rows = re.findall(r"\| ([\d.]+ m?s) \| [^|]+: ([\d.]+ m?s) \| ([\d.]+) × \|", printed)

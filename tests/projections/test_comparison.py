@@ -1,9 +1,11 @@
 import json
+from uuid import uuid4
 
 from pytest import approx
 
 import filmlog as fl
 from filmlog.log import USER
+from tests.agents.support import Model, ask, gpt
 
 
 def test_another_answer_is_the_first_difference():
@@ -110,3 +112,22 @@ def test_agents_calls_show_each_message_that_differs_once_and_no_providers_id():
     redrawn = fl.compare(rainy, agents_run("call_2", "Rain", ["Stay in.", "Farewell."]))
     assert redrawn.calls["b"].to_list() == ["user: Go on.\nReply: Farewell."]
     assert fl.compare(rainy, agents_run("call_2", "Rain", ["Stay in.", "Bye."])).same
+
+
+def test_what_a_replay_was_told_to_ignore_is_no_difference():
+    def program(url, task):
+        ticket = uuid4()
+        return f"{ticket}: " + ask(gpt(url), f"Ticket {ticket}: {task}")
+
+    def run(task, **options):
+        agent = fl.Agent(fl.create(), program, settings={"task": task}, **options)
+        agent.run()
+        return agent.log
+
+    with Model() as model:
+        first, second = (run("Add up.", base_url=model.url) for _ in range(2))
+        other = run("Take away.", base_url=model.url, ignore="uuid")
+    replayed = fl.compare(first, run("Add up.", reuse=[first], ignore="uuid"))
+    assert replayed.same and replayed.calls.is_empty()
+    assert not fl.compare(first, second).same
+    assert "user: Ticket ‹1›: Take away." in fl.compare(first, other).calls["b"][-1]

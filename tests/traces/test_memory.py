@@ -9,7 +9,7 @@ import pytest
 
 from tests.traces.test_otel import chat, request, said, span
 
-CALLS = 300
+CALLS = 200
 
 # This runs in a process of its own. A small trace is loaded first, so that the baseline includes
 # the imports and the price list. Linux gives the peak RSS as VmHWM.
@@ -37,7 +37,7 @@ print(json.dumps([peak, fl.bundle(log, log[-1].id)["text"].to_list()]))
 
 def message(n):
     # One emoji makes Python store a whole string at four bytes a character.
-    return f"Message {n} 🎬 " + "The harbour at dusk. " * 10
+    return f"Message {n} 🎬 " + "The harbour at dusk. " * 30
 
 
 def write(path, calls):
@@ -56,7 +56,7 @@ def traces(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", ["rss", "tracemalloc"])
-def test_a_trace_of_300_calls_loads_in_three_times_its_size(traces, method):
+def test_a_trace_of_200_calls_loads_in_three_times_its_size(traces, method):
     if method == "rss" and not Path("/proc/self/status").exists():
         pytest.skip("peak RSS is read from Linux's /proc")
     small, large = traces
