@@ -41,10 +41,10 @@ from .projections.tables import (
 )
 from .studies.attribution.attribute import attribute as attribute
 from .studies.reask.reask import reask as reask
-from .studies.running.sweep import sweep as sweep
 from .studies.scoring.contrast import contrast as contrast
 from .studies.scoring.judge import judge as judge
 from .studies.scoring.scores import score as score
+from .studies.sweeps.sweep import sweep as sweep
 from .studies.tables.runs import runs as runs
 from .studies.tables.scan import scan as scan
 from .views import charts as charts

@@ -246,7 +246,7 @@ def verify(
     head: Annotated[str | None, Option(help="An id that the log must still hold.")] = None,
 ) -> None:
     """Check that no event was edited, removed or moved; and a folder's takes and scores too."""
-    from filmlog.studies.tables.audit import audit
+    from filmlog.studies.tables.verify_folder import audit
 
     if not Path(source).is_dir():
         print(clip(repr(fl.verify(_open(source), head))))

@@ -292,3 +292,17 @@ def test_an_effect_that_is_called_detectable_is_found_about_eight_times_in_ten()
 
     size = np.mean([effects.detectable(finding(0)) for _ in range(50)])
     assert 0.7 <= np.mean([finding(size).has_effect for _ in range(150)]) <= 0.9
+
+
+@pytest.mark.parametrize(("scored", "named"), [(8, 0), (7, 0), (2, None), (0, None)])
+def test_no_call_is_named_while_a_later_ones_lost_runs_could_hide_its_effect(scored, named):
+    calls = [effects.Draws(8, [1.0] * 8), effects.Draws(8, [0.0] * scored)]
+    assert effects.named(effects.findings(calls, [0.0] * 16, 8)) == named
+
+
+def test_a_councils_redraws_that_met_an_outage_are_run_on_a_resume(faulty, server, tmp_path):
+    study = {"repeats": 3, "events": fl.calls(faulty.log)["event"][-1:], "folder": tmp_path}
+    server.fail(*["overloaded"] * 9)
+    with pytest.warns(fl.FilmlogWarning, match="didn't finish|too small to tell"):
+        assert fl.attribute(faulty, is_sound, **study)["unfinished"].item() == 3
+    assert fl.attribute(faulty, is_sound, **study)["runs"].item() == 3

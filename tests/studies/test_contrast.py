@@ -204,3 +204,22 @@ def test_arms_that_are_bundles_are_not_refused_for_what_they_set(tmp_path):
         assert rows["round_cap"].to_list() == [3, 1, 3]
         compared = fl.contrast(rows, "events", "arm", baseline="short")
         assert compared["arm"].to_list() == ["short", "usual", "hot"]
+
+
+@pytest.mark.parametrize("unit", ["task", "nothing"])
+@pytest.mark.parametrize("outcome", ["wrapped", "failed"])
+@pytest.mark.filterwarnings("ignore:6 runs didn't finish")
+def test_runs_with_no_score_name_no_winner_unless_it_wins_whatever_they_scored(unit, outcome):
+    def compared(steady, lossy):
+        grades = [*steady, *lossy]
+        rows = pl.DataFrame({"arm": ["a"] * len(steady) + ["b"] * len(lossy), "grade": grades})
+        outcomes = pl.Series([outcome if grade is None else "wrapped" for grade in grades])
+        return second(
+            rows.with_columns(pl.Series(unit, [*range(len(steady))] * 2), outcome=outcomes)
+        )
+
+    steady, seen = [0, 0, 0, 0, 0, 1, *[1] * 6], [1] * 6
+    assert compared(steady[:6], seen)["low"] > 0
+    lossy = compared(steady, [*seen, *[None] * 6])
+    assert (lossy["low"] < 0, "widened for 6 runs" in lossy["note"]) == (True, True)
+    assert compared(steady * 5, [*[1] * 54, *[None] * 6])["low"] > 0

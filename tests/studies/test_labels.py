@@ -1,8 +1,8 @@
 import pytest
 
 import filmlog as fl
+from filmlog.labelling import labels_on
 from filmlog.log import history
-from filmlog.studies.labels import labels_on
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ import filmlog as fl
 from filmlog.council.schedule.batch import BatchTracker
 from filmlog.council.status import where_it_stops
 from filmlog.log import USER
+from filmlog.projections.endings import ending
 from filmlog.projections.totals import cost_over_time, whole_cost, whole_cost_by_role
 from filmlog.shipped import DATA, films
-from filmlog.studies.tables.audit import audit
-from filmlog.studies.tables.endings import ending
+from filmlog.studies.tables.verify_folder import audit
 from tests.agents.support import Model, ask, gpt
 
 

@@ -159,3 +159,13 @@ def test_a_file_of_many_blocks_scans_whole(tmp_path, monkeypatch):
         monkeypatch.setattr(f"filmlog.studies.tables.{module}.BLOCK_BYTES", 5000)
     monkeypatch.setattr("filmlog.studies.tables.scan._load", None)
     assert_frame_equal(fl.scan(tmp_path).collect(), whole)
+
+
+@pytest.mark.parametrize("key", ["sweep", "parent_head"])
+def test_a_sweeps_columns_survive_a_payload_that_uses_one_of_its_keys(tmp_path, key):
+    rows = fl.sweep(fl.example(), 195, {"round_cap": [1, 2]}, folder=tmp_path, progress=False)
+    for path in rows["path"]:
+        note = {"text": "A camera move.", "move": {key: "left"}}
+        fl.load(path, append=True).append("note.recorded", actor=USER, payload=note)
+    settings = fl.scan(tmp_path).select("round_cap", "repeat").unique().sort("round_cap")
+    assert settings.collect().rows() == [(1, 1), (2, 1)]

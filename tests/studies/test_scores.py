@@ -9,9 +9,10 @@ import pytest
 from pytest import approx
 
 import filmlog as fl
+from filmlog.projections.scores import recorded_scores
 from filmlog.shipped import DATA
-from filmlog.studies.score_log import ScoreLogs
-from filmlog.studies.scoring.scores import recorded_scores, scored
+from filmlog.studies.scoring.score_logs import ScoreLogs
+from filmlog.studies.scoring.scores import scored
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_the_latest_score_stands_though_it_repeats_an_earlier_one():
     log = fl.example()
     for value in (1, 2, 1):
         fl.score(log, {"grade": lambda _, value=value: value})
-    assert recorded_scores(log, ScoreLogs()) == {"grade": 1}
+    assert recorded_scores(log)["grade"].value == 1
 
 
 @pytest.mark.parametrize("collect", [False, True])

@@ -42,6 +42,7 @@ class Finding(NamedTuple):
     pool: Scores  # What they were compared with.
     level: float  # The chance of a false alarm that was allowed for this call.
     has_effect: bool | None  # None if it has no scores.
+    lost: int = 0  # How many of its runs didn't finish, or got no score.
 
 
 def controls_for(repeats: int) -> int:
@@ -57,7 +58,7 @@ def findings(calls: Sequence[Draws], controls: Sequence[float], repeats: int) ->
         scores = tuple(call.scores)
         level = FALSE_ALARMS / len(calls) / (1 if call.count == repeats else _LOOKS)
         has_effect = _differs(scores, tuple(controls), pool, level) if scores and controls else None
-        found.append(Finding(scores, pool, level, has_effect))
+        found.append(Finding(scores, pool, level, has_effect, call.count - len(scores)))
         if not has_effect:
             pool += scores
     found.reverse()
@@ -66,16 +67,29 @@ def findings(calls: Sequence[Draws], controls: Sequence[float], repeats: int) ->
     if (best := decisive(found)) is not None:
         later = range(best + 1, len(found))
         for i in later:
-            if (it := found[i]).scores and _share_of_effect(it, found[best]) > 1 / 2:
-                level = it.level * 2 * len(calls) / len(later)
-                has_effect = _differs(it.scores, tuple(controls), it.pool, level)
-                found[i] = it._replace(has_effect=has_effect)
+            if (near := found[i]).scores and _share_of_effect(near, found[best]) > 1 / 2:
+                level = near.level * 2 * len(calls) / len(later)
+                has_effect = _differs(near.scores, tuple(controls), near.pool, level)
+                found[i] = near._replace(has_effect=has_effect)
     return found
 
 
 def decisive(found: Sequence[Finding]) -> int | None:
     """The index of the last call with an effect."""
-    return max((i for i, it in enumerate(found) if it.has_effect), default=None)
+    return max((i for i, call in enumerate(found) if call.has_effect), default=None)
+
+
+def named(found: Sequence[Finding]) -> int | None:
+    """The decisive call, unless the runs that were lost could have shown a later one to be it."""
+    if (best := decisive(found)) is None:
+        return None
+    size = abs(fmean(found[best].scores) - fmean(found[best].pool))
+    for later in found[best + 1 :]:
+        seen = abs(sum(later.scores) - len(later.scores) * fmean(found[best].pool))
+        at_most = (seen + later.lost * size) / (len(later.scores) + later.lost or 1)
+        if not later.scores or (later.lost and at_most > size / 3):
+            return None
+    return best
 
 
 @lru_cache(maxsize=4096)  # A search asks again after every step.
@@ -147,21 +161,20 @@ def conclusion(
     found: Sequence[Finding], controls: Sequence[float], names: Sequence[str]
 ) -> tuple[str, bool]:
     """What the study shows, in words, and whether it was too small to tell."""
-    best = decisive(found)
-    unscored = sum(it.has_effect is None for it in found[0 if best is None else best :])
-    if best is not None:
+    if (best := decisive(found)) is not None:
+        if named(found) is None:
+            lost = count(sum(later.lost for later in found[best + 1 :]), "run")
+            return f"No call is named yet: {lost} of the later calls got no score.", False
         said = f"The decisive call is {names[best]}."
         for later, name in zip(found[best + 1 :], names[best + 1 :], strict=True):
-            if not later.scores:
-                return f"{said} But {count(unscored, 'later call')} got no score.", False
             if _stands_out(later) and _may_share(later, found[best]):
                 return f"{said} But {name} may share its effect: raise `repeats` to tell.", False
         return said, False
     too_small = "No call is named, but the study was too small to tell:"
-    if unscored or not found:
+    if (unscored := sum(call.has_effect is None for call in found)) or not found:
         return f"{too_small} {unscored} of {count(len(found), 'call')} got no score.", bool(found)
-    size = max(detectable(it) or 0 for it in found)
-    scores = [*controls, *(score for it in found for score in it.scores)]
+    size = max(detectable(call) or 0 for call in found)
+    scores = [*controls, *(score for call in found for score in call.scores)]
     if math.isinf(size):
         return f"{too_small} it could have missed an effect of any size. Raise `repeats`.", True
     if len(set(scores)) == 1:

@@ -1,1 +1,1 @@
-"""Making many runs: sweeps, and the runner that every study shares."""
+"""What sweeps and attributions share: the runner, the budget, and finding earlier runs."""

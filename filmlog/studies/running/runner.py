@@ -26,10 +26,11 @@ from filmlog.calls.players.keys import without_keys
 from filmlog.calls.run_lock import AlreadyRunning
 from filmlog.errors import FilmlogError, checked_count, disk_errors, is_number, warn
 from filmlog.loading import load
-from filmlog.log import USER, Log, events as ev
+from filmlog.log import USER, Log
 from filmlog.log.disk import lock
+from filmlog.projections.endings import ending
+from filmlog.projections.results import result_of
 from filmlog.studies.running.shared_limits import SharedLimits
-from filmlog.studies.tables.endings import ending
 from filmlog.studies.tables.files import say_how_to_resume
 
 HIDDEN = ".sweep"
@@ -102,7 +103,7 @@ class Runner:
     def hold_to(self, budget_usd: float, spent: dict[str, float], most_calls: float) -> None:
         """Set the limits that all runs share. `spent` is what each has paid, by its file's name."""
         self.budget_usd, self.limits.most_calls = budget_usd, most_calls
-        tickets = (it for folder in _other_studies(self.own_folder) for it in folder.glob("*"))
+        tickets = (file for folder in _other_studies(self.own_folder) for file in folder.glob("*"))
         self.limits.begin(spent, under_way={ticket.name for ticket in tickets})
 
     def warn_of(self, warnings: Iterable[str]) -> None:
@@ -145,7 +146,7 @@ class Runner:
 
     def _wait_for(self, job: Job, ticket: _Ticket, future: Future[None]) -> None:
         try:
-            future.result()
+            _wait(future)
         except AlreadyRunning:  # That log belongs to whoever is working on it.
             raise
         except CancelledError:
@@ -155,28 +156,39 @@ class Runner:
         except Exception as error:
             record_crash(job.path, str(error) or repr(error))
 
-    def stop(self) -> None:
-        """Stop every run. The calls in flight finish first, so that their cost is kept."""
+    def withdraw(self) -> None:
+        """Let no run start another call."""
         for _, ticket, future in self._sent:
             ticket.withdraw()
             future.cancel()
+
+    def stop(self) -> None:
+        """Stop every run. The calls in flight finish first, so that their cost is kept."""
+        self.withdraw()
         for _, ticket, _ in self._sent:
             with suppress(FilmlogError), ticket.held():
                 pass
+
+
+def _wait(future: Future[Any]) -> None:
+    """Wait in short steps. Once polars is imported, an untimed wait never sees Ctrl-C."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    future.result()
 
 
 def record_crash(path: Path, reason: str) -> None:
     """Leave the reason in the log of a run that couldn't go on."""
     log = load(path, append=True)
     text = without_keys(reason)
-    is_recorded = ev.is_note(log[-1], "crash") and log[-1].payload.text == text
-    if not is_recorded:
+    if ending(log) != ("failed", text) and not result_of(log):
         log.append("note.recorded", actor=USER, payload={"kind": "crash", "text": text})
 
 
 @contextmanager
 def running(
-    home: Path, workers: Any, work: list[Any], claims: Iterable[str], purse: str
+    home: Path, workers: Any, work: list[Any], claims: Iterable[str], account: str
 ) -> Iterator[Runner]:
     """A runner for a study in this folder. Whatever ends the block, its runs have stopped by then.
 
@@ -185,15 +197,16 @@ def running(
         workers: A count of threads, an executor or a Dask client.
         work: What the jobs will carry, to check that it can reach the workers.
         claims: Names for the runs. If another study has claimed one of them, this one is refused.
-        purse: Studies that give the same name here share their budget's account.
+        account: Studies that give the same name here share one budget.
     """
     with _executor(workers) as pool:
         _check_can_be_sent(work, pool)
         with _claimed(home, set(claims)) as own_folder:
-            runner = Runner(pool, own_folder, SharedLimits(home / HIDDEN / f"{purse}.json"))
+            runner = Runner(pool, own_folder, SharedLimits(home / HIDDEN / f"{account}.json"))
             try:
                 yield runner
             except KeyboardInterrupt:
+                runner.withdraw()
                 say_how_to_resume(home)
                 raise
             finally:
@@ -222,7 +235,7 @@ def _executor(workers: Any) -> AbstractContextManager[Executor]:
 
 def _check_can_be_sent(work: list[Any], pool: Executor) -> None:
     try:
-        pool.submit(len, work).result()
+        _wait(pool.submit(len, work))
     except Exception as error:
         cause = without_keys(f"{type(error).__name__}: {error.__cause__ or error}")[:300]
         raise FilmlogError(

@@ -19,7 +19,7 @@ from filmlog.projections.results import final_answer, task_of
 from filmlog.projections.spend import NOTHING, Spend
 from filmlog.projections.state import RENDER_SHEET, project
 from filmlog.projections.totals import new_spend
-from filmlog.studies.score_log import ScoreLogs
+from filmlog.studies.scoring.score_logs import ScoreLogs
 
 _WORDS = tomllib.loads(Path(__file__).with_name("judge.toml").read_text("utf-8"))
 _USUAL_REPLY = 60  # Tokens: a reason of two sentences, and a grade.

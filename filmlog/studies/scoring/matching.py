@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from filmlog.errors import FilmlogError, unknown, warn
+from filmlog.projections.endings import finished_runs
 from filmlog.projections.frames import FLOAT
-from filmlog.studies.tables.endings import finished_runs
 from filmlog.studies.tables.files import checked_rows
 from filmlog.studies.tables.settings import causes_in
 from filmlog.words import clip, count
 
 # Where a run started from. These come with its brief, so arms with other briefs may differ in them.
 _STARTS = ("parent", "forked_at", "parent_event", "running_time")
+_UNITS = ("brief", "task")  # What a film or an agent was set. Runs that share one are alike.
+HAS_SCORE = pl.col("finished") & pl.col("score").is_not_null()
 
 
 class Matched(NamedTuple):
@@ -29,6 +31,12 @@ class Matched(NamedTuple):
         used = first_seen.filter("used", arm=arm)
         return used.group_by("order").agg(pl.first("unit"), pl.mean("score")).sort("order")
 
+    def filled_with(self, score: pl.Expr) -> "Matched":
+        """The study as it would be if each run with no score had got this one."""
+        filled = pl.when(HAS_SCORE).then("score").otherwise(score)
+        runs = self.runs.with_columns(score=filled, finished=True)
+        return self._replace(runs=_with_used(runs.drop("row")))
+
 
 def numeric(rows: pl.DataFrame, name: str) -> pl.Expr:
     """A column as a score. NaN and infinity are no score."""
@@ -44,14 +52,15 @@ def matched(rows: Any, score: str, by: str, paired: str | None, baseline: Any) -
     arms = _baseline_first(rows[by].unique(maintain_order=True), baseline)
     numbers = arms.to_frame("label").with_row_index("arm")
     arm = rows.select(label=by).join(numbers, "label", nulls_equal=True, maintain_order="left")
-    has_briefs = "brief" in rows and by != "brief" and rows["brief"].n_unique() > 1
-    unit = paired or ("brief" if has_briefs else None)
+    units = (name for name in _UNITS if name in rows and name != by and rows[name].n_unique() > 1)
+    unit = paired or next(units, None)
     runs = rows.select(
         arm=arm["arm"],
         unit=pl.col(unit) if unit else pl.lit(0),
         score=numeric(rows, score),
         finished=finished_runs(rows),
     )
+    _refuse_unscored_crashes(rows, score)
     is_paired = bool(paired or (unit and _share_their_units(runs)))
     others = _other_causes(rows, by, unit, is_paired).drop(score, strict=False)
     runs = runs.with_columns(
@@ -60,6 +69,19 @@ def matched(rows: Any, score: str, by: str, paired: str | None, baseline: Any) -
     )
     _refuse_imbalance(runs, others, by)
     return Matched(arms, _with_used(runs), unit, is_paired)
+
+
+def _refuse_unscored_crashes(rows: pl.DataFrame, score: str) -> None:
+    """A crash is the arm's own doing, and only the user can say what one is worth."""
+    if "outcome" not in rows:
+        return
+    has_raised = pl.col("outcome").cast(pl.String) == "raised"
+    if crashes := rows.filter(has_raised, numeric(rows, score).is_null()).height:
+        raise FilmlogError(
+            f"In {count(crashes, 'run')} the program raised, and {score} is null. To leave them "
+            "out would flatter the arm that crashes. Have the scorer give a crash the worst "
+            f"score, or fill it in, as rows.with_columns(pl.col({score!r}).fill_null(0))."
+        )
 
 
 def _in_the_study(rows: pl.DataFrame, by: str) -> pl.DataFrame:
@@ -104,7 +126,7 @@ def _other_causes(rows: pl.DataFrame, by: str, unit: str | None, is_paired: bool
         return found
 
     def goes_with_the_arms(column: pl.Series) -> bool:
-        both = pl.DataFrame({"arm": rows[by], "it": column})
+        both = pl.DataFrame({"arm": rows[by], "value": column})
         return both.n_unique() in (both["arm"].n_unique(), column.n_unique())
 
     # Arms that the user named stand for whatever they were made from, or come down to.
@@ -138,7 +160,7 @@ def _refuse_imbalance(runs: pl.DataFrame, others: pl.DataFrame, by: str) -> None
 def _with_used(runs: pl.DataFrame) -> pl.DataFrame:
     """Mark the runs to compare. Where one arm lost a run, its counterparts may have to go too."""
     runs = runs.with_row_index("row")
-    used = _in_every_arm(runs.filter("finished").drop_nulls("score"), "pair")
+    used = _in_every_arm(runs.filter(HAS_SCORE), "pair")
     if _uneven(used, used["cell"]).height:
         used = used.with_columns(nth=pl.int_range(pl.len()).over("pair", "cell", "arm"))
         used = used.filter(pl.len().over("pair", "cell", "nth") == used["arm"].n_unique())

@@ -4,21 +4,15 @@ import warnings
 from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 
 from filmlog.errors import FilmlogError, FilmlogWarning, warn
 from filmlog.loading import load
 from filmlog.log import Log
-from filmlog.log.seals import seal
+from filmlog.log.seals import prefix_hashes
 from filmlog.projections.index import inherited_count
 from filmlog.studies.tables.settings import sweep_note
 from filmlog.studies.tables.skim import skim
-
-
-def prefix_hashes(log: Log) -> list[str]:
-    """A hash of the log's first n events, for each n from 0. It doesn't depend on the file."""
-    return list(accumulate(log.lines(), seal, initial=""))
 
 
 def without_copies(files: list[Path]) -> list[Path]:
@@ -41,17 +35,17 @@ def without_copies(files: list[Path]) -> list[Path]:
 def _copies_among(files: list[Path]) -> list[Path]:
     """A copy holds nothing that a longer file lacks. Or it is the same run of the same sweep."""
     hashes: dict[Path, list[str]] = {}
-    marks: dict[Path, str] = {}  # The hash of as many events as make it the run that it is.
+    marks: dict[Path, str] = {}  # Identifies a run by its first events, so a copy has the same.
     for file in files:
         if log := _opened(file):
-            hashes[file] = prefix_hashes(log)
+            hashes[file] = prefix_hashes(log.lines())
             note = sweep_note(log)
             marks[file] = hashes[file][log.position(note.id) + 1 if note else -1]
     held_by: dict[str, Path] = {}
     copies = []
     for file in sorted(hashes, key=lambda f: (-len(hashes[f]), f.suffix != ".jsonl", len(f.name))):
         if (original := held_by.get(marks[file])) is None:
-            held_by |= {it: file for it in hashes[file] if it not in held_by}
+            held_by |= {prefix: file for prefix in hashes[file] if prefix not in held_by}
             continue
         copies.append(file)
         if hashes[file][-1] != hashes[original][-1]:

@@ -15,7 +15,7 @@ from filmlog.errors import FilmlogError, disk_errors, unknown
 from filmlog.loading import load
 from filmlog.log import Log, StrPath
 from filmlog.log.disk import checked_path
-from filmlog.log.score_file import SCORES
+from filmlog.log.score_file import SCORES, TEMPORARY_STUDY
 from filmlog.studies.tables.copies import without_copies
 
 Paths = StrPath | Iterable[StrPath]
@@ -23,7 +23,7 @@ Runs = Log | Paths | Iterable[Log] | pl.DataFrame
 
 
 def study_folder(folder: StrPath | None) -> Path:
-    return checked_path(folder or mkdtemp(prefix="filmlog-study-")).absolute()
+    return checked_path(folder or mkdtemp(prefix=TEMPORARY_STUDY)).absolute()
 
 
 def say_how_to_resume(folder: Path) -> None:

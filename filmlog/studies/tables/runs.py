@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from filmlog.agents.setup import setup_of
 from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, events as ev
+from filmlog.log.record import as_text
 from filmlog.projections.checks import results, rules_of
+from filmlog.projections.endings import ending
 from filmlog.projections.frames import FLOAT, INT, TEXT, Column
 from filmlog.projections.index import inherited_count, latest, notes
+from filmlog.projections.results import result_of
 from filmlog.projections.running_time import running_time
+from filmlog.projections.scores import Recorded, recorded_scores
 from filmlog.projections.state import project
 from filmlog.projections.totals import new_spend, whole_cost
-from filmlog.studies.score_log import Recorded, ScoreLogs, recorded
-from filmlog.studies.tables.endings import ending
 from filmlog.studies.tables.files import Runs, logs_in
 from filmlog.studies.tables.settings import (
     SETTINGS,
@@ -23,8 +26,9 @@ from filmlog.studies.tables.settings import (
     causes_in,
     conditions_of,
     edition_number,
+    is_a_programs,
     setting_columns,
-    swept as swept,
+    swept,
 )
 
 
@@ -35,7 +39,8 @@ class _RunFigures:
         self.log = log
         self.film = project(log)
         self.swept = swept(log) or Swept({})
-        self.ending = ending(log)
+        self.ending, self.result = ending(log), result_of(log)
+        self.is_a_programs = is_a_programs(log)
         self.whole = whole_cost(log)
         self.new = new_spend(log)
         self.fork = next(reversed(notes(log, "fork")), None)
@@ -49,22 +54,29 @@ class _RunFigures:
 
     @property
     def is_unstarted(self) -> bool:
-        """Whether it is a sweep's run that has done nothing, and so has its parent's settings."""
+        """Whether it is a sweep's film that has done nothing, and so has its parent's settings."""
         own = self.log.since(inherited_count(self.log))
         is_waiting = self.swept.repeat is not None and not self.ending.is_finished
-        return is_waiting and all(map(ev.is_bookkeeping, own))
+        return is_waiting and not self.is_a_programs and all(map(ev.is_bookkeeping, own))
+
+    @property
+    def returned(self) -> str | None:
+        value = self.result.returned if self.result else None
+        return None if value is None else as_text(value)
 
     @property
     def version(self) -> str | None:
         """That of the filmlog that opened the film, or first ran the agent."""
         firsts = [self.opening, *(note.payload for note in notes(self.log, "agent"))]
         versions = (payload.get("filmlog") for payload in firsts if payload)
-        return next((it for it in versions if isinstance(it, str)), None)
+        return next((version for version in versions if isinstance(version, str)), None)
 
 
 _COLUMNS: dict[str, Column[_RunFigures]] = {
     "repeat": (INT, lambda run: run.swept.repeat),
     "outcome": (TEXT, lambda run: run.ending.outcome),
+    "returned": (TEXT, lambda run: run.returned),
+    "raised": (TEXT, lambda run: run.result and run.result.raised),
     "rounds": (INT, lambda run: len({(e.gate, e.round) for e in run.log if e.gate is not None})),
     "flags": (INT, lambda run: latest(run.log, ("type", "flag.raised"), 0).total),
     "open_flags": (INT, lambda run: len(run.film.flags)),
@@ -89,6 +101,14 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "filmlog": (TEXT, lambda run: run.version),
     "edition": (INT, lambda run: run.opening and edition_number(run.opening)),
 }
+_ONLY_AN_AGENTS = {"returned", "raised"}
+_ONLY_A_FILMS = {
+    *("rounds", "flags", "open_flags", "brief", "checks", "edition"),
+    *("scripted_calls", "fallback", "cut_prompts"),
+}
+# The names that a sweep's rows may have, besides its settings and scores.
+FILM_COLUMNS = {"run", "estimated", *_COLUMNS} - _ONLY_AN_AGENTS
+AGENT_COLUMNS = {"run", "estimated", *_COLUMNS} - _ONLY_A_FILMS
 
 
 class _Row(NamedTuple):
@@ -105,8 +125,9 @@ class _Row(NamedTuple):
 def runs(paths: Runs) -> pl.DataFrame:
     """A row for each run, with a column for each setting that differs and each recorded score.
 
-    `usd` is what the whole film costs, reused replies included, and `new_usd` is what this run
-    paid. `checks` is the share of `fl.checks` that pass. A run and its copies make one row.
+    `usd` is what the whole run costs, reused replies included, and `new_usd` is what this run
+    paid. `checks` is the share of `fl.checks` that pass. An agent's run has what it `returned` or
+    `raised`, and its settings. A run and its copies make one row.
 
     Args:
         paths: A folder or a glob; or a log, or a list of logs or paths.
@@ -116,6 +137,7 @@ def runs(paths: Runs) -> pl.DataFrame:
     """
     found = []
     written_by: dict[str | None, str] = {}  # The run that wrote each event, by its id.
+    are_agents, program_settings = set[bool](), set[str]()
     for name, log in logs_in(paths):
         run, kept = _RunFigures(log), inherited_count(log)
         figures = [read(run) for _, read in _COLUMNS.values()]
@@ -123,22 +145,31 @@ def runs(paths: Runs) -> pl.DataFrame:
         last_inherited = log[kept - 1].id if kept else None
         found.append(_Row(name, figures, run.swept, conditions, last_inherited, _scores(log)))
         written_by |= {event.id: name for event in log.since(kept)}
+        are_agents.add(run.is_a_programs)
+        program_settings.update(run.swept.program_settings or setup_of(log).settings)
 
     schema = {name: type for name, (type, _) in _COLUMNS.items()}
     table = pl.DataFrame([row.figures for row in found], schema, orient="row")
+    if True not in are_agents:
+        table = table.drop(_ONLY_AN_AGENTS)
+    elif False not in are_agents:
+        table = table.drop(_ONLY_A_FILMS)
     # A file may have been renamed since it was forked, so a parent is found by its events.
     parents = pl.Series([written_by.get(row.last_inherited) for row in found], dtype=TEXT)
     table = table.with_columns(parent=pl.coalesce(parents, "parent"))
     sweeps = [row.swept for row in found]
-    causes, entailed = setting_columns(sweeps, [row.conditions for row in found], table)
-    movable = ("brief", "edition")  # Where these are a cause, they stand among the settings.
-    causes = [table.drop_in_place(it.name) if it.name in movable else it for it in causes]
-    causes, entailed = ([it for it in own if it.name not in table] for own in (causes, entailed))
+    causes, others = setting_columns(
+        sweeps, [row.conditions for row in found], table, always=program_settings
+    )
+    # Where the brief or the edition is a cause, its column stands among the settings.
+    movable = {"brief", "edition"} & {*table.columns}
+    causes = [table.drop_in_place(c.name) if c.name in movable else c for c in causes]
+    causes, others = ([c for c in columns if c.name not in table] for columns in (causes, others))
     names = pl.Series("run", [row.name for row in found], TEXT)
-    rows = pl.DataFrame([names, *causes, *table, *entailed])
+    rows = pl.DataFrame([names, *causes, table["repeat"], *others, *table.drop("repeat")])
     rows = rows.hstack(_score_columns([row.scores for row in found], taken=rows.columns))
     if isinstance(paths, str | os.PathLike):  # A folder's runs go in their sweep's order.
-        return rows.sort(pl.Series([it.order for it in sweeps], dtype=INT), maintain_order=True)
+        return rows.sort(pl.Series([run.order for run in sweeps], dtype=INT), maintain_order=True)
     return rows
 
 
@@ -150,7 +181,7 @@ def _path(log: Log) -> str | None:
 
 def _scores(log: Log) -> dict[str, Recorded]:
     try:
-        return recorded(log, ScoreLogs())
+        return recorded_scores(log)
     except FilmlogError as error:
         warn(f"The recorded scores can't be read, and are left out. {error}")
         return {}
@@ -161,16 +192,22 @@ def _score_columns(scores: list[dict[str, Recorded]], taken: list[str]) -> list[
     for name in dict.fromkeys(name for run in scores for name in run):
         own = [run.get(name, Recorded()) for run in scores]
         title = f"{name} (score)" if name in taken or name in columns else name
-        columns[title] = pl.Series([it.value for it in own], dtype=FLOAT)
-        if any(it.reason is not None for it in own):
-            columns.setdefault(f"{title}_reason", pl.Series([it.reason for it in own], dtype=TEXT))
+        columns[title] = pl.Series([score.value for score in own], dtype=FLOAT)
+        if (reasons := pl.Series([score.reason for score in own], dtype=TEXT)).count():
+            columns.setdefault(f"{title}_reason", reasons)
     return [column.alias(title) for title, column in columns.items()]
 
 
 def names_in_use(rows: pl.DataFrame) -> set[str]:
     """The names that a score can't have in these rows."""
     texts = (name for name, type in rows.schema.items() if type == TEXT)
-    return {*_COLUMNS, *SETTINGS, *causes_in(rows), *texts, "run"}
+    names = rows.columns
+    is_whole = "repeat" in rows and "outcome" in rows
+    other_settings = names[names.index("repeat") : names.index("outcome")] if is_whole else []
+    own = (
+        AGENT_COLUMNS if "returned" in rows and "brief" not in rows else {*FILM_COLUMNS, *SETTINGS}
+    )
+    return {*own, *causes_in(rows), *other_settings, *texts}
 
 
 def score_columns(rows: pl.DataFrame) -> list[str]:

@@ -68,7 +68,7 @@ def scan(paths: Paths, words: bool = False) -> pl.LazyFrame:
     columns = ENVELOPE | WORDS | COST | REUSED if words else ENVELOPE | COST | REUSED
     schema = {"run": TEXT, "n": INT, **types_of(columns), "reused": TEXT, "origin": TEXT}
     sweeps = [swept_in(skim(path).sweep) for path in runs.values()]
-    settings = [{**it.settings, "repeat": it.repeat} if it else {} for it in sweeps]
+    settings = [{**run.settings, "repeat": run.repeat} if run else {} for run in sweeps]
     about_runs = pl.DataFrame(
         [
             pl.Series("run", list(runs)),

@@ -1,14 +1,15 @@
 """What a log file says of itself, found without parsing all of its lines."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filmlog.log import Event
+from filmlog.log import Event, events as ev
 from filmlog.log.limits import LINE_BYTES
 from filmlog.log.parsing import FormatError, parse
+from filmlog.studies.tables.settings import swept_in
 
 BLOCK_BYTES = 16 << 20
 
@@ -32,15 +33,28 @@ def blocks(path: Path) -> Iterator[bytes]:
 
 
 def skim(path: Path) -> Skim:
-    start = sweep = b""
+    start, sweep = None, None
     with suppress(OSError):
-        for block in blocks(path):
-            if (fork := block.rfind(b'"parent_head":')) >= 0:
-                start, sweep = _line_at(block, fork), b""
-            start = start or _line_at(block, 0)
-            if (found := block.rfind(b'"sweep":', max(fork, 0))) >= 0:
-                sweep = _line_at(block, found)
-    return Skim(_event(start), _event(sweep))
+        for n, block in enumerate(blocks(path)):
+            place, fork = _last(block, b'"parent_head":', 0, lambda note: ev.is_note(note, "fork"))
+            if fork:
+                start, sweep = fork, None
+            elif n == 0:
+                start = _event(_line_at(block, 0))
+            sweep = _last(block, b'"sweep":', place, swept_in)[1] or sweep
+    return Skim(start, sweep)
+
+
+def _last(
+    block: bytes, key: bytes, after: int, is_wanted: Callable[[Event], object]
+) -> tuple[int, Event | None]:
+    """The last wanted event with this key, and its place. Any payload may use the key too."""
+    end = len(block)
+    while (place := block.rfind(key, after, end)) >= 0:
+        if (event := _event(_line_at(block, place))) and is_wanted(event):
+            return place, event
+        end = block.rfind(b"\n", 0, place) + 1
+    return 0, None
 
 
 def _line_at(block: bytes, place: int) -> bytes:

@@ -7,11 +7,6 @@ from pathlib import Path
 from filmlog.calls.budget import OtherRuns, Outlay
 from filmlog.errors import FilmlogError, warn
 from filmlog.log import Log, create, score_file
-from filmlog.projections.scores import (
-    Recorded as Recorded,
-    recorded_scores,
-    subject_of as subject_of,
-)
 
 # What couldn't be written to each path. It spares paying a judge again while the process lasts.
 _UNWRITTEN: dict[Path, Log] = {}
@@ -57,7 +52,3 @@ class ScoreLogs:
         """Every log that may hold something about this run."""
         kept = score_file.all_kept(run)
         return [*kept, score_file.to_read(self._path)] if self._path else kept
-
-
-def recorded(run: Log, score_logs: ScoreLogs) -> dict[str, Recorded]:
-    return recorded_scores(run, score_logs.all_of(run))
