@@ -20,11 +20,12 @@ STEP = {
     "required": ["tool", "input"],
 }
 SHAPE = {"type": "json_schema", "json_schema": {"name": "step", "schema": STEP}}
+GREETER = "You write to a museum's visitor. Reply in one short sentence, and copy the time exactly."
 
 
-def desk(url):
+def desk(url, question=QUESTION, system=SYSTEM):
     client = OpenAI(base_url=url, api_key="none", timeout=3600)
-    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": QUESTION}]
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
     for _ in range(5):
         reply = client.chat.completions.create(
             model="smollm3", messages=messages, response_format=SHAPE, temperature=1, max_tokens=50
@@ -36,3 +37,14 @@ def desk(url):
         result = TOOLS[step["tool"]](step["input"])
         messages += [{"role": "assistant", "content": text}, {"role": "user", "content": result}]
     return "No answer."
+
+
+def desk_and_greeter(url, task, prompt):
+    """The desk finds the time, and a second agent puts it into words."""
+    found = f"Question: {task}\nThe desk says: {desk(url, task, prompt)}"
+    messages = [{"role": "system", "content": GREETER}, {"role": "user", "content": found}]
+    client = OpenAI(base_url=url, api_key="none", timeout=3600)
+    reply = client.chat.completions.create(
+        model="smollm3", messages=messages, temperature=0, max_tokens=25
+    )
+    return reply.choices[0].message.content

@@ -57,8 +57,8 @@ def score(
         columns_for(scorer, rows.columns)
     if unfinished := rows.filter(~finished_runs(rows)).height:
         warn(
-            f"{unfinished:,} of {count(rows.height, 'run')} didn't finish. Such a film is scored as "
-            "it stands, and such an agent not at all. `outcome` says which, and `reason` why."
+            f"{unfinished:,} of {count(rows.height, 'run')} didn't finish. Such a film is scored "
+            "as it stands, and such an agent not at all. `outcome` says which, and `reason` why."
         )
     grades = _graded(runs, rows, scorers, budget)
     if refused := [grade for row in grades for grade in row.values() if grade.over_budget]:
