@@ -1,6 +1,7 @@
 """Sweeps, scores, contrasts and attributions of someone's own program."""
 
 import math
+import re
 import sys
 import time
 from functools import partial
@@ -13,11 +14,11 @@ from pytest import approx
 import filmlog as fl
 from filmlog.studies.tables.runs import score_columns
 from tests.agents.support import Model, ask, gpt, recorded
-from tests.studies.team import DEPARTMENTS, scripted, team
+from tests.agents.team import CALLS, DEPARTMENTS, IGNORE, WRONG, Crew, is_right, team
 
 pytestmark = pytest.mark.filterwarnings("ignore:A fork runs the program again")
 
-CHANGING = {"ignore": ["uuid", "date"], "departments": DEPARTMENTS}
+CHANGING = {"ignore": IGNORE, "departments": DEPARTMENTS}
 
 
 @pytest.fixture(autouse=True)
@@ -49,34 +50,49 @@ def chain(url):
     return said
 
 
-def is_right(log):
-    return "right" in str(log[-1].payload.returned)
+def never_twice_alike(crew):
+    """The crew, with a new tag on each line that another call will read."""
+    tags = count(1000)
+
+    def say(request):
+        last = request["messages"][-1]
+        last["content"] = re.sub(r" ~\w+", "", last["content"])
+        said = crew(request)
+        if not isinstance(said, str) or said.startswith("The total"):
+            return said
+        return "\n".join(f"{line} ~tag{next(tags)}" for line in said.splitlines())
+
+    return say
+
+
+def prompted_team(url, task, prompt):
+    return team(url, f"{task} ~{prompt}")
 
 
 def test_a_langgraph_system_is_swept_scored_and_costed_by_department(sweep, model, tmp_path):
-    model.say = scripted()
-    vary = {"task": ["pens", "cups"], "prompt": {"short": "Be brief.", "long": "Be full."}}
-    study = partial(sweep, team, repeats=2, budget_usd=5, **CHANGING)
+    model.say = never_twice_alike(Crew())
+    vary = {"task": ["apples and pears", "pears and plums"], "prompt": ["short", "long"]}
+    study = partial(sweep, prompted_team, repeats=2, budget_usd=5, **CHANGING)
     with pytest.warns(fl.FilmlogWarning, match="can't be told until it has run"):
         assert study(vary=vary, dry_run=True)["new_calls"].null_count() == 8
-    study(vary={"task": ["pens"], "prompt": {"short": "Be brief."}})
+    study(vary={"task": ["apples and pears"], "prompt": ["short"]})
     before, dry = len(model.bills), study(vary=vary, dry_run=True)
     runs = study(vary=vary)
-    assert dry["new_calls"].sum() == len(model.bills) - before == 6 * 4
+    assert dry["new_calls"].sum() == len(model.bills) - before == 6 * CALLS
     assert dry["new_usd"].sum() == approx(runs["new_usd"][2:].sum(), rel=0.05)
     assert runs["new_calls"].sum() == len(model.bills)
-    assert (study(vary=vary).equals(runs), len(model.bills)) == (True, 8 * 4)
+    assert (study(vary=vary).equals(runs), len(model.bills)) == (True, 8 * CALLS)
 
     assert runs.columns[:6] == ["run", "task", "prompt", "repeat", "outcome", "returned"]
     assert not {"rounds", "flags", "open_flags", "brief", "checks", "edition"} & {*runs.columns}
-    rows = fl.score(runs, {"right": lambda log, task: is_right(log) and task == "pens"})
-    assert rows["right"].to_list() == [1] * 4 + [0] * 4
+    rows = fl.score(runs, {"right": is_right})  # The second task's total isn't its default's.
+    assert rows["right"].to_list() == [1] * 8
     arms = fl.contrast(rows, "right", by="prompt")
     assert arms.select("prompt", "pairs", "difference").rows() == [("short", 2, 0), ("long", 2, 0)]
     assert arms["method"][1].startswith("paired by task")
     ledger = fl.ledger(fl.scan(tmp_path / "runs"), by="department")
     calls = dict(ledger.select("department", "calls").rows())
-    assert calls == {"planner": 8, "worker": 16, "reviewer": 8}
+    assert calls == {"planner": 8, "worker": 48, "reviewer": 8}
     assert ledger["input_tokens"].sum() == model.billed()[1]
 
 
@@ -84,32 +100,32 @@ def test_a_langgraph_system_is_swept_scored_and_costed_by_department(sweep, mode
 def test_attribution_finds_a_planted_fault_and_no_other_and_the_three_bills_agree(
     model, tmp_path, has_fault
 ):
-    model.say = scripted(has_fault)
+    model.say = never_twice_alike(Crew(has_fault))
     agent = recorded(team, model, **CHANGING)
     study = partial(fl.attribute, agent, is_right, 4, folder=tmp_path, workers=2, progress=False)
     dry, rows = study(dry_run=True), study()
-    assert dry["new_calls"].to_list() == rows["new_calls"].to_list() == [16, 8, 8, 4]
-    assert rows["new_calls"].sum() == len(model.bills) - 4
+    assert dry["new_calls"].to_list() == rows["new_calls"].to_list()
+    assert rows["new_calls"].sum() == len(model.bills) - CALLS == 4 * 27
     assert dry["new_usd"].sum() == approx(rows["new_usd"].sum(), rel=0.05)
     assert rows["baseline"][0] == (not has_fault)
-    faulty = fl.calls(agent.log).filter(pl.col("reply").str.contains("FAULT"))
+    faulty = fl.calls(agent.log).filter(pl.col("reply").str.starts_with(WRONG))
     assert rows.filter("decisive")["event"].to_list() == faulty["event"].to_list()
     if has_fault:
         number = rows["decisive"].arg_max() + 1
         said = f"The decisive call is call {number}, by worker (“{faulty['reply'].item()}”)."
         assert rows["conclusion"][0] == said
-    assert (study().equals(rows), len(model.bills)) == (True, 40)
+    assert (study().equals(rows), len(model.bills)) == (True, CALLS + 4 * 27)
 
 
 def test_a_run_that_does_not_replay_is_refused_before_anything_is_spent(model, tmp_path):
-    model.say = scripted()
+    model.say = never_twice_alike(Crew())
     agent = recorded(team, model)
     for dry_run in (True, False):
-        with pytest.raises(fl.FilmlogError, match=r"(?s)doesn't replay.*2030-.*ignore"):
+        with pytest.raises(fl.FilmlogError, match=r"(?s)doesn't replay.*2026-.*ignore"):
             fl.attribute(agent, is_right, folder=tmp_path, dry_run=dry_run)
-    assert (len(model.bills), list(tmp_path.iterdir())) == (4, [])
-    lenient = fl.Agent(agent.log, team, base_url=model.url, ignore=["uuid", "date"])
-    assert fl.attribute(lenient, is_right, 1, dry_run=True)["new_calls"].to_list() == [4, 2, 2, 1]
+    assert (len(model.bills), list(tmp_path.iterdir())) == (CALLS, [])
+    lenient = fl.Agent(agent.log, team, base_url=model.url, ignore=IGNORE)
+    assert fl.attribute(lenient, is_right, 1, dry_run=True)["new_calls"].sum() == 27
 
 
 def test_a_run_that_was_recorded_at_another_server_is_refused(model):
@@ -272,5 +288,6 @@ def test_crashes_do_not_flatter_an_arm(sweep):
         careless = fl.score(runs, {"right": lambda log: "right" in log[-1].payload.returned})
     with pytest.raises(fl.FilmlogError, match=r"In 3 runs the program raised.*fill_null"):
         fl.contrast(careless, "right", by="prompt")
-    arms = fl.contrast(fl.score(runs, {"right": is_right}), "right", by="prompt")
+    careful = fl.score(runs, {"right": lambda log: "right" in str(log[-1].payload.returned)})
+    arms = fl.contrast(careful, "right", by="prompt")
     assert arms["mean"].to_list() == approx([4 / 6, 3 / 6])

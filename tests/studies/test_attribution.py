@@ -301,7 +301,7 @@ def test_no_call_is_named_while_a_later_ones_lost_runs_could_hide_its_effect(sco
 
 
 def test_a_councils_redraws_that_met_an_outage_are_run_on_a_resume(faulty, server, tmp_path):
-    study = {"repeats": 3, "events": fl.calls(faulty.log)["event"][-1:], "folder": tmp_path}
+    study = {"repeats": 3, "events": [call(faulty.log, "cut")], "folder": tmp_path}
     server.fail(*["overloaded"] * 9)
     with pytest.warns(fl.FilmlogWarning, match="didn't finish|too small to tell"):
         assert fl.attribute(faulty, is_sound, **study)["unfinished"].item() == 3

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from pytest import approx
@@ -91,7 +92,8 @@ def test_a_swept_price_gives_one_figure_everywhere(tmp_path):
     model = "openai:gpt-4o-mini"
     rows = fl.sweep(fl.example(), 8, {"price_as": [model]}, folder=tmp_path, progress=False)
     run, usd = fl.load(rows["path"][0]), approx(rows["usd"][0])
-    assert fl.ledger(run, price_as=model)["usd"][0] == usd != whole_cost(fl.example()).usd
+    repriced = fl.ledger(run, price_as=model).select(pl.col("usd") + pl.col("reused_usd")).item()
+    assert repriced == usd != whole_cost(fl.example()).usd
     sides = fl.compare(run, fl.example()).cost.filter(side="a")
     assert sides.select("inherited_usd", "reused_usd", "new_usd").sum().sum_horizontal()[0] == usd
     assert sum(it.spend.priced_usd for it in whole_cost_by_role(run).values()) == usd
@@ -205,7 +207,8 @@ def test_an_agents_run_has_its_outcome_and_only_a_finished_one_is_compared(tmp_p
     with pytest.warns(fl.FilmlogWarning, match="2 of 4 runs didn't finish"):
         rows = fl.score(tmp_path, {"length": len})
     assert rows["outcome"].to_list() == ["wrapped", "raised", "over_budget", "ready"]
-    assert set(rows.select("filmlog", "edition").rows()) == {(fl.__version__, None)}
+    assert (set(rows["filmlog"]), "edition" in rows) == ({fl.__version__}, False)
+    assert rows["length"].is_null().to_list() == [False, False, True, True]
 
 
 def test_a_new_film_says_who_made_it_and_how_its_server_was_asked(server):

@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 
 from filmlog.calls.budget import checked_budget
 from filmlog.calls.reuse import first_wake
+from filmlog.council.council import Council
 from filmlog.council.follow import ActsNotFollowed
 from filmlog.errors import FilmlogError, checked_count, warn
 from filmlog.loading import load
@@ -121,7 +122,8 @@ def attribute(
         earlier = redraws.runs_in(home, council.log)
         runner.warn_of(redraws.share_out(earlier, council, [study.controls, *study.calls]))
         budget = study_budget(budget_usd, earlier, council.budget_usd)
-        most_calls = workers if isinstance(workers, int) and workers > 1 else math.inf
+        is_bounded = isinstance(council, Council) and isinstance(workers, int) and workers > 1
+        most_calls = workers if is_bounded else math.inf
         runner.hold_to(budget, spent_by(earlier, [home / SCORES]), most_calls)
         # Runs are scored as they end, or they might use up the budget before a judge saw any.
         study.carry_out(runner, home, search, 2 * workers - 1 if isinstance(workers, int) else 64)

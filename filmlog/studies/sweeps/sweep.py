@@ -38,7 +38,7 @@ from filmlog.studies.tables.settings import settings_table
 _KINDS = ("film", "program")
 _USAGE = (
     "Sweep a film as fl.sweep(log, at, vary), or a program as fl.sweep(program, vary=…, "
-    "base_url=…). `at`, `follow` and `concurrency` are only for a film."
+    "base_url=…). `at` and `follow` are only for a film."
 )
 _NOTHING_TO_GO_BY = (
     "What a program will call can't be told until it has run, so these estimates are null. "
@@ -83,8 +83,8 @@ def sweep(
         workers: How many runs go on at once, 4 by default. An executor or a Dask client will do.
         progress: Whether to show a progress bar.
         reuse: Whether the first repeat is offered the parent's replies. Other repeats never are.
-        concurrency: The most calls at once, over all the runs. By default it is `workers` if you
-            give that, and otherwise as for a council.
+        concurrency: The most calls at once, over all the runs. For films it is by default
+            `workers` if you give that, and otherwise as for a council.
         dry_run: Call nothing and write nothing. `new_calls` and `new_usd` are then estimates of
             what is still to pay, and the column `estimated` says so.
         **fixed: Settings that don't vary, such as `model` and `base_url`. With a program, they may
@@ -103,7 +103,7 @@ def sweep(
         parent = snapshot(log)
         how = {"reuse": reuse, "follow": follow, "retry": retry}
         plans = [*film_runs(parent, at, vary, fixed, repeats, concurrency=concurrency, **how)]
-    elif isinstance(log, Log) or at is not None or follow or concurrency:
+    elif isinstance(log, Log) or at is not None or follow:
         raise FilmlogError(_USAGE)
     else:
         parent = None
@@ -142,9 +142,10 @@ def _file_for(plan: PlannedRun, run: EarlierRun | None, home: Path) -> Path:
 
 
 def _most_calls(workers: Any, plans: list[PlannedRun]) -> int:
-    if workers is not None:
-        return workers if isinstance(workers, int) else sys.maxsize
-    councils = (plan.council for plan in plans if isinstance(plan, FilmRun) and plan.council)
+    """A program makes as many at once as it would alone."""
+    councils = [plan.council for plan in plans if isinstance(plan, FilmRun) and plan.council]
+    if workers is not None or not councils:
+        return workers if councils and isinstance(workers, int) else sys.maxsize
     limits = (model.concurrency for council in councils for model in council.cast.models)
     return min([HOSTED_CONCURRENCY, *limits])
 
