@@ -1,5 +1,6 @@
 """Sweeps, scores, contrasts and attributions of someone's own program."""
 
+import json
 import math
 import re
 import sys
@@ -51,14 +52,18 @@ def chain(url):
 
 
 def never_twice_alike(crew):
-    """The crew, with a new tag on each line that another call will read."""
+    """The crew, with a new tag on each line and tool call that another call will read."""
     tags = count(1000)
 
     def say(request):
         last = request["messages"][-1]
         last["content"] = re.sub(r" ~\w+", "", last["content"])
         said = crew(request)
-        if not isinstance(said, str) or said.startswith("The total"):
+        if not isinstance(said, str):
+            return said | {
+                "arguments": json.dumps(json.loads(said["arguments"]) | {"n": next(tags)})
+            }
+        if said.startswith("The total"):
             return said
         return "\n".join(f"{line} ~tag{next(tags)}" for line in said.splitlines())
 
