@@ -67,6 +67,8 @@ class Cast:
             url = base_url or self._base_url
             key = self._keys.get(_host(model, url))
             model = Model(model, url, api_key=key, price_as=self._price_as, timeout=self._timeout)
+        elif isinstance(model, Model):
+            model = model.with_default_timeout(self._timeout)
         self.players[model.name] = model
         return str(model.name)
 

@@ -63,7 +63,7 @@ class Council(Acts):
         price_as: A listed model whose prices to use, for a model that has none; or "free".
         sampling: pydantic-ai's model settings, such as `{"temperature": 0.7}`.
         attempts: How often a call is tried before its failure is put to you. It is 3 at first.
-        timeout: The seconds that one call may take.
+        timeout: The seconds that one call may take, unless its `fl.Model` has its own.
         api_key: The key for `model`, if it isn't in the provider's usual variable.
         progress: Whether to show who is at work.
         concurrency: The most calls at once. By default it is 4 for a hosted model, and 1 for a

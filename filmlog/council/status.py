@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from filmlog.calls.cut_off import cut_off_note
 from filmlog.calls.players.rehearsal import Rehearsal
 from filmlog.council.cast import Cast
 from filmlog.council.config.settings import Settings
@@ -53,6 +54,8 @@ def council_status(log: Log, settings: Settings, cast: Cast, missed: list[Event]
     spent = new_spend(log)
     stop = where_it_stops(tracker, settings.budget_usd)
     notes = [*_budget_notes(settings, cast, spent), *_unchanged_notes(tracker)]
+    if cut_off := cut_off_note(log):
+        notes.append(cut_off)
     if stop.state == "wrapped" and missed:
         notes.append(missed_note(missed))
     ask = film.asks.get(stop.event or "")

@@ -104,6 +104,7 @@ def test_a_call_cut_off_by_a_kill_is_recorded_on_resuming_but_not_in_a_fork(
         assert server.stalled.wait(120)
         child.kill()
     log = fl.load(path, append=True)
+    assert on(log).status.notes == ("1 call was cut off, and may have been billed.",)
     fork = fl.fork(log, len(log), path.with_name("fork.jsonl"))
     assert [on(it).run().state for it in (log, fork)] == ["waiting"] * 2
     (failure,) = of_type(log, "activity.failed")
@@ -208,3 +209,12 @@ def test_a_budget_on_an_unpriced_model_is_spoken_of_before_any_call(server):
     renderer = fl.ImageModel("flux", server.base_url)
     status = start("home-made", base_url=server.base_url, budget_usd=1, renderer=renderer).status
     assert ["price_as" in status.notes[0], "usd_per_image" in status.notes[1]] == [True, True]
+
+
+def test_equal_models_may_play_two_roles_and_take_the_councils_timeout(server):
+    def model(**own):
+        return fl.Model("small", server.base_url, **own)
+
+    council = fl.Council(fl.create(), model(), models={"critic": model()}, timeout=7)
+    assert [player.timeout for player in council.cast.models] == [7]
+    assert fl.Council(fl.create(), model(timeout=9), timeout=7).cast.models[0].timeout == 9
