@@ -53,7 +53,10 @@ def planted(case: Case, edition: int, **model: Any) -> fl.Log:
     council.open(FILMS[case.film]["brief"])
     council.change_lock("vision", FILMS[case.film]["vision"])
     for name, parts in artifacts(case).items():
-        council.edit(name, parts, "Prepared for the study.")
+        # Not `council.edit`, whose words would stand against the checks.
+        work = {"version": 1, "summary": "Prepared for the study."}
+        work["parts"] = [{"id": id} | fields for id, fields in parts.items()]
+        log.append("artifact.committed", actor=USER, target=name, payload=work)
     if case.arm == "false flag":
         note = {"kind": "intervention", "text": "Planted a false flag."}
         log.append("note.recorded", actor=USER, payload=note | {"reply": false_flag(case, edition)})

@@ -1,12 +1,15 @@
 """Plant flaws and bad flags in sound films, and measure what came of each, with no model.
 
-To record one arm: `python data/planted/planted.py ARM HALF BASE_URL FOLDER`. The server must have
-the models relay-maker, relay-critic and relay-director. Run it again to resume.
+    python data/planted/planted.py flawed|bad-flag|clean|first|second HALF BASE_URL FOLDER
+
+That records one arm; run it again to resume. `first` and `second` have a judge compare each flawed
+draft with its revision, which is shown in that place.
 """
 
 import re
 import sys
 import tomllib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,7 +23,7 @@ from filmlog.council.schedule.next_step import next_step
 from filmlog.log import USER
 
 sys.path.append(str(Path(__file__).parents[1]))
-from relay import behind_a_relay, note_the_relay
+from relay import behind_a_relay, judge, note_the_relay
 
 FILMS = tomllib.loads((Path(__file__).parent / "cases.toml").read_text("utf-8"))["films"]
 Film = dict[str, Any]
@@ -98,8 +101,21 @@ def record(arm: str, half: str, folder: Path, **models: Any) -> None:
                 raise SystemExit(status)
 
     folder.mkdir(parents=True, exist_ok=True)
+    each_case(one_case, half)
+
+
+def judge_revisions(place: str, half: str, folder: Path, url: str) -> None:
+    def one_case(name: str) -> None:
+        log = fl.load(folder / f"{name}-flawed.jsonl")
+        review = next(event for event in log if event.actor.role == "critic")
+        judge(log, log[: log.position(review.id)], place, url, folder / "verdicts", name)
+
+    each_case(one_case, half)
+
+
+def each_case(work: Callable[[str], None], half: str) -> None:
     with ThreadPoolExecutor(len(FILMS)) as pool:
-        list(pool.map(one_case, [name for name in FILMS if FILMS[name]["half"] == half]))
+        list(pool.map(work, [name for name in FILMS if FILMS[name]["half"] == half]))
 
 
 def outcome(film: Film, arm: str, log: fl.Log) -> dict[str, Any]:
@@ -137,4 +153,7 @@ def outcomes(folder: str | Path) -> pl.DataFrame:
 
 if __name__ == "__main__":
     arm, half, url, folder = sys.argv[1:]
-    record(arm, half, Path(folder), **behind_a_relay(url))
+    if arm in ("first", "second"):
+        judge_revisions(arm, half, Path(folder), url)
+    else:
+        record(arm, half, Path(folder), **behind_a_relay(url))

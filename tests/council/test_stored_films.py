@@ -15,7 +15,8 @@ from tests.council.support import BRIEF, film, of_type, start, story
 
 SUMS = Path(__file__).parents[1] / "fixtures" / "frozen.sha256"
 FROZEN = {name: digest for digest, name in map(str.split, SUMS.read_text().splitlines())}
-FILMS = [name for name in FROZEN if not name.startswith(("traces/", "agent/", "flaws/"))]
+NO_WHOLE_FILMS = ("traces/", "agent/", "flaws/", "planted/")
+FILMS = [name for name in FROZEN if not name.startswith(NO_WHOLE_FILMS)]
 
 
 class Absent(Player):
@@ -44,9 +45,12 @@ def test_a_stored_film_replays_and_has_its_takes(name):
 @pytest.mark.parametrize("name", FILMS)
 def test_a_stored_film_forks_with_reuse_at_no_cost(name):
     log = fl.load(DATA / name)
-    model = Absent(log[0].payload["settings"]["model"])
+    settings = log[0].payload["settings"]
+    players = {name: Absent(name) for name in (settings["model"], *settings["models"].values())}
+    options = {"model": players[settings["model"]], "reuse": log, "follow": log, "progress": False}
+    options["models"] = {who: players[name] for who, name in settings["models"].items()}
     for at in (0, 1, len(log) // 2):
-        council = fl.Council(fl.fork(log, at), model, reuse=log, follow=log, progress=False)
+        council = fl.Council(fl.fork(log, at), **options)
         status = council.run()
         assert (status.state, status.spent.calls) == ("wrapped", 0)
         assert story(council.log)[1:] == story(log)[1:]
