@@ -78,8 +78,9 @@ def example(name: str = "the-fitting") -> Log:
     """A copy in memory of a film that ships with filmlog.
 
     Args:
-        name: `the-fitting`, `the-delivery` or `the-runway`, which are scripted; or `snowman`,
-            `laundrette`, `postman`, `smollm3` or `smollm2`, which were recorded from real models.
+        name: `night-shift`, `last-customer` or `le-phare`, from a large model behind a relay;
+            `snowman`, `laundrette`, `postman`, `smollm3` or `smollm2`, from small local models; or
+            `the-fitting`, `the-delivery` or `the-runway`, which are scripted.
 
     >>> fl.example("the-runway").name
     'the-runway'
