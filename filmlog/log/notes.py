@@ -31,7 +31,7 @@ class Note(Remark):
 class SettingsNote(Note):
     """A change of settings from here on, or which run of a study this is.
 
-    An attribution's control run has a note with `control`.
+    A study's run has a note with `run_key`, an object that says which run it is. The latest counts.
     """
 
     settings = OptionalKey[dict[str, Any]](dict)
