@@ -7,11 +7,12 @@ from filmlog.agents.command import LONGEST_OUTPUT, killed_by
 from filmlog.agents.misses import went_unused
 from filmlog.agents.program import Result
 from filmlog.agents.recorder import AGENT, OverBudget, Recorder
+from filmlog.agents.recordings import CallId
 from filmlog.agents.session import STOPPED, Session, Stopped
 from filmlog.calls.players.keys import reply_without_keys, without_keys
 from filmlog.errors import FilmlogError, warn
-from filmlog.log import USER, Log
-from filmlog.projections.index import inherited_count, notes
+from filmlog.log import USER, Log, events as ev
+from filmlog.projections.index import inherited_count
 from filmlog.projections.results import result_of
 from filmlog.words import clip, count
 
@@ -55,23 +56,19 @@ def note(log: Log, actor: dict[str, Any], cause: str | None = None, **payload: A
 
 
 def _why_unfinished(session: Session, result: Result) -> str | None:
-    recorder, log = session.recorder, session.recorder.log
+    recorder = session.recorder
     if signal := killed_by(result):
         return f"The program was killed by {signal}. Go on with run()."
     if reasons := list(recorder.unanswered.values()):
         return f"{count(len(reasons), 'request')} got no answer. {reasons[0]} Go on with run()."
     if session.unsupported and "raised" in result:
         return session.unsupported
-    changes = (event for event in notes(log, "intervention"))
-    own = (event.payload for event in changes if log.position(event.id) > inherited_count(log))
-    if any((change.get("digest"), change.get("repeat")) not in recorder.taken for change in own):
-        return _NO_CHANGE
-    return None
+    return _NO_CHANGE if _own_changes(recorder.log) - recorder.taken else None
 
 
 def _unused_calls(recorder: Recorder, result: Result) -> FilmlogError | None:
     """A replay must use all of one log. A fork that changes a call is expected not to."""
-    if recorder.upstream.base_url or recorder.changes.keys() - _changes_in_reuse(recorder):
+    if recorder.upstream.base_url or _own_changes(recorder.log):
         return None
     each = []
     for log in recorder.path.reuse:
@@ -85,9 +82,11 @@ def _unused_calls(recorder: Recorder, result: Result) -> FilmlogError | None:
     return FilmlogError(went_unused(unused) + raised)
 
 
-def _changes_in_reuse(recorder: Recorder) -> set[tuple[Any, Any]]:
-    changes = (event.payload for log in recorder.path.reuse for event in notes(log, "intervention"))
-    return {(change.get("digest"), change.get("repeat")) for change in changes}
+def _own_changes(log: Log) -> set[CallId]:
+    """The calls that this run is to edit or draw again, less those of the runs it forked from."""
+    own = log.since(inherited_count(log))
+    changes = (event.payload for event in own if ev.is_note(event, "intervention"))
+    return {CallId(change.get("digest"), change.get("repeat")) for change in changes}
 
 
 def _record_result(session: Session, result: Result, url: str) -> None:

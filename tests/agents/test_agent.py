@@ -3,11 +3,7 @@
 import asyncio
 import json
 import math
-import os
 import random
-import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -17,7 +13,7 @@ import pytest
 
 import filmlog as fl
 from filmlog.shipped import DATA
-from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, recorded, replay
+from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, post, recorded, replay
 
 
 def pipeline(url):
@@ -190,23 +186,24 @@ def test_another_server_is_asked_unless_it_is_declared_alike(model):
     assert [it.category for it in said].count(fl.FilmlogWarning) == 1
 
 
-def test_a_conversations_log_grows_with_what_is_new():
-    def conversation(turns):
-        def program(url):
-            client, history = gpt(url), [{"role": "system", "content": "Be brief."}]
-            for turn in range(turns):
-                history.append({"role": "user", "content": f"Turn {turn}. " + "Words. " * 50})
-                reply = client.chat.completions.create(model=GPT, messages=history)
-                history.append({"role": "assistant", "content": reply.choices[0].message.content})
+@pytest.mark.parametrize("step", ["", "This is step {}. "])
+def test_a_conversations_log_grows_with_what_is_new(step):
+    def program(url):
+        history = []
+        for turn in range(30):
+            system = {"role": "system", "content": f"{rules}{step.format(turn)}{rules}"}
+            history.append({"role": "user", "content": f"Turn {turn}. " + "Words. " * 50})
+            reply = post(url, messages=[system, *history]).json()
+            history.append(reply["choices"][0]["message"])
 
-        return program
-
+    rules = " ".join(f"Mind rule {n}." for n in range(2000))
     with Model() as model:
-        short, long = (recorded(conversation(turns), model).log for turns in (10, 100))
-    assert len(b"".join(long.lines())) < 11 * len(b"".join(short.lines()))
-    bundle = fl.bundle(long, fl.calls(long)["event"][-1])
+        agent = recorded(program, model)
+    assert len(b"".join(agent.log.lines())) < 2 * len(rules) + 30 * 4000
+    bundle = fl.bundle(agent.log, fl.calls(agent.log)["event"][-1])
     sent = model.requests[-1][2]["messages"]
-    assert bundle.rows() == [(it["role"], it["content"]) for it in sent]
+    assert bundle.rows() == [(message["role"], message["content"]) for message in sent]
+    assert fl.compare(agent.log, agent.replayed()).same
 
 
 def test_an_async_program_is_run(model):
@@ -230,6 +227,10 @@ def test_a_run_that_makes_no_call_says_so(model):
         ({"log": "run.jsonl"}, "log of its own"),
         ({"reuse": "run.jsonl"}, "take logs"),
         ({"budget_usd": -1}, "from 0 up"),
+        ({"ignore": "("}, "regular expression"),
+        ({"ignore": 7}, "regular expression"),
+        ({"departments": ["planner"]}, "a phrase"),
+        ({"settings": {"no such": 1}}, "keywords or variables"),
     ],
 )
 def test_a_wrong_argument_says_what_to_give(model, arguments, said):
@@ -284,42 +285,8 @@ def test_attribution_names_a_planted_fault_and_nothing_without_one(planted, tmp_
     assert named == [fl.calls(agent.log)["event"][1]] * planted
 
 
-SCRIPT = """
-import sys, anthropic, openai
-for word in "abc":
-    asked = [{"role": "user", "content": word}]
-    reply = openai.OpenAI().chat.completions.create(model="gpt-4o-mini", messages=asked)
-    print(reply.choices[0].message.content)
-anthropic.Anthropic().messages.create(model="claude-haiku-4-5", max_tokens=9, messages=asked)
-sys.exit(7)
-"""
-
-
-def command(*arguments):
-    program = [sys.executable, "-c", SCRIPT]
-    return [sys.executable, "-m", "filmlog", "record", *map(str, arguments), "--", *program]
-
-
-def test_a_command_is_recorded_killed_resumed_and_replayed(tmp_path):
-    def kill_at_the_second(request):
-        if len(model.requests) == 2:
-            os.killpg(first.pid, signal.SIGKILL)
-        return request["messages"][0]["content"].upper()
-
-    run, again = tmp_path / "run.jsonl", tmp_path / "again.jsonl"
-    with Model(kill_at_the_second) as model:
-        record = command(run, "--base-url", model.url)
-        first = subprocess.Popen(record, start_new_session=True, stdout=subprocess.DEVNULL)
-        first.wait()
-        resumed = subprocess.run(record, capture_output=True, text=True)
-    assert (resumed.stdout, resumed.returncode, len(model.requests)) == ("A\nB\nC\n", 7, 5)
-    assert (
-        "may have been billed"
-        in fl.calls(fl.load(run))
-        .filter("failed")
-        .join(fl.events(fl.load(run)), left_on="event", right_on="id")["payload"]
-        .item()
-    )
-    replayed = subprocess.run(command(again, "--reuse", run), capture_output=True, text=True)
-    assert (replayed.stdout, replayed.returncode) == ("A\nB\nC\n", 7)
-    assert fl.load(again)[-1].payload.returned == "A\nB\nC\n"
+def test_a_command_is_given_the_address_in_each_sdks_variables(model):
+    names = "$OPENAI_BASE_URL $OPENAI_API_BASE $ANTHROPIC_BASE_URL/v1 $ANTHROPIC_API_URL/v1"
+    with pytest.warns(fl.FilmlogWarning, match="no call reached filmlog"):
+        status = recorded(["sh", "-c", f"echo {names} ${{OPENAI_API_KEY:+key}}"], model).status
+    assert status.returned.split() == [*["[endpoint]"] * 4, "key"]

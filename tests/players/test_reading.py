@@ -30,6 +30,12 @@ def review(wakes, said, **options):
     return read_reply(text, wakes["review", "script"], {}, **options)
 
 
+@pytest.mark.parametrize("reason", ["Mara [thinking] waits.", "<think>Hm.</think> She waits."])
+def test_a_tag_within_the_jsons_own_text_is_no_thought(wakes, reason):
+    said = {"flags": [FLAG | {"reason": reason}], "requests": []}
+    assert review(wakes, f"<think>Hm.</think>```json\n{json.dumps(said)}\n```").reply == said
+
+
 def test_a_reply_that_fits_is_not_touched(wakes):
     said = {"flags": [FLAG | {"reason": "Cut the </think> and ```."}], "requests": []}
     outcome = review(wakes, said)

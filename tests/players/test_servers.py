@@ -1,7 +1,9 @@
 """What real servers do to a request. The errors' wording is from their own bug trackers."""
 
 import pytest
+from pydantic_ai import ModelResponse
 from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.models.openai import OpenAIChatModel
 
 import filmlog as fl
 from filmlog.calls.players.quirks import was_cut
@@ -179,6 +181,54 @@ def test_a_fallback_model_runs_and_is_priced_as_the_model_that_answered(server):
     first, second = (reply.cost.priced_as for reply in replies(council)[:2])
     assert (first.partition(":")[0], second) == ("anthropic", "openai:gpt-4o-mini")
     assert ["(500)" in error for error in errors(council)] == [True]
+
+
+@pytest.mark.parametrize("accepts_the_second", [True, False])
+def test_a_reply_that_a_fallback_rejects_is_paid_for(server, accepts_the_second):
+    def is_rejected(response: ModelResponse):
+        return response.model_name == "gpt-4o" or not accepts_the_second
+
+    server.fail(with_usage(), with_usage())
+    model = FallbackModel("openai-chat:gpt-4o", "openai-chat:gpt-4o-mini", fallback_on=is_rejected)
+    (council := start(model, attempts=1)).run()
+    cost = next(event.cost for event in council.log if event.cost)
+    assert (cost.input_tokens, cost.usd) == (2000, pytest.approx(0.0035 + 0.00021))
+
+
+def test_a_cost_that_an_anthropic_stream_states_is_kept(server):
+    def stating(events):
+        events[-2]["usage"]["cost"] = 0.25
+        return events
+
+    server.fail(stating)
+    (council := start("anthropic:claude-sonnet-5-5", sampling={"max_tokens": 64_000})).run()
+    assert server.requests[0].body["stream"]
+    assert replies(council)[0].cost.usd == 0.25
+
+
+def test_a_pydantic_ai_that_hides_the_servers_reply_is_refused(server, monkeypatch):
+    monkeypatch.delattr(OpenAIChatModel, "_process_response")
+    with pytest.raises(fl.FilmlogError, match="can't learn what a call costs"):
+        fl.Model("one", server.base_url)
+
+
+@pytest.mark.parametrize(("fault", "requests"), [("time_out", 1), ("server_error", 2)])
+def test_a_call_that_times_out_stops_a_budget_and_one_that_is_refused_does_not(
+    server, fault, requests
+):
+    server.fail(fault)
+    model = fl.Model("gpt-4o-mini", server.base_url, timeout=2)
+    council = start(model, budget_usd=1)
+    status = council.run()
+    assert (len(server.requests), status.state == "over_budget") == (requests, requests == 1)
+    assert council.run().state == "waiting"
+
+
+def test_models_are_equal_if_their_settings_are_and_a_timeout_of_their_own_stands(server):
+    model, slow = fl.Model("one", server.base_url), fl.Model("one", server.base_url, timeout=900)
+    assert len({model, fl.Model("one", server.base_url)}) == 1
+    assert model not in (slow, fl.Model("one", server.base_url, api_key="other"))
+    assert [each.with_default_timeout(5).timeout for each in (model, slow)] == [5, 900]
 
 
 def test_a_live_call_is_priced_by_what_its_reply_says(server):
