@@ -7,6 +7,7 @@ import secrets
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -48,7 +49,8 @@ def run_command(
                 if must_end():
                     _end(process)
             with suppress(OSError, ValueError):
-                pipe.write(mark)
+                while not pipe.write(mark):  # Node leaves a pipe unable to wait for room.
+                    time.sleep(0.01)
 
         with _ended_with_this_process(process):
             threading.Thread(target=wait_for_its_end, daemon=True).start()

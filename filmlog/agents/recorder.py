@@ -79,6 +79,7 @@ class Recorder:
         self._bundles = ShortBundles()
         self._new_values: dict[str, str] = {}  # What each recorded, ignored value is in this run.
         self._under_way: set[str] = set()  # The wakes of the calls that are being made.
+        self._longest_paid_for: dict[str, int] = {}  # By model: the size of that request.
         self._has_replayed = self._has_edited = False
         for log in (self.log, *path.reuse):
             self._read(log)
@@ -112,7 +113,8 @@ class Recorder:
 
     def may_start(self, call: Call) -> bool:
         """False while the calls in flight might use up the budget. Raises once it is spent."""
-        verdict = self.path.start(call.wake, call.model)
+        longest = self._longest_paid_for.get(call.model.name, call.request.size)
+        verdict = self.path.start(call.wake, call.model, max(1, call.request.size / longest))
         if verdict == "refuse":
             self.path.record_refusal(call.wake, call.model)
             raise OverBudget(self.path.refusal(call.model))
@@ -268,6 +270,9 @@ class Recorder:
     def _note_reply(self, request: Request, event: ev.CallEnded, reply: Reply) -> None:
         if reply.is_success and reply.said:
             self.lineage.add_reply(event.id, reply.said, request)
+        if event.cost:
+            longest = self._longest_paid_for.get(request.model, 0)
+            self._longest_paid_for[request.model] = max(longest, request.size)
         self.last_reply = event.id
 
     def _release(self, call: Call, why: str) -> None:

@@ -19,6 +19,7 @@ from filmlog.agents.protocols.base import EDITED, Body, Protocol, Said, ToolCall
 from filmlog.agents.rewriting import Replacement, rewrite, whole_values
 from filmlog.agents.streams import Chunk, chunks_in, json_object
 from filmlog.calls.players.billing import Cost, Pricing
+from filmlog.calls.players.failures import GATEWAY_TIMEOUTS
 from filmlog.calls.players.keys import BLANK, key_pattern, without_keys
 from filmlog.calls.players.player import Outcome
 from filmlog.errors import FilmlogError
@@ -164,7 +165,8 @@ class Reply:
     def _cost(self, pricing: Pricing) -> Cost | None:
         """None if it surely wasn't billed. What a broken stream reports is only a part."""
         holds_only_an_error = self.error and self._whole and not self.said
-        if not self.body.get("usage") and (holds_only_an_error or not self.is_success):
+        was_turned_away = holds_only_an_error or not self.is_success
+        if was_turned_away and not self.body.get("usage") and self.status not in GATEWAY_TIMEOUTS:
             return None
         with suppress(*_UNREADABLE):
             cost = pricing.cost_of_body(self.body)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
@@ -93,6 +94,10 @@ class Request:
         """Azure names it in the path."""
         deployment = self.path.partition("deployments/")[2].partition("/")[0]
         return str(self.body.get("model") or deployment)
+
+    @cached_property
+    def size(self) -> int:
+        return len(json.dumps(self.body))
 
     @property
     def messages(self) -> list[Any]:

@@ -78,9 +78,13 @@ class CallPath:
             self.warned.add(message)
             warn(message)
 
-    def start(self, wake: ev.DeptWoke, player: Payee) -> Verdict:
-        """Ask the budget. On "go", the call counts as in flight until it is given to `finish`."""
-        estimate = 0 if player.is_free else self.history.dearest.get(player.name, _UNKNOWN_COST)
+    def start(self, wake: ev.DeptWoke, player: Payee, scale: float = 1) -> Verdict:
+        """Ask the budget. On "go", the call counts as in flight until it is given to `finish`.
+
+        It is expected to cost `scale` times as much as its model's dearest call so far.
+        """
+        dearest = self.history.dearest.get(player.name, _UNKNOWN_COST)
+        estimate = 0 if player.is_free else dearest * scale
         with self.other_runs.held() as others:
             if not player.is_function:
                 decision = self._verdict(others, player)

@@ -13,7 +13,8 @@ import pytest
 
 import filmlog as fl
 from filmlog.shipped import DATA
-from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, post, recorded, replay
+from tests.agents.growth import RULES, conversation
+from tests.agents.support import GPT, KEY, Model, ask, gpt, in_ledger, recorded, replay
 
 
 def pipeline(url):
@@ -187,19 +188,9 @@ def test_another_server_is_asked_unless_it_is_declared_alike(model):
 
 
 @pytest.mark.parametrize("step", ["", "This is step {}. "])
-def test_a_conversations_log_grows_with_what_is_new(step):
-    def program(url):
-        history = []
-        for turn in range(30):
-            system = {"role": "system", "content": f"{rules}{step.format(turn)}{rules}"}
-            history.append({"role": "user", "content": f"Turn {turn}. " + "Words. " * 50})
-            reply = post(url, messages=[system, *history]).json()
-            history.append(reply["choices"][0]["message"])
-
-    rules = " ".join(f"Mind rule {n}." for n in range(2000))
-    with Model() as model:
-        agent = recorded(program, model)
-    assert len(b"".join(agent.log.lines())) < 2 * len(rules) + 30 * 4000
+def test_a_conversations_log_grows_with_what_is_new(model, step):
+    agent = recorded(conversation, model, settings={"turns": 20, "step": step})
+    assert len(b"".join(agent.log.lines())) < len(RULES) + 20 * 6000
     bundle = fl.bundle(agent.log, fl.calls(agent.log)["event"][-1])
     sent = model.requests[-1][2]["messages"]
     assert bundle.rows() == [(message["role"], message["content"]) for message in sent]

@@ -44,6 +44,17 @@ def test_a_budget_holds_across_an_attributions_workers(tmp_path):
     assert len(model.requests) - 1 in (2, 3)
 
 
+def test_a_longer_request_is_expected_to_cost_more():
+    def program(url):
+        ask(gpt(url), "Plan.")
+        with ThreadPoolExecutor(10) as pool:
+            list(pool.map(lambda n: ask(gpt(url), f"{n}" * 400_000), range(10)))
+
+    with Model(lambda _: time.sleep(0.2) or "Done.") as model:
+        status = recorded(program, model, budget_usd=0.02).status
+    assert (status.state, len(model.requests)) == ("over_budget", 3)  # The long ones cost $0.0135.
+
+
 def test_calls_that_a_budget_has_room_for_go_together():
     def together(request):
         return A_CENT if "seed" not in request or all_here.wait(20) >= 0 else None
@@ -88,7 +99,7 @@ def test_a_call_that_times_out_and_is_tried_again_is_costed_twice_and_replays_on
     assert agent.status.returned == agent.replayed()[-1].payload.returned == "Second."
 
 
-@pytest.mark.parametrize(("fault", "made"), [("break", 1), (503, 3)])
+@pytest.mark.parametrize(("fault", "made"), [("break", 1), (504, 1), (503, 3)])
 def test_a_stream_that_breaks_stops_a_budget_and_a_call_that_was_refused_does_not(
     model, fault, made
 ):
@@ -99,8 +110,8 @@ def test_a_stream_that_breaks_stops_a_budget_and_a_call_that_was_refused_does_no
 
     model.faults.append(fault)
     status = recorded(program, model, budget_usd=1).status
-    assert (len(model.requests), status.spent.unpriced) == (made, fault == "break")
-    assert ("may have been billed" in status.reason) == (fault == "break")
+    assert (len(model.requests), status.spent.unpriced) == (made, made == 1)
+    assert ("may have been billed" in status.reason) == (made == 1)
 
 
 def test_a_server_that_is_not_there_bills_nothing():

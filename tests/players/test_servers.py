@@ -200,10 +200,13 @@ def test_a_cost_that_an_anthropic_stream_states_is_kept(server):
         events[-2]["usage"]["cost"] = 0.25
         return events
 
+    (council := start(name := "anthropic:claude-sonnet-5-5")).run()
+    wake = council.log[replies(council)[0].caused_by]
+    unlimited = {key: value for key, value in wake.payload.plain().items() if key != "max_tokens"}
+    wake = council.log.append("dept.woke", actor=wake.actor, payload=unlimited)
     server.fail(stating)
-    (council := start("anthropic:claude-sonnet-5-5", sampling={"max_tokens": 64_000})).run()
-    assert server.requests[0].body["stream"]
-    assert replies(council)[0].cost.usd == 0.25
+    outcome = fl.Model(name).play(wake, council.log)
+    assert (server.requests[-1].body["stream"], outcome.cost["usd"]) == (True, 0.25)
 
 
 def test_a_pydantic_ai_that_hides_the_servers_reply_is_refused(server, monkeypatch):

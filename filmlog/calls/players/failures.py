@@ -9,6 +9,7 @@ from filmlog.calls.players.player import Outcome
 from filmlog.words import clip
 
 LARGER_CONTEXT = "Give the server a larger context, or retry on a model that has one."
+GATEWAY_TIMEOUTS = (504, 524)  # The model behind the gateway may have gone on, and been paid.
 # Errors by name, since each SDK and HTTP library has classes of its own.
 _NEVER_SENT = {
     *("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol"),
@@ -36,8 +37,8 @@ def may_have_been_billed(error: BaseException) -> bool:
     kinds = []
     cause: BaseException | None = error
     while cause:
-        if getattr(cause, "status_code", None) or getattr(cause, "body", None):
-            return False
+        if (status := getattr(cause, "status_code", None)) or getattr(cause, "body", None):
+            return status in GATEWAY_TIMEOUTS
         kinds.append(type(cause).__name__)
         cause = cause.__cause__
     return not _NEVER_SENT.intersection(kinds)

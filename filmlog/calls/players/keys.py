@@ -135,9 +135,12 @@ def _any_of(keys: Iterable[str]) -> re.Pattern[str]:
 def _spellings(key: str) -> str:
     """A pattern for a key as it is, or with any of its characters escaped for JSON or a URL."""
 
-    def spelt(letter: str) -> str:
-        backslashes = "" if letter.isalnum() else r"\\{,4}"  # JSON within JSON doubles them.
-        escapes = rf"(?i:\\{{1,4}}u{ord(letter):04x}|%{ord(letter):02x})"
-        return f"(?:{backslashes}{re.escape(letter)}|{escapes})"
+    def ways(letter: str) -> list[str]:
+        """JSON within JSON doubles the backslashes."""
+        plain, backslashes = re.escape(letter), r"\\\\{,3}"
+        escapes = [f"{backslashes}(?i:u{ord(letter):04x})", f"%(?i:{ord(letter):02x})"]
+        return [plain, *escapes] if letter.isalnum() else [plain, backslashes + plain, *escapes]
 
-    return "".join(map(spelt, key))
+    # A search is several times quicker if each alternative starts with one plain character.
+    rest = "".join(f"(?:{'|'.join(ways(letter))})" for letter in key[1:])
+    return "|".join(first + rest for first in ways(key[0]))

@@ -153,7 +153,8 @@ class Model(Player):
         """This model, with that time limit unless it was given one of its own."""
         if self._arguments["timeout"] is not None or seconds == self.timeout:
             return self
-        return Model(**self._arguments | {"timeout": seconds})
+        arguments: dict[str, Any] = self._arguments | {"timeout": seconds}
+        return Model(**arguments)
 
     @property
     def identity(self) -> Identity:
