@@ -186,7 +186,9 @@ def _biller(address: str) -> str | None:
 
     url = address if "://" in address else f"https://{address}"
     providers = get_snapshot().providers
-    return next((it.id for it in providers if re.match(it.api_pattern, url)), None)
+    return next(
+        (provider.id for provider in providers if re.match(provider.api_pattern, url)), None
+    )
 
 
 def _spellings(model: str, provider: str | None) -> Iterator[str]:

@@ -52,7 +52,7 @@ def budget_in_force(log: Log, given: float | None = None) -> float | None:
     """The budget that is given, or else the one that the log's notes last set."""
     if given is None:
         changes = (note.settings or {} for _, note in reversed(settings_notes(log)))
-        given = next((it["budget_usd"] for it in changes if "budget_usd" in it), None)
+        given = next((change["budget_usd"] for change in changes if "budget_usd" in change), None)
     return checked_budget(given)
 
 

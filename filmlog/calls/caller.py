@@ -120,7 +120,7 @@ class Caller(ABC):
     def _is_full(self, player: Player) -> bool:
         if self.concurrency:
             return len(self.run.in_flight) >= self.concurrency
-        servers = [it.player.server for it in self.run.in_flight.values() if it.player]
+        servers = [call.player.server for call in self.run.in_flight.values() if call.player]
         return servers.count(player.server) >= player.concurrency
 
     def _launch(self, wake: ev.DeptWoke, player: Player) -> None:

@@ -42,11 +42,11 @@ class Asker(Caller):
 
     def attempts(self, question: Question) -> list[ev.CallEnded]:
         """What came of each time that this model was asked it."""
-        return [it for it in self._outcomes(question) if self._is_own(it)]
+        return [outcome for outcome in self._outcomes(question) if self._is_own(outcome)]
 
     def answer(self, question: Question) -> ev.CallEnded | None:
         """The model's reply in the log, or else its latest failure. None if it wasn't asked."""
-        replies = [it for it in self._outcomes(question) if isinstance(it, ev.ActivityCompleted)]
+        replies = [end for end in self._outcomes(question) if isinstance(end, ev.ActivityCompleted)]
         reply = self.path.first_match(replies, self.model.identity)
         return reply or next(reversed(self.attempts(question)), None)
 
@@ -63,7 +63,7 @@ class Asker(Caller):
 
     def ask(self, questions: Iterable[Question], on_answer: Callable[[], Any] = bool) -> None:
         """Ask what isn't settled, until the budget stops it. Others that use the log wait."""
-        distinct = {request_key(it.payload): it for it in questions}
+        distinct = {request_key(asked.payload): asked for asked in questions}
         if all(map(self.is_settled, distinct.values())):
             return
         waiting = deque(distinct.values())

@@ -20,7 +20,7 @@ def checked_logs(reuse: Any) -> list[Log]:
     """The `reuse` argument, as a list."""
     is_list = isinstance(reuse, Iterable) and not isinstance(reuse, Log)
     logs = list(reuse) if is_list else [reuse]
-    if not all(isinstance(it, Log) for it in logs):
+    if not all(isinstance(log, Log) for log in logs):
         raise FilmlogError("`reuse` and `follow` take logs. Open a file with fl.load(path).")
     return logs
 

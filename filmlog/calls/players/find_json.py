@@ -106,7 +106,9 @@ def _repaired(source: str) -> Any:
 
 def _is_spelt_out(value: Any, source: str) -> bool:
     """Whether the source holds each key and value to the letter, in order, and nothing else."""
-    text = _ESCAPES.sub(lambda it: "'" if it[0] == r"\'" else json.loads(f'"{it[0]}"'), source)
+    text = _ESCAPES.sub(
+        lambda found: "'" if found[0] == r"\'" else json.loads(f'"{found[0]}"'), source
+    )
     # Among quoted keys, a bare word and a colon are more likely part of a text than a key.
     keys_are_bare = re.match(r"[\s\[{]*\w", text) is not None
     pattern = _BETWEEN_VALUES + "".join(_patterns(value, keys_are_bare))

@@ -40,7 +40,9 @@ def name_of(model: Any) -> str:
 def _own_settings(model: "models.Model") -> dict[str, Any]:
     """The settings of a model object that can change its replies, as a log can hold them."""
     settings = blanked(model.settings or {})
-    kept = {name: it for name, it in settings.items() if name not in ("timeout", "extra_headers")}
+    kept = {
+        name: value for name, value in settings.items() if name not in ("timeout", "extra_headers")
+    }
     return dict(to_jsonable_python(kept, fallback=repr, inf_nan_mode="strings"))
 
 
@@ -100,8 +102,8 @@ class Model(Player):
         self._members = members(connected)
         self.keys = [
             key
-            for it in self._members
-            for key in (*keys_of(getattr(it, "client", None)), *keys_in(it.settings))
+            for member in self._members
+            for key in (*keys_of(getattr(member, "client", None)), *keys_in(member.settings))
         ]
 
         is_elsewhere = any(map(_is_elsewhere, self._members))
@@ -112,12 +114,12 @@ class Model(Player):
         if base_url and isinstance(model, str):
             pricings = [Pricing.of(model, base_url, price_as)]
         else:
-            pricings = [_pricing(it, price_as) for it in self._members]
+            pricings = [_pricing(member, price_as) for member in self._members]
         self._model = metered(connected, iter(pricings))
         self.pricing = pricings[0]
         self._is_priced = all(pricing.is_priced for pricing in pricings)
         # For a served model, this is known only once a reply shows thinking.
-        can_think = any(it.profile.get("supports_thinking") for it in self._members)
+        can_think = any(member.profile.get("supports_thinking") for member in self._members)
         self._thinks = can_think and not base_url
         self._quirks = Quirks()
         self._dropped: dict[str, tuple[str, ...]] = {}
@@ -181,7 +183,7 @@ class Model(Player):
 
         key = repr(sampling)
         if sampling and key not in self._dropped:
-            each = (dropped_settings(it, self.name, sampling) for it in self._members)
+            each = (dropped_settings(member, self.name, sampling) for member in self._members)
             self._dropped[key] = dropped = tuple(dict.fromkeys(chain(*each)))
             if dropped:
                 warn(
@@ -223,8 +225,10 @@ class Model(Player):
 
     def _limit(self, wake: DeptWoke, sampling: dict[str, Any]) -> int | None:
         """The token limit that filmlog wants. None if the user has set one."""
-        settings = (sampling, *(it.settings or {} for it in self._members))
-        if not (limit := wake.payload.max_tokens) or any(it.get("max_tokens") for it in settings):
+        settings = (sampling, *(member.settings or {} for member in self._members))
+        if not (limit := wake.payload.max_tokens) or any(
+            each.get("max_tokens") for each in settings
+        ):
             return None
         return limit + _THINKING_TOKENS if sampling.get("thinking") or self._thinks else limit
 

@@ -98,13 +98,13 @@ def _answer_in(text: str, schema: str, error: Exception) -> tuple[Any, list[str]
 def _final(found: list[Found], keys: list[str]) -> Found:
     """The last answer, if it plainly replaces those before it. A draft is never fallen back on."""
     *earlier, last = found
-    if all(it.value == last.value for it in earlier):
+    if all(draft.value == last.value for draft in earlier):
         return last
 
-    def work_in(it: Found) -> set[str]:
-        return {key for key in keys if key != "requests" and key in it.source.lower()}
+    def work_in(answer: Found) -> set[str]:
+        return {key for key in keys if key != "requests" and key in answer.source.lower()}
 
-    is_whole = work_in(last) and all(work_in(it) <= work_in(last) for it in earlier)
+    is_whole = work_in(last) and all(work_in(draft) <= work_in(last) for draft in earlier)
     if not is_whole or _SUPPOSING.search(last.sentence):
         raise ValueError("it has several objects, and which is the answer isn't plain")
     return last

@@ -39,7 +39,7 @@ def fallbacks(wake: DeptWoke, model: Model) -> list[Fallback]:
     """The other ways to ask for this reply, if the server refuses a schema."""
     if is_chat(wake):
         return []
-    has_json_mode = all(isinstance(it, OpenAIChatModel) for it in members(model))
+    has_json_mode = all(isinstance(member, OpenAIChatModel) for member in members(model))
     return ["json_object", "text"] if has_json_mode else ["text"]
 
 
@@ -62,7 +62,7 @@ def reply_shape(wake: DeptWoke, model: Model) -> ModelRequestParameters:
     if is_chat(wake):
         return ModelRequestParameters()
     schema = json.loads(wake.payload.given("reply_schema"))
-    if all(it.profile.get("supports_json_schema_output") for it in members(model)):
+    if all(member.profile.get("supports_json_schema_output") for member in members(model)):
         shape = OutputObjectDefinition(schema, name="reply")
         return ModelRequestParameters(output_mode="native", output_object=shape)
     tool = ToolDefinition(name="reply", parameters_json_schema=schema, kind="output")

@@ -39,6 +39,8 @@ def dropped_settings(model: Model, name: str, sampling: Mapping[str, Any]) -> tu
 
     # A misspelt name is dropped too. A provider's own settings start with its name.
     providers = (f"{model.system}_", "openai_", "anthropic_", "google_")
-    sent = {it for it in sent if it in ModelSettings.__annotations__ or it.startswith(providers)}
-    sent.add("cache")  # `prepare_request` takes it out of the settings, but acts on it.
-    return tuple(it for it in sampling if it not in sent)
+    sent = {
+        key for key in sent if key in ModelSettings.__annotations__ or key.startswith(providers)
+    }
+    sent.add("cache")  # `prepare_request` takes key out of the settings, but acts on key.
+    return tuple(key for key in sampling if key not in sent)
