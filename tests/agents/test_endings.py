@@ -197,6 +197,7 @@ def test_a_kill_ends_the_command_and_its_children_and_a_resume_pays_only_for_the
     with Model(kill_at_the_second) as model:
         first = subprocess.Popen([*record, run, "--base-url", model.url, "--", *with_child])
         assert (tmp_path / "pipe").read_text() == ""  # It returns once the child has ended.
+        first.wait()
         resumed = fl.Agent(fl.load(run, append=True), program, base_url=model.url)
         assert "1 call was cut off, and may have been billed" in resumed.status.reason
         status = resumed.run()

@@ -42,5 +42,5 @@ def dropped_settings(model: Model, name: str, sampling: Mapping[str, Any]) -> tu
     sent = {
         key for key in sent if key in ModelSettings.__annotations__ or key.startswith(providers)
     }
-    sent.add("cache")  # `prepare_request` takes key out of the settings, but acts on key.
+    sent.add("cache")  # `prepare_request` takes it out of the settings, but acts on it.
     return tuple(key for key in sampling if key not in sent)
