@@ -1,9 +1,18 @@
+"""Starting Chromium, JupyterLab and a kernel is slow, so the tests share them where they can."""
+
 import pytest
 
 from tests.browser.lab import CHROMIUM, chromium, command, jupyter, run_all
 
+_SET_CELLS = """codes => {
+    const notebook = jupyterapp.shell.currentWidget.content.model.sharedModel;
+    const old = notebook.cells.length;
+    notebook.insertCells(old, codes.map(source => ({ cell_type: "code", source })));
+    notebook.deleteCellRange(0, old);
+}"""
 
-@pytest.fixture(scope="module")
+
+@pytest.fixture(scope="package")
 def browser():
     if not CHROMIUM:
         pytest.skip("The browser tests need Chromium: install it so that `chromium` is on PATH.")
@@ -11,7 +20,7 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def lab(browser, tmp_path_factory):
     with jupyter(browser, tmp_path_factory.mktemp("lab")) as lab:
         yield lab
@@ -19,6 +28,7 @@ def lab(browser, tmp_path_factory):
 
 @pytest.fixture
 def run(lab):
+    """Runs cells in a page and a kernel of their own, for a test that ends one or the other."""
     pages = []
 
     def run(*cells, notebook=None):
@@ -32,7 +42,7 @@ def run(lab):
         assert page.strays == []
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def shared_page(lab):
     page = lab.run(lab.write("import filmlog as fl"))
     yield page
@@ -41,11 +51,10 @@ def shared_page(lab):
 
 @pytest.fixture
 def cell(shared_page):
-    """Runs code in the one cell of a notebook that a module's tests share, which is quick."""
+    """Runs some cells in the notebook that the tests share. Returns the first widget."""
 
-    def cell(code):
-        first = "jupyterapp.shell.currentWidget.content.widgets[0].model.sharedModel"
-        shared_page.evaluate(f"code => {first}.setSource(code)", code)
+    def cell(*codes):
+        shared_page.evaluate(_SET_CELLS, codes)
         run_all(shared_page)
         return shared_page.locator(".fl-shell").first
 

@@ -80,6 +80,14 @@ def is_at(shell, n):
     expect(shell.locator(".fl")).to_have_attribute("data-n", n)
 
 
+def wait_until(page, is_so):
+    for _ in range(PATIENCE // 100):
+        if is_so():
+            return
+        page.wait_for_timeout(100)
+    raise TimeoutError
+
+
 def press(shell, name):
     shell.get_by_role("button", name=name, exact=True).first.click()
 

@@ -1,16 +1,20 @@
-"""Directing a film from the console, in JupyterLab."""
+"""Directing a film or an agent from the console, in JupyterLab."""
 
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 import filmlog as fl
-from tests.browser.lab import command, drag, press
+from filmlog.log import USER
+from tests.agents.support import Model
+from tests.browser.lab import command, drag, press, wait_until
 from tests.servers import Server
 
 
-def test_the_console_plays_a_film_and_forks_it(run):
-    page, shell = run("fl.console(fl.Council(fl.create('played.jsonl')))")
+def test_the_console_plays_a_film_and_forks_it(cell):
+    shell = cell("fl.console(fl.Council(fl.create('played.jsonl')))")
+    page = shell.page
     press(shell, "Start the film")
     press(shell, "Run")
     press(shell, "Choose B")
@@ -29,11 +33,11 @@ def test_the_console_plays_a_film_and_forks_it(run):
     expect(shell.get_by_role("status")).to_contain_text("wrapped")
 
 
-def test_the_console_recovers_from_a_failure(run, lab):
+def test_the_console_recovers_from_a_failure(cell, lab):
     with Server() as server:
         server.fail("bad_key")
         council = f"fl.Council(fl.create('failed.jsonl'), 'one', base_url={server.base_url!r})"
-        _, shell = run(f"fl.console({council})")
+        shell = cell(f"fl.console({council})")
         shell.get_by_label("Your brief").fill("a 10-second film in which a door opens")
         press(shell, "Start the film")
         press(shell, "Run")
@@ -46,9 +50,9 @@ def test_the_console_recovers_from_a_failure(run, lab):
     assert fl.failures(fl.load(lab.folder / "failed.jsonl")).is_empty()
 
 
-def test_a_director_acts_from_the_panel_and_moves_between_forks(run, lab):
+def test_a_director_acts_from_the_panel_and_moves_between_forks(cell, lab):
     fl.example().save(path := lab.folder / "directed.jsonl")
-    _, shell = run("fl.console(fl.Council(fl.load('directed.jsonl', append=True)))")
+    shell = cell("fl.console(fl.Council(fl.load('directed.jsonl', append=True)))")
     shell.locator(".screen [data-part=shot-2]").click()
     shell.get_by_label("what is wrong with shot-2").fill("Too still.")
     shell.get_by_role("button", name="Object").dblclick()
@@ -76,12 +80,13 @@ def test_a_director_acts_from_the_panel_and_moves_between_forks(run, lab):
     assert len(list(lab.folder.glob("directed-fork-*"))) == 1
 
 
-def test_every_console_sees_one_run_which_a_second_stop_or_an_interrupt_ends(run, lab):
+def test_every_console_sees_one_run_which_a_second_stop_or_an_interrupt_ends(cell, lab):
     with Server() as server:
         server.before_reply = lambda _: threading.Event().wait(600)
         council = f"fl.Council(fl.create('hung.jsonl'), 'one', base_url={server.base_url!r})"
         opening = f"council = {council}\ncouncil.open('a door opens', 10);"
-        page, first = run(opening, "fl.console(council)", "fl.console(council)")
+        first = cell(opening, "fl.console(council)", "fl.console(council)")
+        page = first.page
         second = page.locator(".fl-shell").last
         first.get_by_role("button", name="Run", exact=True).dblclick()
         expect(second.locator(".flights")).to_contain_text("story wakes to propose")
@@ -93,4 +98,83 @@ def test_every_console_sees_one_run_which_a_second_stop_or_an_interrupt_ends(run
         expect(first.locator(".flights")).to_be_visible()
         command(page, "notebook:interrupt-kernel")
         expect(second.get_by_role("status")).to_contain_text("ready")
+        expect(second.locator(".title")).to_contain_text("2 calls were cut off")
     assert fl.calls(fl.load(lab.folder / "hung.jsonl"))["failed"].to_list() == [True, True]
+
+
+def test_a_click_is_not_lost_to_a_redraw_between_its_press_and_its_release(cell, lab):
+    log = fl.fork(fl.example(), 20, lab.folder / "growing.jsonl")
+    shell = cell("fl.inspector('growing.jsonl', follow=True)")
+    tab = shell.get_by_role("tab", name="Ledger")
+    tab.hover()
+    shell.page.mouse.down()
+    log.append("note.recorded", actor=USER, payload={"text": "Late news"})
+    expect(shell.get_by_role("slider")).to_have_attribute("aria-valuenow", "22.0")
+    shell.page.wait_for_timeout(300)  # The screens' change follows the slider's.
+    shell.page.mouse.up()
+    expect(tab).to_have_attribute("aria-selected", "true")
+    expect(shell.locator(".current")).to_contain_text("Late news")
+
+
+UNWATCHED = """
+import pathlib
+import filmlog.calls.views.console as consoles
+
+consoles._MOST_UNANSWERED = 10**9  # So that only the browser's own word can stop the run.
+council = fl.Council(fl.fork(fl.example(), 10, "{name}.jsonl"), "one", base_url={url!r})
+stop = council.stop
+council.stop = lambda now=False: (stop(now), pathlib.Path("{name}.stopped").touch())
+fl.console(council)
+"""
+
+
+@pytest.mark.parametrize("how", ["reload", "close"])
+def test_leaving_the_page_or_the_notebook_stops_the_run(run, lab, how):
+    may_reply = threading.Event()
+    with Server() as server:
+        server.before_reply = lambda _: may_reply.wait(120)
+        page, shell = run(UNWATCHED.format(name=how, url=server.base_url))
+        press(shell, "Run")
+        expect(shell.locator(".flights")).to_be_visible()
+        command(page, "docmanager:save")
+        if how == "reload":
+            page.reload()
+            page.wait_for_function(
+                "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
+            )
+        else:
+            page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty = false")
+            command(page, "application:close")
+        wait_until(page, (lab.folder / f"{how}.stopped").exists)
+        may_reply.set()
+        wait_until(page, lambda: not (lab.folder / f".{how}.jsonl.running").exists())
+    assert len(server.requests) == 1
+
+
+AGENT = """
+import openai
+
+def program(url):
+    def ask(text):
+        messages = [dict(role="user", content=text)]
+        chat = openai.OpenAI(base_url=url, api_key="none").chat.completions
+        return chat.create(model="gpt-4o-mini", messages=messages).choices[0].message.content
+
+    return ask("Follow this: " + ask("Plan a route."))
+
+fl.console(fl.Agent(fl.create(), program, base_url={url!r}))
+"""
+
+
+def test_an_agent_is_run_and_forked_from_its_console(cell):
+    with Model() as model:
+        shell = cell(AGENT.format(url=model.url))
+        press(shell, "Run")
+        expect(shell.get_by_role("status")).to_contain_text("wrapped")
+        shell.locator("button.fall").first.click()
+        shell.get_by_text("Edit its reply", exact=True).click()
+        shell.get_by_label("the reply").fill("Go north.")
+        press(shell, "Fork with this reply")
+        expect(shell.get_by_role("status")).to_contain_text("Follow this: Go north.")
+        press(shell, "Compare")
+        expect(shell.locator(".comparison ins").first).to_contain_text("Go north.")

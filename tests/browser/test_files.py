@@ -1,5 +1,6 @@
 from importlib import import_module
 
+import polars as pl
 from playwright.sync_api import expect
 
 import filmlog as fl
@@ -103,3 +104,24 @@ def test_the_waterfalls_names_stay_whole_on_a_phone(browser, tmp_path):
     page = opened(browser, fl.report(run, tmp_path / "run.html"), width=390)
     for name in page.locator("button.fall > :first-child").all():
         assert name.bounding_box()["height"] < 40  # At most two lines.
+
+
+def test_a_studys_report_sorts_and_opens_its_runs_from_the_chart_and_side_by_side(
+    browser, tmp_path
+):
+    rows = fl.runs(DATA / "critics").filter(pl.col("brief") == pl.col("brief").first())
+    page = opened(browser, fl.report(rows, tmp_path / "study.html", prompts=False))
+    run = page.locator("#run")
+    expect(run).to_be_hidden()
+    page.get_by_label("Show").select_option("calls")
+    expect(page.locator("figure")).to_contain_text("Calls, by crew")
+    page.get_by_role("button", name="calls", exact=True).click()
+    expect(page.locator("tr[data-row]").first).to_contain_text(rows.sort("calls")["run"][-1])
+    page.locator("path[data-row='1']").click()
+    expect(run.locator("h1")).to_have_text(rows["run"][1])
+    expect(run.locator(".screen")).to_be_in_viewport()
+    page.locator("#compared .part[data-side=a][data-part^=beat]").first.click()
+    expect(run.locator("h1")).to_have_text(rows["run"][0])
+    expect(run.locator(".story")).to_contain_text("Wrote script")
+    expect(run.locator(".panel")).to_contain_text("leaves the prompts out")
+    assert page.strays == []

@@ -7,7 +7,7 @@ import threading
 from playwright.sync_api import expect
 
 import filmlog as fl
-from tests.browser.lab import command, is_at, press
+from tests.browser.lab import press
 from tests.servers import Server
 
 
@@ -39,14 +39,16 @@ def test_ten_flags_are_labelled_from_the_keyboard_and_kept(cell, lab):
     expect(shell.locator(".row:not([data-type='flag.raised'])")).to_have_count(0)
     shell.locator(".row").first.press("Enter")
     expect(shell.locator(".panel")).to_be_focused()
+    keys.press("Escape")
+    expect(shell.locator(".panel")).to_be_hidden()
+    keys.press("Enter")  # From here on, no key waits for the kernel.
     keys.press("l")
     for n in range(10):
-        expect(shell.locator(".row").nth(n)).to_contain_class("picked")
-        expect(shell.get_by_label("Your label")).to_be_focused()
         keys.type(f"kind {n % 2}")
         keys.press("Tab")
         keys.type(f"reason {n}\n")
         keys.press("ArrowDown")
+    expect(shell.locator(".row.labelled")).to_have_count(10)
     shell.locator(".row").first.click()
     expect(shell.locator(".label")).to_contain_text("kind 0 you reason 0")
     press(shell, "Remove")
@@ -177,13 +179,18 @@ def test_a_long_films_animatic_has_room_and_can_be_paused(cell):
     )
     expect(shell.locator(".monitor img")).to_be_visible()
     assert shell.locator(".monitor").bounding_box()["width"] > 300
+    clips = shell.locator(".reel button")
+    assert clips.last.evaluate("clip => clip.scrollWidth <= clip.clientWidth")
+    clips.nth(2).click()
+    expect(shell.locator(".panel")).to_be_visible()
+    expect(clips.nth(2)).to_contain_class("showing")
     shell.page.clock.install()
     press(shell, "Play the animatic")
     shell.page.clock.run_for(3500)
     press(shell, "Pause the animatic")
     paused_at = shell.locator(".reel .showing").get_attribute("data-key")
     shell.page.clock.run_for(7000)
-    assert shell.locator(".reel .showing").get_attribute("data-key") == paused_at != "clip 1"
+    assert shell.locator(".reel .showing").get_attribute("data-key") == paused_at != "clip 3"
 
 
 def test_a_forks_card_is_not_typeset_as_maths(cell, shared_page):
@@ -196,13 +203,6 @@ def test_a_forks_card_is_not_typeset_as_maths(cell, shared_page):
     expect(control.locator("mjx-container")).to_have_count(1)
     expect(card).to_contain_text(re.compile(r"\$0.* this run paid \$0"))
     assert card.locator("mjx-container").count() == 0
-
-
-def test_a_widget_says_when_its_kernel_was_shut_down(run):
-    _, shell = run("fl.inspector(fl.example())")
-    is_at(shell, "199")
-    command(shell.page, "kernelmenu:shutdown")
-    expect(shell.get_by_role("alert")).to_contain_text("Run All Cells")
 
 
 def test_a_call_that_was_asked_again_opens_from_its_pair_of_replies(cell):
@@ -252,3 +252,12 @@ def test_a_call_in_attributions_chart_opens_its_redraws_and_their_runs(cell):
     press(draws.nth(1), "Open this run")
     expect(study.locator(".answer")).to_contain_text("A red coat.")
     expect(study.locator(".header")).to_contain_text("intervention")
+    expect(study.locator(".fl-shell .body")).to_be_in_viewport(ratio=0.9)
+
+
+def test_four_forks_costs_stay_in_their_own_columns(cell):
+    shell = cell("fl.compare(*fl.runs('data/the-*.jsonl')['path'], fl.example()[:150])")
+    expect(shell.locator(".heads h2")).to_contain_text([re.compile(r"\$0.*open flag", re.S)] * 4)
+    fits = "table => table.offsetWidth <= table.parentElement.offsetWidth"
+    assert [table.evaluate(fits) for table in shell.locator("table").all()] == [True] * 4
+    assert shell.locator(".screen").evaluate("screen => screen.scrollWidth <= screen.clientWidth")

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.lab import command, drag, is_at, press
+from tests.browser.lab import command, drag, is_at, press, run_all
 from tests.hostile import hostile
 
 
@@ -37,8 +37,9 @@ def test_the_first_notebook_replays_and_a_shot_leads_back_to_the_answer(run):
     expect(shell.get_by_text("Give the turn three seconds").first).to_be_visible()
 
 
-def test_keys_work_the_inspector_and_never_reach_the_notebook(run):
-    page, shell = run("fl.inspector(fl.example(), at=40)")
+def test_keys_work_the_inspector_and_never_reach_the_notebook(cell):
+    shell = cell("fl.inspector(fl.example(), at=40)")
+    page = shell.page
     shell.get_by_role("tab", name="Board").focus()
     page.keyboard.press("ArrowLeft")
     expect(shell.get_by_role("tab", name="Inspector")).to_have_attribute("aria-selected", "true")
@@ -60,11 +61,12 @@ def test_keys_work_the_inspector_and_never_reach_the_notebook(run):
     is_at(shell, "41")
     press(shell, "Play")
     is_at(shell, re.compile(r"^(4[3-9]|[5-9]\d)$"))
-    expect(page.locator(".jp-Cell")).to_have_count(2)
+    expect(page.locator(".jp-Cell")).to_have_count(1)
 
 
-def test_a_mark_in_a_chart_opens_its_event_and_two_films_move_together(run):
-    page, shell = run(
+def test_a_mark_in_a_chart_opens_its_event_and_two_films_move_together(cell, shared_page):
+    page = shared_page
+    shell = cell(
         "log = fl.example()\ninspector = fl.inspector(log)\ninspector",
         "chart = fl.charts.causal_chain(log, log[8].id)\n"
         "inspector.link(chart.properties(usermeta={'embedOptions': {'renderer': 'svg'}}))",
@@ -78,9 +80,10 @@ def test_a_mark_in_a_chart_opens_its_event_and_two_films_move_together(run):
     expect(pair).to_contain_text("the films are the same")
 
 
-def test_markup_in_a_log_stays_text(run, lab):
+def test_markup_in_a_log_stays_text(cell, shared_page, lab):
     hostile().save(lab.folder / "hostile.jsonl")
-    page, shell = run(
+    page = shared_page
+    shell = cell(
         "log = fl.load('hostile.jsonl')\nfl.inspector(log)",
         "display(log, log[0], fl.compare(log, log[:20]), fl.charts.timeline(log))",
     )
@@ -96,20 +99,33 @@ def test_markup_in_a_log_stays_text(run, lab):
 
 
 def test_a_widget_with_no_kernel_says_so_and_is_saved_with_a_still_view(run):
-    page, shell = run("fl.inspector(fl.example())")
+    page, shell = run(
+        "(inspector := fl.inspector(fl.example()))",
+        "inspector.link(fl.charts.timeline(inspector.film))",
+    )
+    of_screen, of_chart = page.locator(".fl-still").first, page.locator(".fl-still").last
     is_at(shell, "199")
-    expect(page.locator(".fl-still")).to_be_hidden()
+    expect(page.locator(".fl-linked canvas, .fl-linked svg.marks")).to_be_visible()
+    expect(page.locator(".fl-still:visible")).to_have_count(0)
     command(page, "docmanager:save")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => {})")
     expect(shell.get_by_role("alert")).to_contain_text("Run All Cells")
     assert shell.locator(".widget-slider").evaluate("slider => slider.inert")
+    expect(of_chart.get_by_alt_text("The chart")).to_be_visible()
     page.reload()
-    expect(page.locator(".fl-still")).to_be_visible()
-    expect(page.locator(".fl-still")).to_contain_text("shot-4")
+    expect(of_screen).to_be_visible()
+    expect(of_screen).to_contain_text("shot-4")
+    expect(of_chart.get_by_alt_text("The chart")).to_be_visible()
+    expect(of_chart).to_contain_text("Run All Cells")
+    page.wait_for_function("jupyterapp.shell.currentWidget.sessionContext.session?.kernel")
+    run_all(page)
+    is_at(shell, "199")
+    command(page, "kernelmenu:shutdown")  # Unlike a restart, this sends the widget no word.
+    expect(shell.get_by_role("alert")).to_contain_text("Run All Cells")
 
 
-def test_a_charts_labels_can_be_read_in_both_themes(run):
-    page, _ = run("fl.charts.critics(fl.example())")
+def test_a_charts_labels_can_be_read_in_both_themes(cell):
+    page = cell("fl.charts.critics(fl.example())").page
     chart, inked = page.locator(".vega-embed :is(canvas, svg.marks)"), []
     for theme in ("JupyterLab Dark", "JupyterLab Light"):
         command(page, "apputils:change-theme", theme=theme)
