@@ -118,7 +118,7 @@ def test_a_click_is_not_lost_to_a_redraw_between_its_press_and_its_release(cell,
 
 UNWATCHED = """
 import pathlib
-import filmlog.calls.views.console as consoles
+from filmlog.calls.views import console as consoles
 
 consoles._MOST_UNANSWERED = 10**9  # So that only the browser's own word can stop the run.
 council = fl.Council(fl.fork(fl.example(), 10, "{name}.jsonl"), "one", base_url={url!r})

@@ -130,3 +130,13 @@ def test_a_costs_interval_ends_at_nothing_and_a_scores_may_go_below():
     tables = (charts.sweep(rows, "crew", y).to_dict()["datasets"].values() for y in ("usd", "gain"))
     cost, gain = (row["low"] for own in tables for table in own for row in table if "low" in row)
     assert cost == 0 > gain
+
+
+def test_the_critics_chart_tells_overtaken_flags_from_overruled_ones():
+    film = fl.example("laundrette")
+    said = drawn(charts.critics(film))
+    for how in ("overruled", "overtaken"):
+        assert (
+            sum(map(int, re.findall(rf"(\d+) {how}[^>]*</text>", said)))
+            == fl.critics(film)[how].sum()
+        )

@@ -180,15 +180,17 @@ def critics(log: Source, price_as: PriceAs | None = None) -> Chart:
     rows, left_out = base.first_rows(everyone, 30, "critic")
     unit = "usd" if rows["review_usd"].sum() or rows["follow_up_usd"].sum() else "tokens"
     said = [
-        f"{fixed} of {count(flags, 'flag')} fixed" + (f", {money(each)} a fix" if each else "")
-        for fixed, flags, each in rows.select("fixed", "flags", "usd_per_fix").rows()
+        f"{row['fixed']} of {count(row['flags'], 'flag')} fixed"
+        + (f", {money(row['usd_per_fix'])} a fix" if row["usd_per_fix"] else "")
+        + "".join(f", {row[how]} {how}" for how in ("overruled", "overtaken") if row[how])
+        for row in rows.to_dicts()
     ]
     parts = {
         f"review_{unit}": "reviews",
         f"follow_up_{unit}": "rulings and revisions that followed",
     }
     rows = rows.with_columns(said=pl.Series(said, dtype=TEXT))
-    shown = ("flags", "upheld", "overruled", "fixed", "unpriced")
+    shown = ("flags", "upheld", "overruled", "overtaken", "fixed", "unpriced")
     chart = _stacked(rows, "department", parts, unit, *shown)
     notes = base.priced_as(price_as) + base.own_caveats(log) + base.caveats(everyone) + left_out
     empty = None if rows.height else "No critic has reviewed anything."
