@@ -76,6 +76,7 @@ def test_a_console_runs_an_agent_forks_it_both_ways_and_compares_the_forks(tmp_p
     with Model() as model:
         agent = fl.Agent(fl.create(tmp_path / "run.jsonl"), program, base_url=model.url)
         desk = fl.console(agent)
+        assert (desk.screen, "Board" in desk.screens.view["header"]) == ("waterfall", False)
         press(desk, "run")
         wake = fl.calls(agent.log)["wake"][0]
         desk.select(wake)

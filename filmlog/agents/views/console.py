@@ -8,6 +8,7 @@ class AgentConsole(Console[Agent]):
     """`agent` and `film` are the ones on show. `agents` has the first one, and each fork."""
 
     package = "agents"
+    _kind = "run"
 
     @property
     def agent(self) -> Agent:

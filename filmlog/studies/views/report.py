@@ -96,6 +96,7 @@ def _hide_prompts(study: Study, logs: list[Log], runs: list[int]) -> list[Log]:
     study.shown = lambda log: hider.of(log).log
     # A dry run has no log to tell its prompts by.
     each_rows = [hidden[run] for run in runs] or [hider.of(create())] * study.rows.height
+    study.rows = study.rows.drop("reason", strict=False)  # Why a replay missed quotes its request.
     rows = [
         {
             name: own.setting(name, value) if name in study.settings else own.cleaned(value)

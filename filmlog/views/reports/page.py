@@ -50,7 +50,7 @@ class ReportPage:
     def compare(self, title: str, runs: Sequence[int]) -> None:
         """Show these runs side by side. Each is named by its place in `logs`."""
         comparison = Comparison(*(self.logs[run] for run in runs))
-        markup = comparison_html(comparison, Scene(comparison.a, self._view_state))
+        markup = comparison_html(comparison, Scene(comparison.a, replace(self._view_state)))
         self._compared_links += links_in(markup)
         sides = dict(zip(comparison.sides, runs, strict=True))
         screen = {"title": title, "sides": sides, "screen": self.pieces.add(markup)}
@@ -92,7 +92,7 @@ class ReportPage:
             scenes = {name: Scene(log[:n], state) for name, state in self._choices(log[:n]).items()}
             headers.append({name: self._add(scenes[name].header()) for name in screens_of(log)})
             screens.append({name: self._add(scene.screen()) for name, scene in scenes.items()})
-        rows = render("rows", s=Scene(log, self._view_state), events=log, search="")
+        rows = render("rows", s=Scene(log, replace(self._view_state)), events=log, search="")
         searched = (searched_text(event, self._view_state.shows_prompts) for event in log)
         return decorations(rows, log) | {
             "name": log.name,

@@ -17,8 +17,8 @@ from filmlog.views.run_status import kind_of
 
 _FILM_PROMPTS = ("skill", "task", "system message")  # A film's other parts are the film itself.
 _ANSWERS = ("assistant", "tool")
-# Outside a film, any other note may be a message to the model.
-_OWN_NOTES = ("agent", "import", "intervention", "result", "crash", "span", "span_end")
+# Outside a film, any other note may be a message to the model, or quote one.
+_OWN_NOTES = ("agent", "import", "intervention", "result", "span", "span_end")
 
 
 class WithoutPrompts:
@@ -105,9 +105,9 @@ class PromptlessLog:
                 payload["settings"] = {name: self.setting(name, str(own[name])) for name in own}
             if "sweep" in payload or not (self.is_a_film or event.payload.kind in _OWN_NOTES):
                 payload["text"] = self._stand_in(payload["text"], "note")
-            elif event.payload.kind == "result" and "returned" in payload:
+            elif event.payload.kind == "result" and "raised" not in payload:
                 # Its text is cut short, so it may hold a part of a prompt.
-                payload["text"] = f"Returned {self.cleaned(payload['returned'])!r}"
+                payload["text"] = f"Returned {self.cleaned(payload.get('returned'))!r}"
         fields |= {"actor": self.cleaned(fields["actor"]), "payload": self.cleaned(payload) | kept}
         return parse(json.dumps(fields).encode())
 

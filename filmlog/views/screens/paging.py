@@ -30,6 +30,7 @@ class ViewState:
     """What the user has chosen to see: the screen, the open line, the pages and the filters."""
 
     screen: str = "board"
+    kind: str | None = None  # "run", if an empty log is known not to be a film's.
     selected: str | None = None
     part: str | None = None
     artifact: str | None = None  # The one whose margins are shown.

@@ -103,8 +103,11 @@ class Scene:
         self.n = len(log)
         self.now = log[-1] if log else None
         self.imported = index.import_note(log)
-        self.kind = kind_of(log)
+        self.kind = view_state.kind or kind_of(log)
         self.is_a_film = self.kind == "film"
+        self.screens = SCREENS if self.is_a_film else TRACE_SCREENS
+        if view_state.screen not in self.screens:  # An empty log has become an agent's.
+            view_state.screen = next(iter(self.screens))
         self.result = result_of(log)
         self._bundles: dict[str, list[BundlePart]] = {}
 
@@ -117,7 +120,7 @@ class Scene:
                 changed.append("ledger")
             if now.id in self.state.failures:
                 changed.append("board")
-        return render("header", s=self, screens=screens_of(self.log), changed=changed)
+        return render("header", s=self, changed=changed)
 
     def screen(self) -> str:
         return render(self.view_state.screen, s=self)

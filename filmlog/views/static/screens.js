@@ -12,7 +12,7 @@ function mount(root, post) {
   const send = (message) => post({ ...message, number: ++lastNumber });
 
   const all = (selector, within = root) => [...within.querySelectorAll(selector)];
-  const keyOf = (el) => el.dataset.key ?? JSON.stringify([el.tagName, el.dataset, el.name, el.closest("details")?.dataset.key, el.form?.dataset.label]);
+  const keyOf = (el) => el.dataset.key ?? JSON.stringify(el.form ? [el.name, el.form.dataset] : [el.tagName, el.dataset, el.closest("details")?.dataset.key]);
 
   const clickedLine = () => all(".screen button, .header button").find((el) => keyOf(el) === clicked);
 

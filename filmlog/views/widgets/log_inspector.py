@@ -32,6 +32,7 @@ class Inspector(SliderWidget):
     """
 
     selection: Any = traitlets.Any()
+    _kind: str | None = None
 
     def __init__(
         self, log: Log, at: int | str | None = None, screen: str = "board", follow: bool = False
@@ -39,7 +40,7 @@ class Inspector(SliderWidget):
         whole = snapshot(log)
         n = whole.position(at) + 1 if isinstance(at, str) else len(whole[:at])
         self.film = log
-        self._view_state = ViewState(screen_named(screen, log), can_label=True)
+        self._view_state = ViewState(screen_named(screen, log), self._kind, can_label=True)
         self._drawing = threading.RLock()
         self._closed = threading.Event()
         self.schedule_reader: threading.Thread | None = None
