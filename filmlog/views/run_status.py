@@ -16,7 +16,7 @@ def kind_of(log: Log) -> str:
 def heading(log: Log) -> str:
     """Forks from one point share a name until they are saved, so each gets its note's id."""
     kept = inherited_count(log)
-    return f"{log.name} · {log[kept].id[:12]}" if kept and not log.unsliced().path else log.name
+    return f"{log.name} · {log[kept].id[:12]}" if kept and not log.assets.folder else log.name
 
 
 def departure(log: Log) -> str:

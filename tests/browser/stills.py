@@ -1,7 +1,7 @@
 """Run the notebooks in JupyterLab and keep their outputs, with a still picture for each widget.
 
-It also takes the README's pictures. `make notebooks` does all; `python -m tests.browser.stills 03`
-does one notebook, and `README` those pictures.
+It also takes the README's picture. `make notebooks` does all; `python -m tests.browser.stills 03`
+does one notebook, and `README` that picture.
 """
 
 import re
@@ -63,13 +63,13 @@ def refresh(lab, path):
 
 
 def picture(lab, name, film, fraction, part):
-    """Drag the slider, click a part, and wait for its story to reach your answer."""
+    """Drag the slider, click a part, and wait for its story to reach a ruling."""
     cell = f'import filmlog as fl\n\nfl.inspector(fl.example("{film}"))'
     page = lab.run(lab.write(cell, name=f"{film}.ipynb"), height=1020, device_scale_factor=1.25)
     drag(page, page.locator(".noUi-target"), fraction)
     page.wait_for_timeout(2000)
     page.locator(f"[data-part={part}]").click()
-    page.locator(".story", has_text="Answered").wait_for()
+    page.locator(".story", has_text="Upheld").wait_for()
     page.locator(".screen").evaluate("screen => screen.scrollTo(0, 0)")
     page.mouse.move(0, 0)
     (NOTEBOOKS.parent / "docs" / name).write_bytes(small(page.screenshot()))
@@ -78,14 +78,13 @@ def picture(lab, name, film, fraction, part):
 
 if __name__ == "__main__":
     with (
-        TemporaryDirectory() as folder,
+        TemporaryDirectory(prefix=".bench-", dir=NOTEBOOKS.parent) as folder,
         chromium() as browser,
         jupyter(browser, Path(folder)) as lab,
     ):
         wanted = tuple(sys.argv[1:]) or ""
         if "README".startswith(wanted):
-            picture(lab, "inspector.png", "the-fitting", 118 / 199, "shot-4")
-            picture(lab, "real-model.png", "snowman", 1.01, "beat-1")
+            picture(lab, "inspector.png", "night-shift", 1.01, "beat-2")
         for path in sorted(NOTEBOOKS.glob("*.ipynb")):
             if path.name.startswith(wanted):
                 refresh(lab, path)

@@ -16,9 +16,16 @@ def test_the_server_wants_its_token(lab):
         urllib.request.urlopen(f"{lab.url}/api/contents")
 
 
-def test_the_first_notebook_replays_and_a_shot_leads_back_to_the_answer(run):
+def test_the_first_notebook_shows_its_film_and_its_charts(run):
     page, shell = run(notebook="notebooks/01-replay.ipynb")
     expect(page.locator(".vega-embed :is(canvas, svg.marks)")).to_have_count(2)
+    shell.locator("[data-part]").first.click()
+    expect(shell.locator(".story")).to_be_visible()
+
+
+def test_the_slider_replays_a_film_and_a_shot_leads_back_to_the_answer(cell):
+    shell = cell("fl.inspector(fl.example())")
+    page = shell.page
     drag(page, shell.locator(".noUi-target"), 0.42)
     is_at(shell, re.compile(r"^8\d$"))
     expect(shell.locator(".screen")).to_contain_text("Tin roofs")

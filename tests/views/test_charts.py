@@ -140,3 +140,10 @@ def test_the_critics_chart_tells_overtaken_flags_from_overruled_ones():
             sum(map(int, re.findall(rf"(\d+) {how}[^>]*</text>", said)))
             == fl.critics(film)[how].sum()
         )
+
+
+def test_every_event_in_a_causal_tree_has_a_line_to_it():
+    film = fl.example()
+    tables = charts.causal_tree(film, film[89].id).to_dict()["datasets"].values()
+    reached = {row["n"] for rows in tables for row in rows if "from_n" in row}
+    assert reached == set(fl.effects(film, film[89].id)["n"]) >= {118}

@@ -9,7 +9,7 @@ import polars as pl
 
 from filmlog.log import Log, snapshot
 from filmlog.projections import tables
-from filmlog.projections.causes import effects, why
+from filmlog.projections.causes import direct_effects, effects, why
 from filmlog.projections.chains import chain, check_part
 from filmlog.projections.event_table import events
 from filmlog.projections.frames import INT, TEXT, table
@@ -136,8 +136,11 @@ def causal_tree(log: Log, id: str) -> Chart:
     """
     family = pl.concat([why(log, id, 1), effects(log, id)])
     rows, left_out = base.first_rows(family, 1000, "event")
-    causes = rows.select(caused_by="id", from_n="n", from_department="department")
-    edges = rows.join(causes, on="caused_by").select("n", "department", "from_n", "from_department")
+    pairs = [(cause, each.id) for cause in rows["id"] for each in direct_effects(log, log[cause])]
+    causes = rows.select(cause="id", from_n="n", from_department="department")
+    edges = pl.DataFrame(pairs, {"cause": TEXT, "id": TEXT}, orient="row")
+    edges = edges.join(rows, on="id").join(causes, on="cause").sort("n", "from_n")
+    edges = edges.select("n", "department", "from_n", "from_department")
     links = plot(edges).mark_rule(color=GREY, opacity=0.45)
     chart = alt.layer(
         links.encode(_lane(rows), x="n:Q", x2="from_n:Q", y2="from_department:N"), _marks(rows)

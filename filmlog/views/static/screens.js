@@ -6,7 +6,6 @@ const [PANEL, LABEL] = [".panel", "form[data-label] input"];
 function mount(root, post) {
   const drawn = {};
   let playing, watching, clicked, entering, sent, showing;
-  let pressed = null; // While a button is held down: the view that waits to be drawn, if any.
   let opening = null; // The line that was clicked, until its panel comes.
   let lastNumber = Date.now();
   const send = (message) => post({ ...message, number: ++lastNumber });
@@ -17,7 +16,6 @@ function mount(root, post) {
   const clickedLine = () => all(".screen button, .header button").find((el) => keyOf(el) === clicked);
 
   function draw(view) {
-    if (pressed) return void (pressed.view = view);
     if (opening && view.answered >= opening.number) opening = null;
     root.style.cssText = view.colours ?? "";
     for (const slot of all("[data-slot]")) {
@@ -45,16 +43,6 @@ function mount(root, post) {
     Object.assign(drawn, { n: view.n, page: view.page, selected: view.selected, end: view.end });
     root.dataset.n = view.n;
     if (playing) play(view.n < view.end);
-  }
-
-  // A click is lost if its button is replaced between the press and the release, so drawing waits.
-  function release() {
-    const press = pressed;
-    setTimeout(() => {
-      if (!press || press !== pressed) return;
-      pressed = null;
-      if (press.view) draw(press.view);
-    });
   }
 
   // Focus, half-typed text and open sections all outlive a redraw.
@@ -183,12 +171,6 @@ function mount(root, post) {
     if (data.act || data.label) act(button, data);
     else send(data);
   });
-  root.addEventListener("pointerdown", (event) => event.button || (pressed = { ...pressed }));
-  root.addEventListener("pointermove", (event) => event.buttons || release());
-  const listeners = new AbortController();
-  for (const type of ["pointerup", "pointercancel", "keyup", "input"]) {
-    window.addEventListener(type, release, { capture: true, signal: listeners.signal });
-  }
   root.addEventListener("submit", (event) => {
     event.preventDefault();
     // A field that wasn't touched may be out of date, so it isn't sent unless it is required.
@@ -204,7 +186,6 @@ function mount(root, post) {
   });
   root.addEventListener("keydown", (event) => {
     event.stopPropagation(); // Or JupyterLab takes the key as a command.
-    if (event.key === " " && event.target.matches("button")) pressed = { ...pressed };
     if (event.key === "Escape") return clickedLine()?.focus(), send({ do: "close" });
     const [isLabelling, inPanel] = [event.target.matches(LABEL), event.target.closest(".panel")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -225,5 +206,5 @@ function mount(root, post) {
     event.preventDefault();
   });
 
-  return { draw, stop: () => (play(false), clearTimeout(watching), listeners.abort()) };
+  return { draw, stop: () => (play(false), clearTimeout(watching)) };
 }

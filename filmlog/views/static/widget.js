@@ -1,11 +1,27 @@
 const DEAD = "The kernel has stopped or restarted, so this is a still view. To make it live, choose Run All Cells from the Run menu.";
 
+// A click is lost if its button is replaced between the press and the release, so drawing waits for that.
+function betweenClicks(root, signal, draw) {
+  let press = null;
+  const hold = () => (press = {});
+  const release = () => {
+    const released = press;
+    if (released) setTimeout(() => released === press && ((press = null), draw())); // After the click.
+  };
+  root.addEventListener("pointerdown", (event) => event.button === 0 && hold());
+  root.addEventListener("keydown", (event) => event.key === " " && event.target.matches("button") && hold());
+  root.addEventListener("pointermove", (event) => event.buttons === 0 && release()); // A menu can swallow the release.
+  for (const type of ["pointerup", "pointercancel", "keyup", "input"]) window.addEventListener(type, release, { capture: true, signal });
+  return () => press || draw();
+}
+
 export default {
   render({ model, el }) {
     el.innerHTML = model.get("shell");
     const root = el.firstElementChild;
     const { draw, stop } = mount(root, (message) => model.send(message));
-    const update = () => draw({ strip: model.get("strip"), ...model.get("view") });
+    const listeners = new AbortController();
+    const update = betweenClicks(root, listeners.signal, () => draw({ strip: model.get("strip"), ...model.get("view") }));
     model.on("change:view", update);
     model.on("change:strip", update);
     update();
@@ -58,7 +74,7 @@ export default {
     const session = manager?.context?.sessionContext;
     if (model.get("is_console")) {
       model.on("msg:custom", () => say("here"));
-      window.addEventListener("pagehide", leave);
+      window.addEventListener("pagehide", leave, { signal: listeners.signal });
       session?.disposed.connect(leave);
       say("here");
     }
@@ -68,7 +84,7 @@ export default {
       labelling.forEach(clearTimeout);
       clearInterval(checking);
       arrival.disconnect();
-      window.removeEventListener("pagehide", leave);
+      listeners.abort();
       session?.disposed.disconnect(leave);
       if (model.get("is_console")) leave();
     };
