@@ -35,6 +35,7 @@ def test_nothing_is_ignored_unless_asked_and_a_miss_says_what_would_cure_it(plai
 def test_ignore_may_be_given_at_replay_and_the_tools_get_the_new_values(plain):
     again = replay(team, plain, ignore=IGNORE)
     assert (again.status.returned, again.status.spent.calls) == ("The total is 8.", 0)
+    assert fl.compare(plain, again.log).same
     assert is_right(replay(team, again.log).log)  # It inherits `ignore`.
 
 

@@ -89,7 +89,8 @@ def test_what_the_model_meant_is_taken_and_its_own_text_is_kept(wakes, said):
 
 
 def test_a_critics_correction_is_mended_like_a_flag():
-    wakes = {(e.payload.task, e.target): e for e in reversed(of_type(film().log, "dept.woke"))}
+    log = film(edition=3).log
+    wakes = {(e.payload.task, e.target): e for e in reversed(of_type(log, "dept.woke"))}
     (flag,) = correction("stops", "sighs")["flags"]
     for said in (
         flag,
