@@ -139,6 +139,8 @@ class Agent:
     @budget_usd.setter
     def budget_usd(self, usd: float | None) -> None:
         self._budget = checked_budget(usd)
+        if is_an_agents(self.log) and not result_of(self.log) and not self.log.read_only:
+            note_budget(self.log, self._budget)  # At once, so that a restart keeps it.
 
     @property
     def status(self) -> AgentStatus:

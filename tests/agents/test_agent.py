@@ -154,6 +154,12 @@ def test_at_the_budget_the_program_gets_an_error_that_is_not_retried(model):
     assert (status.state, len(model.requests), fl.calls(agent.log).height) == ("wrapped", 3, 3)
 
 
+def test_a_raised_budget_outlasts_a_restart(model):
+    agent = recorded(pipeline, model, budget_usd=1e-9)
+    agent.budget_usd = 5
+    assert fl.Agent(agent.log, pipeline, base_url=model.url).budget_usd == 5
+
+
 def test_under_a_budget_a_call_with_no_price_stops_the_run(model):
     def program(url):
         return [ask(gpt(url), word, model="home-made") for word in "abc"]
