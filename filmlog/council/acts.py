@@ -94,7 +94,7 @@ class Acts:
         """
         commit = pick("artifact", artifact, self._film.artifacts)
         if part is not None:
-            pick("part", part, {it.id: it for it in commit.payload.parts})
+            pick("part", part, {written.id: written for written in commit.payload.parts})
         payload = {"severity": severity, "reason": _not_empty(reason, "A reason"), "part": part}
         return self._act("flag.raised", commit, payload | {"suggested": suggested})
 
@@ -143,7 +143,7 @@ class Acts:
             if not event:
                 raise FilmlogError(f"{take} is {items[take].status}. It has no take to reject.")
         else:
-            accepted = {it.accepted.id for it in items.values() if it.accepted}
+            accepted = {item.accepted.id for item in items.values() if item.accepted}
             event = self._still_open(take, ev.AssetRendered, accepted)
         payload = {"asset": event.id, "reason": _not_empty(reason, "A reason")}
         return self._act("asset.rejected", event, payload)

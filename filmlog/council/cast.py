@@ -125,7 +125,10 @@ class Cast:
             return []
         players = (self.players[name] for name in settings.players if name in self.players)
         problems = filter(None, (player.why_unpriced() for player in players))
-        return [f"The budget will stop the run at a call with no price. {it}" for it in problems]
+        return [
+            f"The budget will stop the run at a call with no price. {problem}"
+            for problem in problems
+        ]
 
     def with_keys(self, wake: DeptWoke) -> DeptWoke:
         """The wake, with the keys restored that the log blanked in its `sampling`."""

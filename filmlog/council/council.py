@@ -330,13 +330,17 @@ class Council(Acts):
             if watch:
                 watch()
             if wakes := [flight.wake for flight in run.in_flight.values()]:
-                doing = "; ".join(f"{it.actor.department} wakes to {task(it)}" for it in wakes)
+                doing = "; ".join(
+                    f"{wake.actor.department} wakes to {task(wake)}" for wake in wakes
+                )
                 bar.set_description_str(clip(f"call {caller.calls} · {doing}"))
             if not isinstance(step, Calls) or caller.calls == most_calls:
                 return ()
             return self._follower.in_order(step.wakes) if self._follower else step.wakes
 
-        is_quiet = not self.progress or all(it.is_instant for it in self.cast.players.values())
+        is_quiet = not self.progress or all(
+            player.is_instant for player in self.cast.players.values()
+        )
         with (
             run.alone() as started_before,
             tqdm(bar_format="{desc} [{elapsed}]", leave=False, disable=is_quiet) as bar,

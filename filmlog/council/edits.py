@@ -18,7 +18,9 @@ def edited(
     commit = state.film.artifacts.get(artifact)
     parts = {part.id: part.plain() for part in commit.payload.parts} if commit else {}
     says_something = isinstance(changes, Mapping) and (changes or order is not None)
-    if not says_something or not all(isinstance(it, Mapping | None) for it in changes.values()):
+    if not says_something or not all(
+        isinstance(fields, Mapping | None) for fields in changes.values()
+    ):
         raise FilmlogError("Give each part's id and its fields, as {'shot-2': {'seconds': 3}}.")
     slots = state.crew.artifacts[str(state.crew.source_of(artifact))].fields
     for id, fields in changes.items():

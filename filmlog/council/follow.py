@@ -152,7 +152,9 @@ class Follower:
             case ev.ArtifactCommitted():
                 edited = versions_of(self._parent[: self._parent.position(act.id)], act.target, 1)
                 ours = versions_of(self._log, act.target, 1)
-                is_same = [it.parts for it in edited] == [it.parts for it in ours]
+                is_same = [version.parts for version in edited] == [
+                    version.parts for version in ours
+                ]
                 del payload["version"]
                 return draft if is_same else None
             case ev.NoteRecorded(payload=note) if note.kind == "settings":
@@ -161,7 +163,7 @@ class Follower:
             return draft
         subject = self._id_in_fork(ids[0])
         payload[ev.REFERENCES[act.type].key] = subject
-        is_open = any(subject in it for it in (film.asks, film.guesses, film.offers, film.flags))
+        is_open = any(subject in ids for ids in (film.asks, film.guesses, film.offers, film.flags))
         return draft if is_open or (subject and isinstance(act, ev.AssetRejected)) else None
 
 

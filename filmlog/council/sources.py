@@ -34,7 +34,7 @@ def check_sources(log: Log, reuse: Sequence[Log], follow: Log | None) -> None:
 
 
 def _names(reuse: Sequence[Log], follow: Log | None) -> dict[str, str]:
-    names = {"reuse": ", ".join(it.name for it in reuse)} if reuse else {}
+    names = {"reuse": ", ".join(source.name for source in reuse)} if reuse else {}
     return names if follow is None else names | {"follow": follow.name}
 
 
@@ -45,5 +45,7 @@ def _noted(log: Log) -> dict[str, str]:
     for dailies in state.film.dailies[-1:]:
         if state.has_crew and dailies.gate == state.crew.gates[-1].name:
             start = max(start, log.position(dailies.id))
-    notes = (note for it, note in reversed(settings_notes(log)) if log.position(it.id) >= start)
+    notes = (
+        note for event, note in reversed(settings_notes(log)) if log.position(event.id) >= start
+    )
     return next((dict(note.sources) for note in notes if note.sources), {})

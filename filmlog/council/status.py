@@ -63,7 +63,7 @@ def council_status(log: Log, settings: Settings, cast: Cast, missed: list[Event]
         state=stop.state,
         reason=stop.reason,
         event=stop.event,
-        options=tuple((it.key, it.label) for it in ask.payload.options) if ask else (),
+        options=tuple((option.key, option.label) for option in ask.payload.options) if ask else (),
         gate=film.gate.opened.gate if film.gate else None,
         round=film.gate.round if film.gate else 0,
         events=len(log),

@@ -217,8 +217,10 @@ def _stories(parts: Parts, rules: Rules) -> Iterator[Result]:
                 shown = {clip: str(beat_of.get(str(shot))) for clip, shot in shot_of.items()}
                 beats = [part.id for part in parts[script]]
                 for beat in beats:
-                    naming = ", ".join(clip for clip, it in shown.items() if it == beat)
-                    shots = ", ".join(shot for shot, it in beat_of.items() if it == beat)
+                    naming = ", ".join(clip for clip, its_beat in shown.items() if its_beat == beat)
+                    shots = ", ".join(
+                        shot for shot, its_beat in beat_of.items() if its_beat == beat
+                    )
                     facts = {"naming": naming, "field": field, "shots": shots}
                     yield Result("coverage", cut, beat, None if naming else "unseen", facts)
                 yield _order(cut, shown, beats, script)
@@ -246,7 +248,7 @@ def _texts(parts: Parts, rules: Rules) -> Iterator[Result]:
         for part in parts[artifact]:
             text = "" if part.get(field) is None else str(part[field])
             other = first_with.setdefault(letters_of(text), part.id)
-            whole = [it for key, it in part.plain().items() if key not in ("id", "seconds")]
+            whole = [value for key, value in part.plain().items() if key not in ("id", "seconds")]
             is_copy = first_like.setdefault(letters_of(str(whole)), part.id) != part.id
             faults: list[str | None] = [*faults_in(text)]
             if other != part.id:

@@ -101,21 +101,21 @@ def flag_cost(log: Log, flag: str | None = None, price_as: PriceAs | None = None
                 f"{event.id} is a {event.type}. Take a flag's id from fl.flag_cost(log)."
             )
         flags = {event.id: flags[event.id]}
-    spends = {id: _follow_up([it], costs) for id, it in flags.items()}
+    spends = {id: _follow_up([history], costs) for id, history in flags.items()}
     return table(
         flags.values(),
-        event=(TEXT, lambda it: it.flag.id),
-        department=(TEXT, lambda it: it.flag.actor.department),
-        target=(TEXT, lambda it: it.flag.target),
-        part=(TEXT, lambda it: it.flag.payload.part),
-        reason=(TEXT, lambda it: it.flag.payload.reason),
-        ruling=(TEXT, lambda it: it.decision),
-        outcome=(TEXT, lambda it: it.outcome),
-        calls=(INT, lambda it: len(it.shares)),
-        follow_up_usd=(FLOAT, lambda it: spends[it.flag.id].usd_or_zero),
-        unpriced=(INT, lambda it: spends[it.flag.id].unpriced),
-        scripted_calls=(INT, lambda it: spends[it.flag.id].scripted_calls),
-        follow_up_tokens=(INT, lambda it: spends[it.flag.id].tokens),
+        event=(TEXT, lambda history: history.flag.id),
+        department=(TEXT, lambda history: history.flag.actor.department),
+        target=(TEXT, lambda history: history.flag.target),
+        part=(TEXT, lambda history: history.flag.payload.part),
+        reason=(TEXT, lambda history: history.flag.payload.reason),
+        ruling=(TEXT, lambda history: history.decision),
+        outcome=(TEXT, lambda history: history.outcome),
+        calls=(INT, lambda history: len(history.shares)),
+        follow_up_usd=(FLOAT, lambda history: spends[history.flag.id].usd_or_zero),
+        unpriced=(INT, lambda history: spends[history.flag.id].unpriced),
+        scripted_calls=(INT, lambda history: spends[history.flag.id].scripted_calls),
+        follow_up_tokens=(INT, lambda history: spends[history.flag.id].tokens),
     )
 
 
@@ -157,25 +157,25 @@ def critics_table(logs: list[Log], price_as: PriceAs | None) -> pl.DataFrame:
             if first.outcome == "open" or flag.outcome == "revised":
                 first.outcome = flag.outcome
 
-    def critic(name: str) -> _Critic:
-        raised = [it for it in flags.values() if it.flag.actor.department == name]
+    def critic_called(name: str) -> _Critic:
+        raised = [history for history in flags.values() if history.flag.actor.department == name]
         own = (e for e in events.values() if e.actor.department == name and e.id in costs)
         reviews = Spend.total(costs[e.id] for e in own if e.actor.role == "critic")
         return _Critic(name, raised, reviews, _follow_up(raised, costs))
 
     return table(
-        map(critic, dict.fromkeys(event.actor.department for event in events.values())),
-        department=(TEXT, lambda it: it.department),
-        flags=(INT, lambda it: len(it.flags)),
-        upheld=(INT, lambda it: sum(flag.decision == "uphold" for flag in it.flags)),
-        overruled=(INT, lambda it: sum(flag.was_rejected for flag in it.flags)),
-        fixed=(INT, lambda it: it.fixed),
-        review_usd=(FLOAT, lambda it: it.reviews.usd_or_zero),
-        follow_up_usd=(FLOAT, lambda it: it.follow_up.usd_or_zero),
-        usd_per_fix=(FLOAT, lambda it: it.usd_per_fix),
-        unpriced=(INT, lambda it: it.spend.unpriced),
-        scripted_calls=(INT, lambda it: it.spend.scripted_calls),
-        review_tokens=(INT, lambda it: it.reviews.tokens),
-        follow_up_tokens=(INT, lambda it: it.follow_up.tokens),
-        overtaken=(INT, lambda it: sum(flag.was_overtaken for flag in it.flags)),
+        map(critic_called, dict.fromkeys(event.actor.department for event in events.values())),
+        department=(TEXT, lambda critic: critic.department),
+        flags=(INT, lambda critic: len(critic.flags)),
+        upheld=(INT, lambda critic: sum(flag.decision == "uphold" for flag in critic.flags)),
+        overruled=(INT, lambda critic: sum(flag.was_rejected for flag in critic.flags)),
+        fixed=(INT, lambda critic: critic.fixed),
+        review_usd=(FLOAT, lambda critic: critic.reviews.usd_or_zero),
+        follow_up_usd=(FLOAT, lambda critic: critic.follow_up.usd_or_zero),
+        usd_per_fix=(FLOAT, lambda critic: critic.usd_per_fix),
+        unpriced=(INT, lambda critic: critic.spend.unpriced),
+        scripted_calls=(INT, lambda critic: critic.spend.scripted_calls),
+        review_tokens=(INT, lambda critic: critic.reviews.tokens),
+        follow_up_tokens=(INT, lambda critic: critic.follow_up.tokens),
+        overtaken=(INT, lambda critic: sum(flag.was_overtaken for flag in critic.flags)),
     )

@@ -83,7 +83,9 @@ def _prepared(wake: DeptWoke, log: Log) -> Iterator[dict[str, Any]]:
     """The script's entries that match this wake, and last a reply to fall back on."""
     kind = wake.job
     state = project(log)
-    chosen = next((it.commit.payload.summary for it in versions_of(log, "treatment")), None)
+    chosen = next(
+        (version.commit.payload.summary for version in versions_of(log, "treatment")), None
+    )
     proposals = (e.payload for e in state.proposals.values())
     facts = {
         "treatment": next((p.option for p in proposals if p.summary == chosen), None),
@@ -125,9 +127,9 @@ def _rulings(flags: list[str], log: Log, facts: dict[str, Any]) -> Iterator[dict
 def _choice(wake: DeptWoke, log: Log, facts: dict[str, Any]) -> dict[str, Any]:
     """The script's ruling on a flag, as a choice between two versions."""
     flag = log.typed(str(first_attempt(log, wake).caused_by), FlagRaised).payload
-    scripted = (it for entry in script()["replies"] for it in entry["says"].get("flags", ()))
-    suggested = next((it["suggested"] for it in scripted if it["reason"] == flag.reason), "")
-    ruling = next((it["says"] for it in _entries(facts, suggested)), _UNPREPARED["rule"])
+    scripted = (said for entry in script()["replies"] for said in entry["says"].get("flags", ()))
+    suggested = next((said["suggested"] for said in scripted if said["reason"] == flag.reason), "")
+    ruling = next((entry["says"] for entry in _entries(facts, suggested)), _UNPREPARED["rule"])
     is_new_first = f"\nA: {flag.suggested}\n" in wake.payload.given("versions")
     is_upheld = ruling["decision"] == "uphold"
     return {"difference": ruling["reason"], "better": "A" if is_new_first == is_upheld else "B"}

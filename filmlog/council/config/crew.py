@@ -133,20 +133,30 @@ class Crew(_Table):
     def by_member(self, models: Mapping[str, Any]) -> dict[str, Any]:
         """The same models, where a role's name gives way to each "department/role" that it is."""
         members = {f"{department}/{role}": role for department, role, _ in self.roles()}
-        roles = {it for it in members.values() if it in models and it not in self.departments}
+        roles = {
+            role for role in members.values() if role in models and role not in self.departments
+        }
         self.check_names(name for name in models if name not in roles)
         of_roles = {member: models[role] for member, role in members.items() if role in roles}
         return of_roles | {name: model for name, model in models.items() if name not in roles}
 
     def roles(self) -> list[tuple[str, RoleName, Role]]:
-        return [(d, r, role) for d, it in self.departments.items() for r, role in it.roles.items()]
+        return [
+            (d, r, role)
+            for d, department in self.departments.items()
+            for r, role in department.roles.items()
+        ]
 
     def who(self, role: RoleName) -> str:
         """The one department that has this role."""
-        return next(name for name, it in self.departments.items() if role in it.roles)
+        return next(
+            name for name, department in self.departments.items() if role in department.roles
+        )
 
     def owner(self, artifact: str) -> str:
-        return next(name for name, it in self.departments.items() if artifact in it.owns)
+        return next(
+            name for name, department in self.departments.items() if artifact in department.owns
+        )
 
     def source_of(self, target: str | None) -> str | None:
         """The artifact to revise in order to change this one: a copy changes through its source."""
@@ -204,36 +214,43 @@ class Crew(_Table):
         for name, artifact in self.artifacts.items():
             self._check_artifact(name, artifact)
         try:
-            TopologicalSorter({name: it.reads for name, it in self.artifacts.items()}).prepare()
+            TopologicalSorter({name: spec.reads for name, spec in self.artifacts.items()}).prepare()
         except CycleError as error:
             circle = " → ".join(error.args[1])
             raise FilmlogError(f"`reads` runs in a circle: {circle}. Take one out.") from None
         return self
 
-    def _check_department(self, name: str, it: Department) -> None:
+    def _check_department(self, name: str, department: Department) -> None:
         where = f"departments.{name}"
-        _among("artifact", [*it.owns, *it.reviews, *it.reads], self.artifacts, where)
-        _among("lock", it.reviews.values(), self.locks, where)
-        if it.reviews and "critic" not in it.roles:
+        _among(
+            "artifact",
+            [*department.owns, *department.reviews, *department.reads],
+            self.artifacts,
+            where,
+        )
+        _among("lock", department.reviews.values(), self.locks, where)
+        if department.reviews and "critic" not in department.roles:
             raise FilmlogError(f"{where} reviews, but has no critic. Add `roles.critic`.")
-        if "maker" not in it.roles and any(not self.artifacts[a].copies for a in it.owns):
+        if "maker" not in department.roles and any(
+            not self.artifacts[a].copies for a in department.owns
+        ):
             raise FilmlogError(f"{where} owns an artifact, but has no maker. Add `roles.maker`.")
 
-    def _check_artifact(self, name: str, it: Artifact) -> None:
+    def _check_artifact(self, name: str, spec: Artifact) -> None:
         where = f"artifacts.{name}"
         if name in _TAKEN:
             raise FilmlogError(f"An artifact can't be called {name!r}. Rename it.")
-        _among("artifact", it.reads, self.artifacts, where)
-        _among("lock", it.locks, self.locks, where)
-        sources = [it.copies, *(slot.part_of for slot in it.fields.values())]
-        _among("artifact among its `reads` called", filter(None, sources), it.reads, where)
+        _among("artifact", spec.reads, self.artifacts, where)
+        _among("lock", spec.locks, self.locks, where)
+        sources = [spec.copies, *(slot.part_of for slot in spec.fields.values())]
+        _among("artifact among its `reads` called", filter(None, sources), spec.reads, where)
         if sum(name in department.owns for department in self.departments.values()) != 1:
             raise FilmlogError(f"{where} needs one owner. List it in one department's `owns`.")
-        if it.parts[0] > it.parts[1]:
+        if spec.parts[0] > spec.parts[1]:
             raise FilmlogError(f"{where}.parts is the least, then the most. Swap them.")
-        if it.seconds_each and it.seconds_each[0] > it.seconds_each[1]:
+        if spec.seconds_each and spec.seconds_each[0] > spec.seconds_each[1]:
             raise FilmlogError(f"{where}.seconds_each is the least, then the most. Swap them.")
-        if kept := it.fields.keys() & {"id", "title"}:
+        if kept := spec.fields.keys() & {"id", "title"}:
             raise FilmlogError(f"{where} can't have a field called {kept.pop()!r}. Rename it.")
 
 

@@ -125,7 +125,7 @@ class BatchTracker(Timeline):
 
     def _drop(self, is_unwanted: Callable[[OpenJob], bool], cause: Event) -> None:
         """Give up on some jobs. One that has its reply is finished all the same."""
-        for work in [it for it in self.batch if not it.has_reply and is_unwanted(it)]:
+        for work in [work for work in self.batch if not work.has_reply and is_unwanted(work)]:
             self.batch.remove(work)
             if self.state.is_overtaken(work):
                 self.state.finish(work)

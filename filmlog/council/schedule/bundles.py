@@ -128,7 +128,9 @@ def _for_a_model(
     bundle: Bundle = []
     for name in prompts.order:
         if name == "artifacts":
-            bundle += [(it, _artifact(state, it, job)) for it in artifacts if it in film.artifacts]
+            bundle += [
+                (read, _artifact(state, read, job)) for read in artifacts if read in film.artifacts
+            ]
         elif name in texts:
             bundle.append((name, texts[name]))
     return bundle

@@ -118,7 +118,11 @@ def _fitted(state: CouncilState, flag: ev.FlagRaised, result: Result) -> Draft |
         return any(key.check == "length" and key.artifact == name for key in failing)
 
     def commit(timed: tuple[Part, ...], summary: str) -> Draft:
-        payload = {"summary": summary, "parts": [it.plain() for it in timed], "resolves": [flag.id]}
+        payload = {
+            "summary": summary,
+            "parts": [part.plain() for part in timed],
+            "resolves": [flag.id],
+        }
         return Draft("artifact.committed", state.actor("producer"), flag.id, payload, name)
 
     scaled = None
@@ -127,8 +131,12 @@ def _fitted(state: CouncilState, flag: ev.FlagRaised, result: Result) -> Draft |
     if result.check == "length" or (scaled and overruns(scaled)):
         for cut, field, source in state.rules.cuts():
             if cut == name and source in state.film.artifacts:
-                shots = {it.id: seconds_of(it) for it in state.film.artifacts[source].payload.parts}
-                timed = _retimed(state, name, [shots.get(str(it.get(field)), 0) for it in parts])
+                shots = {
+                    shot.id: seconds_of(shot) for shot in state.film.artifacts[source].payload.parts
+                }
+                timed = _retimed(
+                    state, name, [shots.get(str(clip.get(field)), 0) for clip in parts]
+                )
                 if timed and not overruns(timed):
                     return commit(
                         timed, state.prompts.say("fitted_to_source", source=spaced(source))

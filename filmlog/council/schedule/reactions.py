@@ -89,7 +89,9 @@ def _revision_requests(state: CouncilState) -> Iterator[Draft]:
     waiting = {flag.target for flag in undecided(state)}
     flags = state.film.flags
     decided = state.in_wake_order(state.upheld.values())
-    upheld = [(flags[it.payload.flag], it) for it in decided if it.payload.flag in flags]
+    upheld = [
+        (flags[ruling.payload.flag], ruling) for ruling in decided if ruling.payload.flag in flags
+    ]
     upheld = [(flag, ruling) for flag, ruling in upheld if not flag.payload.should_read]
     for target in dict.fromkeys(flag.target for flag, _ in upheld):
         if target not in waiting:

@@ -124,7 +124,8 @@ class _Reply:
         if held_back:
             yield self.unused(f"Left {', '.join(held_back)} as you had it, and not as revised.")
         if parts == self.state.film.artifacts[self.name].payload.plain()["parts"]:
-            yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
+            if not held_back:
+                yield self.idle(f"Left the {spaced(self.target)} as it was. {self.said['summary']}")
             return
         asked = (flag for request in self.work.requests for flag in request.payload.flags)
         # A check's flag is closed by the check passing, not by a revision that claims to mend it.
@@ -145,7 +146,7 @@ class _Reply:
         flags = self.said["flags"]
         if self.state.edition.schedule.compares and (read := self.work.target_at_wake):
             fields = held_fields(self.state, self.name)
-            flags = [it for said in flags if (it := flag_for(said, read.payload.parts, fields))]
+            flags = [flag for said in flags if (flag := flag_for(said, read.payload.parts, fields))]
         for flag in flags:
             yield replace(self.draft("flag.raised", **flag), against=against)
         if self.said["flags"] and not flags:
@@ -187,7 +188,9 @@ class _Reply:
     def requests(self) -> Iterator[Draft]:
         """The reply's guesses, offers, asks and notes. A tool that the role lacks is denied."""
         who, crew = self.work.wake.actor, self.state.crew
-        role = next((it for d, r, it in crew.roles() if (d, r) == (who.department, who.role)), None)
+        role = next(
+            (role for d, r, role in crew.roles() if (d, r) == (who.department, who.role)), None
+        )
         questions = self.state.questions[self.activity.gate]
         for request in self.said.get("requests", ()):
             tool = request["tool"]

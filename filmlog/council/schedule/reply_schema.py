@@ -41,7 +41,7 @@ def _schema(shape: Any, names: dict[str, Any]) -> Schema:
         case list(choices):
             return _one_of(choices)
         case _Fields():
-            return closed_object(**{key: _schema(it, names) for key, it in shape.items()})
+            return closed_object(**{key: _schema(inner, names) for key, inner in shape.items()})
         case {"each": item, "count": how_many}:
             least, most = named(how_many)
             items = _schema(item, names)
@@ -92,7 +92,9 @@ def _from_the_film(state: CouncilState, job: Job) -> dict[str, Any]:
 def locks_to_set(state: CouncilState, job: Job) -> dict[str, Slot]:
     """At first the director sets only the locks that you haven't."""
     locks = state.crew.locks.items()
-    return {name: it for name, it in locks if job.kind == "relock" or name not in state.film.locks}
+    return {
+        name: slot for name, slot in locks if job.kind == "relock" or name not in state.film.locks
+    }
 
 
 def part_range(state: CouncilState, artifact: str) -> tuple[int, int]:

@@ -64,13 +64,15 @@ def settlements(state: CouncilState) -> Iterator[Draft]:
 
 def _winners(state: CouncilState) -> list[ev.FlagRaised]:
     """The flags whose versions have won, and are still to be written."""
-    flags = (state.film.flags.get(it.payload.flag) for it in state.upheld.values())
+    flags = (state.film.flags.get(ruling.payload.flag) for ruling in state.upheld.values())
     return state.in_wake_order(flag for flag in flags if flag and flag.payload.should_read)
 
 
 def _why_not_heard(state: CouncilState, flag: ev.FlagRaised) -> str | None:
     say, part = state.prompts.say, flag.payload.part
-    has_a_rival = any((it.target, it.payload.part) == (flag.target, part) for it in _winners(state))
+    has_a_rival = any(
+        (won.target, won.payload.part) == (flag.target, part) for won in _winners(state)
+    )
     if has_a_rival or _has_changed(state, flag):
         return say("moved_on", part=part)
     old = _as_read(state, flag)
@@ -123,4 +125,4 @@ def _has_changed(state: CouncilState, flag: ev.FlagRaised) -> bool:
 def _parts(state: CouncilState, flag: ev.FlagRaised) -> tuple[Part, ...]:
     """The artifact's parts, with the critic's version in its place."""
     parts = state.film.artifacts[_home(state, flag)].payload.parts
-    return tuple(_proposed(it, flag) if it.id == flag.payload.part else it for it in parts)
+    return tuple(_proposed(part, flag) if part.id == flag.payload.part else part for part in parts)
