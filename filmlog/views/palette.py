@@ -1,6 +1,7 @@
 """A colour for each department, everywhere. The crew's are Okabe and Ito's, colour-blind safe."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from zlib import crc32
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8A8F98"
@@ -32,6 +33,7 @@ def colour(department: str) -> str:
     return colours([department])[department]
 
 
+@lru_cache(1024)
 def css_colour(department: str) -> str:
     """The colour that `css_variables` gives a department, or else its own."""
     return _CREW.get(department) or f"var({_variable(department)},{colour(department)})"

@@ -107,6 +107,7 @@ def test_a_click_is_not_lost_to_a_redraw_between_its_press_and_its_release(cell,
     shell = cell("fl.inspector('growing.jsonl', follow=True)")
     tab = shell.get_by_role("tab", name="Ledger")
     tab.hover()
+    pressed = tab.element_handle()
     shell.page.mouse.down()
     log.append("note.recorded", actor=USER, payload={"text": "Late news"})
     expect(shell.get_by_role("slider")).to_have_attribute("aria-valuenow", "22.0")
@@ -114,6 +115,7 @@ def test_a_click_is_not_lost_to_a_redraw_between_its_press_and_its_release(cell,
     shell.page.mouse.up()
     expect(tab).to_have_attribute("aria-selected", "true")
     expect(shell.locator(".current")).to_contain_text("Late news")
+    assert pressed.evaluate("tab => tab.isConnected")
 
 
 UNWATCHED = """

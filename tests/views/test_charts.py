@@ -132,14 +132,12 @@ def test_a_costs_interval_ends_at_nothing_and_a_scores_may_go_below():
     assert cost == 0 > gain
 
 
-def test_the_critics_chart_tells_overtaken_flags_from_overruled_ones():
-    film = fl.example("laundrette")
-    said = drawn(charts.critics(film))
-    for how in ("overruled", "overtaken"):
-        assert (
-            sum(map(int, re.findall(rf"(\d+) {how}[^>]*</text>", said)))
-            == fl.critics(film)[how].sum()
-        )
+def test_the_critics_chart_tells_overtaken_flags_from_overruled_ones(monkeypatch):
+    film = fl.example()
+    assert "overtaken</text>" not in drawn(charts.critics(film))
+    rows = fl.critics(film).head(1).with_columns(overruled=1, overtaken=2)
+    monkeypatch.setattr("filmlog.views.charts.costs.critics_table", lambda *_: rows)
+    assert "1 overruled, 2 overtaken</text>" in drawn(charts.critics(film))
 
 
 def test_every_event_in_a_causal_tree_has_a_line_to_it():

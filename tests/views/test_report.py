@@ -137,3 +137,39 @@ def test_without_prompts_an_imported_runs_messages_are_left_out(report):
     assert all(phrase in report(trace)["text"] for phrase in list(secrets)[:1])
     hidden = report(trace, prompts=False)["text"]
     assert (len(secrets) > 0, [phrase for phrase in secrets if phrase in hidden]) == (True, [])
+
+
+def riddler(url, task, prompt):
+    messages = [{"role": "system", "content": prompt}, {"role": "user", "content": f"Do {task}"}]
+    return gpt(url).chat.completions.create(model=GPT, messages=messages).choices[0].message.content
+
+
+SECRETS = {"task": ["zebra", "quagga"], "prompt": ["Whisper like an okapi.", "Roar as a tapir."]}
+WORDS = ["zebra", "quagga", "okapi", "tapir", "Whisper", "Roar"]
+
+
+def test_without_prompts_a_swept_task_or_prompt_is_in_no_name_chart_or_reply(report, tmp_path):
+    with Model() as model:  # It quotes the task in its reply.
+        options = {"base_url": model.url, "folder": tmp_path / "runs", "progress": False}
+        rows = fl.sweep(riddler, vary=SECRETS, workers=1, **options)
+    rows = rows.drop("calls", "input_tokens", "output_tokens", "new_usd")  # Each is a chart more.
+    shown, hidden = report(rows), report(rows, prompts=False)
+    assert [word for word in WORDS if word in shown["text"]] == WORDS
+    assert [word for word in WORDS if word in hidden["text"]] == []
+    assert [len(data["comparisons"]) for data in (shown, hidden)] == [2, 2]
+    assert "film" not in joined(shown["study"]["tables"][""][0], shown["pieces"])
+    assert not any(
+        "film" in joined(svg, shown["pieces"]) for svg in shown["study"]["charts"].values()
+    )
+
+
+def test_an_attributions_report_holds_its_redraws_with_or_without_prompts(report, tmp_path):
+    settings = {name: values[0] for name, values in SECRETS.items()}
+    with Model() as model:
+        agent = recorded(riddler, model, settings=settings)
+        rows = fl.attribute(agent, len, repeats=2, folder=tmp_path / "runs", progress=False)
+    for prompts in (True, False):
+        data = report(rows, prompts=prompts)
+        [redraws] = data["study"]["redraws"]
+        assert joined(redraws, data["pieces"]).count("You said") == 3
+        assert [word in data["text"] for word in ("zebra", "okapi", "Whisper")] == [prompts] * 3

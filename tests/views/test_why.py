@@ -97,7 +97,7 @@ def test_a_digests_line_for_more_opens_all_that_it_stands_for():
 
 
 def test_a_ruling_that_was_asked_in_both_orders_lists_both_calls():
-    council = fl.Council(fl.create(), progress=False)
+    council = fl.Council(fl.create(), progress=False, edition=3)
     council.open(FILM[0].payload.brief)
     council.answer(council.run().event, "B")
     council.run()

@@ -71,6 +71,8 @@ def _side_by_side(study: RunsStudy) -> Iterator[tuple[str, list[int]]]:
 def _charts(study: Study, pieces: Pieces) -> dict[str, Stretches]:
     """The chart for each choice of axes."""
     found = {}
+    if study.axes:  # Each takes a while to draw, so a page offers only the settings.
+        study.choices["x"] = study.settings or [study.axes["x"]]
     for names in product(*(study.choices[axis] for axis in study.axes)):
         study.axes = dict(zip(study.axes, names, strict=True))
         key = json.dumps(names, ensure_ascii=False, separators=(",", ":"))

@@ -114,7 +114,9 @@ class ReportPage:
             for name in ["", *(str(e.target) for e in Scene(log, plain).artifacts(16).items)]:
                 states[f"margins {name}"] = replace(plain, screen="margins", artifact=name)
         for sort in SORTS.keys() - {plain.sort}:
-            states[f"waterfall {sort}"] = replace(plain, screen="waterfall", sort=sort)
+            states[f"waterfall {sort}"] = replace(
+                plain, screen="waterfall", sort=sort, page_scale=1
+            )
         states["inspector"].page_scale = 1  # The page lists the events itself, from `rows`.
         return dict(sorted(states.items()))
 

@@ -51,7 +51,7 @@ def panel(scene: Scene, **extras: Any) -> str:
 
 def _links(scene: Scene, event: Event) -> Page:
     """The nearest steps. A conversation's chain is as long as its log, so less of it is shown."""
-    size = 60 if scene.is_a_film else 16
+    size = 60 if scene.is_a_film else 10
     links = list(islice(chain(scene.log, event.id, scene.view_state.part), size + 1))
     return Page("chain", range(size), links[:size], len(links))
 

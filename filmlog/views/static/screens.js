@@ -51,7 +51,8 @@ function mount(root, post) {
     const typed = new Map(all(FIELDS, slot).filter((el) => el.dataset.typed).map((el) => [keyOf(el), el.value]));
     const open = new Map(all("details", slot).map((el) => [keyOf(el), el.open]));
     const caret = active?.selectionStart;
-    slot.innerHTML = html;
+    if (slot.matches(".desk, .header")) patch(slot, Object.assign(document.createElement("div"), { innerHTML: html }));
+    else slot.innerHTML = html;
     for (const el of all(FIELDS, slot)) if (typed.has(keyOf(el))) (el.value = typed.get(keyOf(el))), (el.dataset.typed = "yes");
     for (const el of all("details", slot)) el.open = open.get(keyOf(el)) ?? el.open;
     if (active && active !== slot) {
@@ -60,6 +61,20 @@ function mount(root, post) {
       if (caret != null) again?.setSelectionRange(caret, caret);
     }
     if (slot.matches(".screen")) watch(showing, Boolean(watching));
+  }
+
+  // The desk and the header change all through a run. Their buttons stay, under the pointer or the focus.
+  function patch(parent, fresh) {
+    const [before, after] = [[...parent.childNodes], [...fresh.childNodes]];
+    for (const extra of before.slice(after.length)) extra.remove();
+    after.forEach((node, i) => {
+      const old = before[i];
+      if (!old) return parent.append(node);
+      if (!old.dataset || !node.dataset || node.matches("form") || keyOf(old) !== keyOf(node)) return old.replaceWith(node);
+      for (const { name } of [...old.attributes]) if (!node.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of node.attributes) old.setAttribute(name, value);
+      patch(old, node);
+    });
   }
 
   // An act goes with the key of its form or button, so that its error can be shown beside that.
