@@ -23,12 +23,12 @@ SHAPE = {"type": "json_schema", "json_schema": {"name": "step", "schema": STEP}}
 GREETER = "You write to a museum's visitor. Reply in one short sentence, and copy the time exactly."
 
 
-def desk(url, question=QUESTION, system=SYSTEM):
+def desk(url, question=QUESTION, system=SYSTEM, model="smollm3"):
     client = OpenAI(base_url=url, api_key="none", timeout=3600)
     messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
     for _ in range(5):
         reply = client.chat.completions.create(
-            model="smollm3", messages=messages, response_format=SHAPE, temperature=1, max_tokens=50
+            model=model, messages=messages, response_format=SHAPE, temperature=1, max_tokens=50
         )
         text = reply.choices[0].message.content
         step = json.loads(text)
@@ -39,12 +39,10 @@ def desk(url, question=QUESTION, system=SYSTEM):
     return "No answer."
 
 
-def desk_and_greeter(url, task, prompt):
+def desk_and_greeter(url, task, prompt, model):
     """The desk finds the time, and a second agent puts it into words."""
-    found = f"Question: {task}\nThe desk says: {desk(url, task, prompt)}"
+    found = f"Question: {task}\nThe desk says: {desk(url, task, prompt, model)}"
     messages = [{"role": "system", "content": GREETER}, {"role": "user", "content": found}]
     client = OpenAI(base_url=url, api_key="none", timeout=3600)
-    reply = client.chat.completions.create(
-        model="smollm3", messages=messages, temperature=0, max_tokens=25
-    )
+    reply = client.chat.completions.create(model=model, messages=messages)
     return reply.choices[0].message.content

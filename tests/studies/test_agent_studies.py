@@ -90,7 +90,7 @@ def test_a_langgraph_system_is_swept_scored_and_costed_by_department(sweep, mode
 
     assert runs.columns[:6] == ["run", "task", "prompt", "repeat", "outcome", "returned"]
     assert not {"rounds", "flags", "open_flags", "brief", "checks", "edition"} & {*runs.columns}
-    rows = fl.score(runs, {"right": is_right})  # The second task's total isn't its default's.
+    rows = fl.score(runs, {"right": is_right})  # It is given each run's `task`.
     assert rows["right"].to_list() == [1] * 8
     arms = fl.contrast(rows, "right", by="prompt")
     assert arms.select("prompt", "pairs", "difference").rows() == [("short", 2, 0), ("long", 2, 0)]
@@ -241,6 +241,21 @@ def test_a_key_among_the_settings_is_in_no_file_and_may_change(sweep, model, tmp
         sweep(program, vary={"task": ["a"]}, api_key=key)
     assert len(model.bills) == 1
     assert not any("made-up" in path.read_text() for path in tmp_path.glob("runs/*.jsonl"))
+
+
+def test_a_program_is_swept_on_a_cluster(sweep, cluster):
+    command = ["sh", "-c", "printf $TASK"]
+    assert sweep(command, vary={"TASK": ["a", "b"]}, workers=cluster)["returned"].to_list() == [
+        "a",
+        "b",
+    ]
+
+
+def test_an_attributions_scorer_is_given_the_agents_settings(model):
+    agent = recorded(echo, model, settings={"task": "four"})
+    with pytest.warns(fl.FilmlogWarning, match="too small"):
+        rows = fl.attribute(agent, lambda _, task: len(task), 1, progress=False)
+    assert rows.select("baseline", "mean").row(0) == (4, 4)
 
 
 def test_a_scorer_is_given_fixed_settings_too_and_they_are_no_scores(sweep):

@@ -10,7 +10,6 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from distributed import Client
 from pytest import approx
 
 import filmlog as fl
@@ -26,6 +25,7 @@ from tests.studies import simulate_attribution as simulated
 
 PLANNING = unchecked().without_critics()
 PLANNING = PLANNING.model_copy(update={"gates": PLANNING.gates[:2]})
+IDEATION = PLANNING.model_copy(update={"gates": PLANNING.gates[:1]})
 
 
 def call(log, target, task="write"):
@@ -196,7 +196,7 @@ def test_a_study_that_could_have_named_nothing_says_so():
 
 @pytest.mark.parametrize("is_wrapped", [False, True])
 def test_a_judge_grades_each_run_afresh_once_and_within_the_budget(server, tmp_path, is_wrapped):
-    council = fl.Council(fl.example(), progress=False)  # Its redraws are all the same film.
+    council = film(crew=IDEATION)  # Its redraws are all the same film.
     judge = fl.judge("Is it good?", "gpt-4o", server.base_url)
     score = (lambda log: (grade := judge(log)) and grade / 5) if is_wrapped else judge
     study = {"repeats": 3, "events": fl.calls(council.log)["event"][-1:], "folder": tmp_path}
@@ -245,7 +245,7 @@ def test_redraws_are_taken_up_only_for_the_same_settings_and_server(faulty, serv
         assert (len(said), len(other.bills)) == (1, 3)
 
 
-def test_attribution_runs_on_threads_and_on_dask_and_scores_here(faulty, server):
+def test_attribution_runs_on_threads_and_on_dask_and_scores_here(faulty, server, cluster):
     scored_on = set()
 
     def score(log):
@@ -256,9 +256,7 @@ def test_attribution_runs_on_threads_and_on_dask_and_scores_here(faulty, server)
     last = fl.calls(faulty.log)["event"][-1:]
     near = fl.attribute(faulty, score, 3, last, workers=2)
     assert server.most_in_flight == 2
-    local = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1"}
-    with Client(**local, dashboard_address="127.0.0.1:0") as client:
-        far = fl.attribute(faulty, score, 3, last, workers=client)
+    far = fl.attribute(faulty, score, 3, last, workers=cluster)
     assert (
         far.select("runs", "new_calls").row(0) == near.select("runs", "new_calls").row(0) == (3, 3)
     )

@@ -6,22 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from pytest import approx
 
 import filmlog as fl
 from filmlog.calls.run_lock import run_of
 from filmlog.council.council import Council
 from filmlog.shipped import DATA
-from tests.servers import Server
 
 IDEATION = fl.crew().model_copy(update={"gates": fl.crew().gates[:1]})
-
-
-@pytest.fixture
-def server():
-    with Server() as server:
-        yield server
 
 
 @pytest.fixture
@@ -132,19 +124,9 @@ def test_an_interrupted_sweep_resumes_and_pays_for_nothing_twice(
     assert len(server.bills) == 3 * first
 
 
-def test_a_dask_cluster_gives_the_rows_that_threads_do(tmp_path):
+def test_a_dask_cluster_gives_the_rows_that_threads_do(cluster, tmp_path):
     film, vary = fl.example(), {"answer": ["A", "C"]}
-    options = {
-        "n_workers": 1,
-        "threads_per_worker": 2,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with (
-        LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster,
-        Client(cluster) as client,
-    ):
-        far = fl.sweep(film, 8, vary, folder=tmp_path / "far", workers=client, budget_usd=5)
+    far = fl.sweep(film, 8, vary, folder=tmp_path / "far", workers=cluster, budget_usd=5)
     near = fl.sweep(film, 8, vary, folder=tmp_path / "near", budget_usd=5)
     assert far["outcome"].to_list() == ["wrapped"] * 2
     assert far.drop("path").equals(near.drop("path"))

@@ -102,11 +102,13 @@ def attribute(
     if (end := ending(council.log)).outcome not in FINISHED:
         state = end.outcome or "ready"
         raise FilmlogError(f"This run is {state}. Run it to its end, then attribute it.")
-    columns_for(score, runs(council.log).columns)
+    takes_columns = bool(columns_for(score, runs(council.log).columns))
     calls = _calls(council, events)
     with warnings.catch_warnings(action="ignore", category=ActsNotFollowed):
         redraws.check_replays(council)
-    study = _Study(council, score, repeats, progress and council.progress, calls, Call())
+    study = _Study(
+        council, score, takes_columns, repeats, progress and council.progress, calls, Call()
+    )
     for warning in sampling_warnings(council, max(2, repeats)):
         warn(warning)
     if dry_run:
@@ -159,6 +161,7 @@ def _saved(log: Log, home: Path) -> Path:
 class _Study:
     original: Runnable
     score: Scorer
+    takes_columns: bool
     repeats: int
     progress: bool
     calls: list[Call]
@@ -210,7 +213,8 @@ class _Study:
         if end.is_finished:
             draw = self._draw_number(call, len(call.redraws))
             left = checked_budget(max(0, runner.budget_usd - runner.limits.spent()))
-            scorer = with_columns(self.score, lambda: runs(log).row(0, named=True))
+            row = runs(log).row(0, named=True) if self.takes_columns else {}
+            scorer = with_columns(self.score, row)
             grade = scored(log, "score", scorer, score_logs, draw=draw, budget_usd=left)
             runner.limits_for(SCORES).add(grade.usd)
         call.redraws.append(Redraw(str(log.path), grade.value))

@@ -92,8 +92,9 @@ def study_name(original: Runnable) -> str:
 
 def redraw_key(original: Runnable, wake: ev.DeptWoke) -> RunKey:
     """A council's settings may have changed during its film, so they are taken at the call."""
-    at_the_call = original.resumed(fork(original.log, wake.id))
-    return {"of": "redraw", "call": wake.id, **_settings_key(at_the_call)}
+    if isinstance(original, Council):
+        original = original.resumed(fork(original.log, wake.id))
+    return {"of": "redraw", "call": wake.id, **_settings_key(original)}
 
 
 def _settings_key(runnable: Runnable) -> RunKey:

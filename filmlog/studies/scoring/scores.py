@@ -108,7 +108,7 @@ def _graded(
         place = places[run].pop(0)
         if ending(log).is_finished or not is_a_programs(log):
             for name, scorer in scorers.items():
-                given = with_columns(scorer, partial(rows.row, place, named=True))
+                given = with_columns(scorer, rows.row(place, named=True))
                 grades[place][name] = scored(log, name, given, score_logs, budget_usd=left(log))
     return grades
 
@@ -123,12 +123,10 @@ def columns_for(scorer: Scorer, columns: Collection[str]) -> list[str]:
     return [parameter.name for parameter in named if parameter.name in columns]
 
 
-def with_columns(scorer: Scorer, row: Callable[[], dict[str, Any]]) -> Scorer:
-    """The scorer as a function of the log alone. `row` is called only if it may be needed."""
-    if not _parameters(scorer):
-        return scorer
-    values = row()
-    return partial(scorer, **{name: values[name] for name in columns_for(scorer, values)})
+def with_columns(scorer: Scorer, row: dict[str, Any]) -> Scorer:
+    """The scorer as a function of the log alone."""
+    values = {name: row[name] for name in columns_for(scorer, row)}
+    return partial(scorer, **values) if values else scorer
 
 
 def _parameters(scorer: Scorer) -> list[inspect.Parameter]:
