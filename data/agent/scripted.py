@@ -1,7 +1,7 @@
 """A scripted stand-in for a model, on loopback, for the study in the notebook on your agent.
 
-Nothing here is a measurement. The script looks the day up first one time in three, or nine times in
-ten if its instructions hold `RULE`. Its token counts are a quarter of the characters.
+Nothing here is a measurement. The script looks the day up first one time in three, and always
+if its instructions hold `RULE`. Its token counts are a quarter of the characters.
 """
 
 import json
@@ -22,7 +22,7 @@ def reply_to(messages, chance):
         tool, given = "opens", next(day for words, day in DAYS.items() if words in question)
     elif len(messages) > 2:
         tool, given = "answer", last
-    elif chance.random() < (0.9 if RULE in system else 1 / 3):
+    elif chance.random() < 1 / 3 or RULE in system:
         tool, given = "today", ""
     else:
         tool, given = "opens", "tomorrow"
