@@ -233,6 +233,32 @@ def test_a_run_is_known_by_its_program_and_its_settings_values(sweep, model):
     assert paid(lambda url, **own: echo(url, **own), vary={"task": ["a"]}, prompt="Say") == 1
 
 
+def test_an_edited_program_is_run_again_and_pays_only_for_the_requests_that_changed(
+    sweep, model, tmp_path
+):
+    def program(url, task):
+        return echo(url, task)
+
+    sweep(program, vary={"task": ["a", "b"]}, repeats=2)
+
+    def program(url, task):
+        return echo(url, task.replace("b", "c")).upper()
+
+    for _ in range(2):
+        rows = sweep(program, vary={"task": ["a", "b"]}, repeats=2)
+        assert (
+            rows.select("returned", "new_calls").rows() == [("SAY A", 0)] * 2 + [("SAY C", 1)] * 2
+        )
+    assert (len(model.bills), fl.runs(tmp_path / "runs")["program"].n_unique()) == (6, 2)
+
+
+def test_an_edited_script_is_run_again(sweep, tmp_path):
+    for word in ("old", "new"):
+        (script := tmp_path / "agent.sh").write_text(f"printf {word}")
+        with pytest.warns(fl.FilmlogWarning, match="no call reached"):
+            assert sweep(["sh", script])["returned"].item() == word
+
+
 def test_a_key_among_the_settings_is_in_no_file_and_may_change(sweep, model, tmp_path):
     def program(url, task, api_key):
         return echo(url, task)

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 import filmlog as fl
@@ -69,3 +72,14 @@ def test_unsealed_events_that_share_an_id_keep_their_own_labels(tmp_path, sample
     assert fl.labels(tmp_path / "b.jsonl").is_empty()
     # Recorded labels know their events by this hash, so it must never change.
     assert note.payload["identity"] == "6ffdcaa7b488f8bf4149b40d"
+
+
+def test_a_study_with_no_folder_refuses_a_label_until_it_is_moved(tmp_path):
+    study = (fl.example(), 195, {"round_cap": [1]})
+    run = fl.load(path := Path(fl.sweep(*study, progress=False)["path"].item()))
+    with pytest.raises(fl.FilmlogError, match="given no `folder`"):
+        fl.label(run, run[8].id, "good")
+    folder = shutil.move(path.parent, tmp_path / "kept")
+    rows = fl.sweep(*study, folder=folder, progress=False)
+    fl.label(fl.load(rows["path"].item()), run[8].id, "good")
+    assert (rows["run"].item(), fl.labels(folder)["label"].item()) == (path.stem, "good")

@@ -152,9 +152,11 @@ def _model_replies(log: Log) -> list[str]:
 
 def _saved(log: Log, home: Path) -> Path:
     """A file that holds the run itself, for the rows to point to."""
-    own = runs(log)["path"].item()
-    path = Path(own) if own else home / HIDDEN / f"run-{digest(log[-1].id)}.jsonl"
-    return path.absolute() if path.exists() else log.save(path)
+    own = log.path or log.assets.source
+    if own and own.exists() and load(own).find(log[-1].id):
+        return own.absolute()
+    path = home / HIDDEN / f"run-{digest(log[-1].id)}.jsonl"
+    return path if path.exists() else log.save(path)
 
 
 @dataclass

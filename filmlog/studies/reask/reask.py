@@ -97,23 +97,23 @@ def reask(
     home = study_folder(folder)
     log = open_file(home / LOG, append=True) if (home / LOG).exists() else create()
     asker = _asker(log, player, budget_usd)
-    waiting = [it.question for it in rows if it.question and not asker.is_settled(it.question)]
+    waiting = [row.question for row in rows if row.question and not asker.is_settled(row.question)]
     known = len(log)
     if waiting and not dry_run:
         asker = _asker(_log_to_write(home / LOG), player, budget_usd)
         note_budget(asker.path.log, asker.path.budget)
         _ask(asker, waiting, home, progress)
     rows = list(_with_answers(rows, asker, known, dry_run))
-    if not dry_run and (left := [it for it in rows if it.question and not it.answer]):
+    if not dry_run and (left := [row for row in rows if row.question and not row.answer]):
         why = asker.path.refusal(player) or "The run was stopped."
         warn(f"{len(left)} of {len(rows)} calls weren't asked. {why} Give folder={str(home)!r}.")
-        rows = [it for it in rows if it.answer or not it.question]
+        rows = [row for row in rows if row.answer or not row.question]
     return _table(rows, home, dry_run)
 
 
 def _checked_texts(bundle: Mapping[str, str] | None) -> Mapping[str, str]:
     texts = {} if bundle is None else bundle
-    if not isinstance(texts, Mapping) or not all(isinstance(it, str) for it in texts.values()):
+    if not isinstance(texts, Mapping) or not all(isinstance(text, str) for text in texts.values()):
         raise FilmlogError("`bundle` gives parts their new texts, as {'task': 'Be brief.'}.")
     return texts
 
@@ -131,7 +131,7 @@ def _asker(log: Log, player: Player, budget_usd: float | None) -> Asker:
 
 
 def _ask(asker: Asker, questions: list[Question], home: Path, progress: bool) -> None:
-    distinct = {request_key(it.payload) for it in questions}
+    distinct = {request_key(asked.payload) for asked in questions}
     with tqdm(total=len(distinct), unit="call", leave=False, disable=not progress) as bar:
         try:
             asker.ask(questions, bar.update)
@@ -151,8 +151,8 @@ def _with_answers(rows: list[_Row], asker: Asker, known: int, dry_run: bool) -> 
         if (key := request_key(question.payload)) not in counted:
             counted.add(key)
             attempts = asker.attempts(question)
-            recent = (it for it in attempts if log.position(it.id) >= known)
-            whole, new = (Spend.total(map(paid_for, it)) for it in (attempts, recent))
+            recent = (attempt for attempt in attempts if log.position(attempt.id) >= known)
+            whole, new = (Spend.total(map(paid_for, some)) for some in (attempts, recent))
             if dry_run and not asker.is_settled(question):
                 new = _estimate(row.call, asker.model)
             row = row._replace(whole=whole, new=new)
@@ -170,21 +170,21 @@ def _table(rows: list[_Row], home: Path, dry_run: bool) -> pl.DataFrame:
     paths = {run: log.path if dry_run else _file_of(log, home) for run, log in logs.items()}
     return table(
         rows,
-        run=(TEXT, lambda it: it.call.run),
-        event=(TEXT, lambda it: it.call.outcome.id),
-        repeat=(INT, lambda it: it.repeat),
-        was=(TEXT, lambda it: reply_text(it.call.outcome)),
-        reply=(TEXT, lambda it: it.answer and reply_text(it.answer)),
-        failed=(BOOL, lambda it: it.reason is not None),
-        reason=(TEXT, lambda it: it.reason),
-        input_tokens=(INT, lambda it: it.whole.input_tokens),
-        output_tokens=(INT, lambda it: it.whole.output_tokens),
-        cached_tokens=(INT, lambda it: it.whole.cached_tokens),
-        usd=(FLOAT, lambda it: it.whole.usd_or_zero),
-        new_calls=(INT, lambda it: it.new.calls),
-        new_usd=(FLOAT, lambda it: it.new.usd_or_zero),
+        run=(TEXT, lambda row: row.call.run),
+        event=(TEXT, lambda row: row.call.outcome.id),
+        repeat=(INT, lambda row: row.repeat),
+        was=(TEXT, lambda row: reply_text(row.call.outcome)),
+        reply=(TEXT, lambda row: row.answer and reply_text(row.answer)),
+        failed=(BOOL, lambda row: row.reason is not None),
+        reason=(TEXT, lambda row: row.reason),
+        input_tokens=(INT, lambda row: row.whole.input_tokens),
+        output_tokens=(INT, lambda row: row.whole.output_tokens),
+        cached_tokens=(INT, lambda row: row.whole.cached_tokens),
+        usd=(FLOAT, lambda row: row.whole.usd_or_zero),
+        new_calls=(INT, lambda row: row.new.calls),
+        new_usd=(FLOAT, lambda row: row.new.usd_or_zero),
         estimated=(BOOL, lambda _: dry_run),
-        path=(TEXT, lambda it: (path := paths[it.call.run]) and str(path)),
+        path=(TEXT, lambda row: (path := paths[row.call.run]) and str(path)),
     )
 
 

@@ -64,8 +64,10 @@ class RecordedCall(NamedTuple):
             payload["request"] = {"path": self._path, "fields": self._settings}
             payload["digest"] = sha256(as_line([payload["request"], parts])).hexdigest()[:32]
         elif is_chat(self.wake):
-            payload["bundle"] = [{"name": _ROLES[it["name"]], "text": it["text"]} for it in parts]
-            payload["sampling"] = {_SAMPLING[name]: it for name, it in self._settings.items()}
+            payload["bundle"] = [
+                {"name": _ROLES[part["name"]], "text": part["text"]} for part in parts
+            ]
+            payload["sampling"] = {_SAMPLING[name]: value for name, value in self._settings.items()}
         else:
             kept = ("sampling", "max_tokens", "scale")
             payload |= {key: asked[key] for key in kept if key in asked}
@@ -140,7 +142,9 @@ def _ids(events: Any) -> list[str]:
 def _is_in(log: Log, id: str) -> bool:
     """As elsewhere, the start of an id will do."""
     is_whole = len(id) == len(log[0].id) if log else True
-    return log.find(id) is not None or (not is_whole and any(it.id.startswith(id) for it in log))
+    return log.find(id) is not None or (
+        not is_whole and any(event.id.startswith(id) for event in log)
+    )
 
 
 def _wake(log: Log, outcome: ev.CallEnded) -> ev.DeptWoke | None:

@@ -48,7 +48,7 @@ class SharedLimits(OtherRuns):
         The runs that other studies have `under_way` keep what they reported.
         """
         with self.held():
-            theirs = {run: it for run, it in self._outlays.items() if run in under_way}
+            theirs = {run: own for run, own in self._outlays.items() if run in under_way}
             self._outlays = {run: Outlay(usd) for run, usd in spent.items()} | theirs
 
     def spent(self) -> float:

@@ -85,7 +85,7 @@ class Judge:
     def _recorded(self, log: Log, scores: ScoreLogs, asked: Question) -> ev.CallEnded | None:
         paths = (CallPath(kept, warned=self._warned) for kept in scores.all_of(log))
         answers = (Asker(path, None, self.model).answer(asked) for path in paths)
-        return next((it for it in answers if isinstance(it, ev.ActivityCompleted)), None)
+        return next((end for end in answers if isinstance(end, ev.ActivityCompleted)), None)
 
     def _ask(self, log: Log, grading: Grading, asked: Question) -> ev.CallEnded | None:
         """Call the model, and return the last outcome. None if the budget stopped it short."""

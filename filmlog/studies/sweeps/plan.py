@@ -56,6 +56,9 @@ class PlannedRun(ABC):
         """A run that is done isn't touched."""
         return bool(run and run.is_finished)
 
+    def reuse_from(self, earlier: list[EarlierRun]) -> None:  # noqa: B027
+        """Note any other runs in the folder whose replies this one may take."""
+
     def warnings(self, repeats: int, budget: float) -> set[str]:
         """What to know before any call: that the run may be wasted, or cost more."""
         return set()
@@ -74,7 +77,7 @@ class PlannedRun(ABC):
         text = f"A sweep's run: {label(labels)}, repeat {self.repeat}."
         record_key(log, self.key, text, sweep=sweep | self.details())
 
-    def has_key_of(self, run: EarlierRun, old_fields: RunKey) -> bool:
+    def has_key_of(self, run: EarlierRun, more_fields: RunKey) -> bool:
         """Where either one's settings are unknown, they must have the same labels."""
         labels, theirs = self.combination.labels, run.swept.settings
         if "settings" in self.key and "settings" in run.key:
@@ -83,7 +86,7 @@ class PlannedRun(ABC):
             )
         else:
             has_labels = theirs == labels
-        return has_labels and keys_match(run.key, self.key | old_fields)
+        return has_labels and keys_match(run.key, self.key | more_fields)
 
 
 def find_runs(

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from filmlog.agents.agent import Agent
 from filmlog.agents.program import Program
 from filmlog.errors import FilmlogError
+from filmlog.loading import load
 from filmlog.log import Log, create
 from filmlog.projections.spend import Spend
 from filmlog.studies.running import estimates
@@ -36,9 +37,11 @@ class RunProgram:
     program: Program
     settings: dict[str, Any]
     options: dict[str, Any]  # For `fl.Agent`.
+    reuse: tuple[Path, ...] = ()  # The same run, as the program made it before it was edited.
 
     def agent_on(self, log: Log) -> Agent:
-        return Agent(log, self.program, settings=self.settings, **self.options)
+        reuse = map(load, self.reuse)
+        return Agent(log, self.program, settings=self.settings, reuse=reuse, **self.options)
 
     def __call__(self, log: Log, permit: Permit) -> None:
         run_until_asked(self.agent_on(log), permit)
@@ -56,6 +59,7 @@ class ProgramRun(PlannedRun):
         return {
             "of": "program",
             "program": digest(_content(_words_of(self.program.program)), 16),
+            "code": digest(_code_of(self.program.program), 16),
             "repeat": self.repeat,
             "settings": digest(values, 16),
             "price_as": self.program.options.get("price_as"),
@@ -73,13 +77,20 @@ class ProgramRun(PlannedRun):
         return create()
 
     def details(self) -> dict[str, Any]:
-        name = f"{_words_of(self.program.program)[0]} #{self.key['program'][:6]}"
+        version = digest([self.key["program"], self.key["code"]], 6)
+        name = f"{_words_of(self.program.program)[0]} #{version}"
         fixed = {"program": name, "price_as": self.key["price_as"]}
         return {"fixed": fixed, "program_settings": self.agent.setup.settings}
 
     def could_be(self, run: EarlierRun, warnings: set[str]) -> bool:
         models = self.agent.identities
         return self.has_key_of(run, {}) and same_models(models, run.answered_by, warnings)
+
+    def reuse_from(self, earlier: list[EarlierRun]) -> None:
+        """An edited program makes new runs, but pays only for the requests that have changed."""
+        runs = (run for run in earlier if run.key.get("code") != self.key["code"])
+        paths = [run.path for run in runs if self.has_key_of(run, {"code": run.key.get("code")})]
+        self.program = replace(self.program, reuse=tuple(reversed(paths)))
 
     def known_only_by_label(self) -> list[str]:
         arms = self.combination.arms
@@ -130,6 +141,18 @@ def _words_of(program: Any) -> list[Any]:
     if callable(program):
         return [getattr(program, "__qualname__", type(program).__qualname__)]
     return [Path(program[0]).name, *map(str, program[1:])]
+
+
+def _code_of(program: Any) -> str | None:
+    """A function's own source, or that of the script in `python agent.py` or `./agent.sh`."""
+    if isinstance(program, partial):
+        return _code_of(program.func)
+    with suppress(OSError, TypeError):
+        if callable(program):
+            return inspect.getsource(program)
+        script = next(filter(Path.is_file, map(Path, reversed(program[:2]))), None)
+        return script.read_text("utf-8", "replace") if script and script.suffix else None
+    return None
 
 
 def _is_json(value: Any) -> bool:

@@ -123,6 +123,8 @@ def sweep(
         runner.hold_to(budget, spent, concurrency or _most_calls(workers, plans))
 
         paths = [_file_for(plan, found[plan.order], home) for plan in plans]
+        for plan in to_run:
+            plan.reuse_from(earlier)
         jobs = [Job(paths[plan.order], plan.work) for plan in to_run]
         if parent is not None:
             jobs = ready_to_run(jobs, earlier, runner)

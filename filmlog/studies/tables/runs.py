@@ -93,7 +93,10 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "reason": (TEXT, lambda run: run.ending.reason),
     "path": (TEXT, lambda run: _path(run.log)),
     "brief": (TEXT, lambda run: run.swept.settings.get("brief", run.opening and run.opening.brief)),
-    "checks": (FLOAT, lambda run: fmean(not it.fault for it in run.checks) if run.checks else None),
+    "checks": (
+        FLOAT,
+        lambda run: fmean(not check.fault for check in run.checks) if run.checks else None,
+    ),
     "new_unpriced": (INT, lambda run: run.new.unpriced),
     "new_calls": (INT, lambda run: run.new.calls),
     "fallback": (TEXT, lambda run: ", ".join(sorted(set(map(str, run.marks("fallback"))))) or None),

@@ -173,7 +173,7 @@ def _read_with_polars(batch: dict[str, Path]) -> pl.LazyFrame | None:
         .with_columns(pl.col("actor").struct.field(*_ACTOR), cost.field(*COST), at="time")
         .with_columns(
             *first_cost_columns(pl.when(type="activity.completed").then(payload["reused"])),
-            *(pl.when(has_cost).then(pl.col(k).fill_null(it)) for k, it in COST_DEFAULTS.items()),
+            *(pl.when(has_cost).then(pl.col(k).fill_null(v)) for k, v in COST_DEFAULTS.items()),
             is_fork_note=(pl.col("type") == "note.recorded") & (payload["kind"] == "fork"),
             seconds=pl.when(has_cost).then("seconds").when(is_call).then(payload["seconds"]),
         )

@@ -64,5 +64,5 @@ def _checked(file: Path, found: Audit) -> Log | None:
             found.unsealed += verified.events - verified.sealed
         except FilmlogError as error:
             found.faults.append(str(error))
-    found.faults += [str(it.message) for it in caught if it.category is FilmlogWarning]
+    found.faults += [str(said.message) for said in caught if said.category is FilmlogWarning]
     return log
