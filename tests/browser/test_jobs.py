@@ -184,6 +184,7 @@ def test_a_long_films_animatic_has_room_and_can_be_paused(cell):
     clips.nth(2).click()
     expect(shell.locator(".panel")).to_be_visible()
     expect(clips.nth(2)).to_contain_class("showing")
+    expect(shell.locator(".monitor")).to_be_in_viewport()
     shell.page.clock.install()
     press(shell, "Play the animatic")
     shell.page.clock.run_for(3500)

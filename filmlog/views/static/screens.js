@@ -27,7 +27,11 @@ function mount(root, post) {
     if (view.page !== drawn.page) screen.scrollTop = 0;
     if (view.selected !== drawn.selected) panel.scrollTop = 0;
     if (view.n !== drawn.n || view.page !== drawn.page) reveal(screen, screen.querySelector(".now"));
-    if (view.selected !== drawn.selected) reveal(screen, (view.selected && screen.querySelector(".picked")) || clickedLine());
+    if (view.selected !== drawn.selected) {
+      const line = clickedLine(); // Several lines may open one event. The one that was clicked stays in view.
+      const isElsewhere = view.selected && !view.selected.includes(line?.dataset.event);
+      reveal(screen, (isElsewhere && screen.querySelector(".picked")) || line);
+    }
     if (entering && view.selected !== drawn.selected) {
       if (view.selected) panel.focus({ preventScroll: true });
       entering = false;
