@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from os import PathLike
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -20,7 +21,8 @@ Result = dict[str, Any]  # What a program `returned` or `raised`. A command has 
 
 def check_program(program: Any, settings: Any) -> None:
     words = program if isinstance(program, list | tuple) else ()
-    if not callable(program) and not (words and all(isinstance(word, StrPath) for word in words)):
+    is_command = words and all(isinstance(word, str | PathLike) for word in words)
+    if not callable(program) and not is_command:
         raise FilmlogError(
             "A program is a function that takes the model API's address, or a command as a list, "
             "such as ['python', 'my_agent.py']."

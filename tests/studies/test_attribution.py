@@ -109,6 +109,18 @@ def faulty(server):
     return council
 
 
+@pytest.fixture
+def short(server):
+    """A film of one gate, for the tests that need no fault."""
+    council = start("gpt-4o-mini", base_url=server.base_url, crew=IDEATION, seconds=10)
+    finish(council)
+    return council
+
+
+def has_script(log):
+    return "script" in fl.project(log).artifacts
+
+
 def test_attribution_names_the_call_that_planted_the_fault_and_resumes(faulty, server, tmp_path):
     before = len(server.bills)
     rows = fl.attribute(faulty, is_sound, repeats=5, folder=tmp_path)
@@ -119,14 +131,14 @@ def test_attribution_names_the_call_that_planted_the_fault_and_resumes(faulty, s
     assert "the decisive call" in fl.charts.attribution(rows).to_json()
 
 
-def test_a_budget_holds_until_it_is_lifted(faulty, tmp_path):
-    later = [call(faulty.log, name) for name in ("shot_list", "cut")]
+def test_a_budget_holds_until_it_is_lifted(short, tmp_path):
+    later = [call(short.log, "script"), fl.calls(short.log)["event"][-1]]
     study = {"repeats": 3, "events": later, "folder": tmp_path}
     for budget in (1e-6, None):
         with pytest.warns(fl.FilmlogWarning, match="didn't finish|too small to tell"):
-            rows = fl.attribute(faulty, is_sound, budget_usd=budget, **study)
+            rows = fl.attribute(short, has_script, budget_usd=budget, **study)
         assert (rows["new_calls"].sum(), rows["runs"].sum()) == (1, 0)
-    rows = fl.attribute(faulty, is_sound, budget_usd=math.inf, **study)
+    rows = fl.attribute(short, has_script, budget_usd=math.inf, **study)
     assert (rows["runs"].to_list(), rows["decisive"].any()) == ([3, 3], False)
 
 
@@ -224,18 +236,18 @@ def test_a_dry_run_calls_nothing_and_counts_what_depends_on_each_call(server, tm
     assert fl.attribute(council, is_sound, dry_run=True, **study)["new_calls"].sum() == 0
 
 
-def test_redraws_are_taken_up_only_for_the_same_settings_and_server(faulty, server, tmp_path):
+def test_redraws_are_taken_up_only_for_the_same_settings_and_server(short, server, tmp_path):
     def paid(model="gpt-4o-mini", base_url=server.base_url, **options):
-        council = fl.Council(faulty.log, model, base_url=base_url, renderer=swatch, **options)
-        before, last = len(server.bills), fl.calls(faulty.log)["event"][-1:]
-        fl.attribute(council, is_sound, 3, last, tmp_path)
+        council = fl.Council(short.log, model, base_url=base_url, renderer=swatch, **options)
+        before, last = len(server.bills), fl.calls(short.log)["event"][-1:]
+        fl.attribute(council, has_script, 3, last, tmp_path)
         return len(server.bills) - before
 
     at = [{"sampling": {"temperature": it}} for it in (0.1, 1.5, 0.1)]
     assert [*(paid(**it) for it in at), paid(), paid()] == [3, 3, 0, 3, 0]
     for n, path in enumerate(list(tmp_path.glob("*.jsonl"))):
         path.rename(path.with_name(f"{n}.jsonl"))
-    faulty.log.append("note.recorded", actor=USER, payload={"text": "A thought."})
+    short.log.append("note.recorded", actor=USER, payload={"text": "A thought."})
     assert (paid(), paid(**at[1])) == (0, 0)
     with Server() as other:
         paid(fl.Model("gpt-4o-mini", other.base_url, same_as=server.base_url), None)
@@ -245,18 +257,18 @@ def test_redraws_are_taken_up_only_for_the_same_settings_and_server(faulty, serv
         assert (len(said), len(other.bills)) == (1, 3)
 
 
-def test_attribution_runs_on_threads_and_on_dask_and_scores_here(faulty, server, cluster):
+def test_attribution_runs_on_threads_and_on_dask_and_scores_here(short, server, cluster):
     scored_on = set()
 
     def score(log):
         scored_on.add(threading.current_thread())
-        return is_sound(log)
+        return has_script(log)
 
     server.before_reply = lambda _: time.sleep(0.1)
-    last = fl.calls(faulty.log)["event"][-1:]
-    near = fl.attribute(faulty, score, 3, last, workers=2)
+    last = fl.calls(short.log)["event"][-1:]
+    near = fl.attribute(short, score, 3, last, workers=2)
     assert server.most_in_flight == 2
-    far = fl.attribute(faulty, score, 3, last, workers=cluster)
+    far = fl.attribute(short, score, 3, last, workers=cluster)
     assert (
         far.select("runs", "new_calls").row(0) == near.select("runs", "new_calls").row(0) == (3, 3)
     )
@@ -298,9 +310,9 @@ def test_no_call_is_named_while_a_later_ones_lost_runs_could_hide_its_effect(sco
     assert effects.named(effects.findings(calls, [0.0] * 16, 8)) == named
 
 
-def test_a_councils_redraws_that_met_an_outage_are_run_on_a_resume(faulty, server, tmp_path):
-    study = {"repeats": 3, "events": [call(faulty.log, "cut")], "folder": tmp_path}
+def test_a_councils_redraws_that_met_an_outage_are_run_on_a_resume(short, server, tmp_path):
+    study = {"repeats": 3, "events": [call(short.log, "script")], "folder": tmp_path}
     server.fail(*["overloaded"] * 9)
     with pytest.warns(fl.FilmlogWarning, match="didn't finish|too small to tell"):
-        assert fl.attribute(faulty, is_sound, **study)["unfinished"].item() == 3
-    assert fl.attribute(faulty, is_sound, **study)["runs"].item() == 3
+        assert fl.attribute(short, has_script, **study)["unfinished"].item() == 3
+    assert fl.attribute(short, has_script, **study)["runs"].item() == 3

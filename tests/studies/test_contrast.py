@@ -1,5 +1,6 @@
 import math
 import random
+from functools import cache
 
 import polars as pl
 import pytest
@@ -11,6 +12,9 @@ import filmlog as fl
 from filmlog.shipped import DATA
 from filmlog.studies.scoring.contrast import paired_gaps
 from tests.benchmarks import contrast as simulation
+from tests.council.support import Puppet, film
+
+IDEATION = fl.crew().model_copy(update={"gates": fl.crew().gates[:1]})
 
 
 def study(**arms):
@@ -26,8 +30,16 @@ def second(rows, **options):
     return fl.contrast(rows, "grade", "arm", **options).row(1, named=True)
 
 
-def sweep(folder, vary, **settings):
-    return fl.sweep(fl.example(), 195, vary, folder=folder, progress=False, **settings)
+@cache
+def short_film():
+    return film(crew=IDEATION).log
+
+
+def sweep(folder, vary, from_the_end=2, **settings):
+    at = len(short_film()) - from_the_end
+    return fl.sweep(
+        short_film(), at, vary, folder=folder, model=Puppet(), progress=False, **settings
+    )
 
 
 def test_paired_intervals_over_six_briefs_cover_a_planted_difference():
@@ -136,7 +148,7 @@ def test_a_run_lost_from_a_grid_does_not_tilt_the_contrast():
         ("sampling", {"sampling": {"temperature": 1.5}}),
         (
             "skills",
-            {"crew": fl.Council(fl.example()).crew.with_skill("camera", "camera@v2", "Be bold.")},
+            {"crew": IDEATION.with_skill("camera", IDEATION.skill("camera", "maker"), "Be bold.")},
         ),
     ],
 )
@@ -153,7 +165,7 @@ def test_arms_that_are_unbalanced_in_a_fixed_setting_are_refused_by_its_name(
 
 
 def test_one_label_for_two_crews_is_found_out(tmp_path):
-    crew = fl.crew()
+    crew = IDEATION
     sweep(tmp_path, {"crew": {"old": crew, "new": crew.with_skill("edit", "edit@v2", "Cut.")}})
     assert fl.contrast(fl.runs(tmp_path), "events", "crew")["runs"].to_list() == [1, 1]
     sweep(tmp_path, {"crew": {"new": crew.with_skill("edit", "edit@v2", "Cut more.")}})
@@ -163,13 +175,13 @@ def test_one_label_for_two_crews_is_found_out(tmp_path):
 
 def test_arms_forked_at_different_events_are_refused_and_their_parent_is_in_neither(tmp_path):
     sweep(tmp_path, {"round_cap": [1, 2]})
-    fl.example().save(tmp_path / "parent.jsonl")
+    short_film().save(tmp_path / "parent.jsonl")
     with pytest.warns(fl.FilmlogWarning, match="1 run that no sweep made"):
         assert fl.contrast(fl.runs(tmp_path), "events", "round_cap")["round_cap"].to_list() == [
             1,
             2,
         ]
-    fl.sweep(fl.example(), 190, {"round_cap": [3]}, folder=tmp_path, progress=False)
+    sweep(tmp_path, {"round_cap": [3]}, from_the_end=4)
     with pytest.raises(fl.FilmlogError, match="unbalanced in forked_at"):
         fl.contrast(fl.runs(tmp_path).drop_nulls("repeat"), "events", "round_cap")
 
