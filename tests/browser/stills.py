@@ -63,14 +63,16 @@ def refresh(lab, path):
 
 
 def picture(lab, name, film, fraction, part):
-    """Drag the slider, click a part, and wait for its story to reach a ruling."""
+    """Drag the slider, click a beat in the margins, and wait for its story to reach a ruling."""
     cell = f'import filmlog as fl\n\nfl.inspector(fl.example("{film}"))'
     page = lab.run(lab.write(cell, name=f"{film}.ipynb"), height=1020, device_scale_factor=1.25)
     drag(page, page.locator(".noUi-target"), fraction)
     page.wait_for_timeout(2000)
-    page.locator(f"[data-part={part}]").click()
+    page.get_by_role("tab", name="Margins").click()
+    page.locator("[data-artifact=script]").click()
+    page.locator(f".text [data-part={part}]").click()
     page.locator(".story", has_text="Upheld").wait_for()
-    page.locator(".screen").evaluate("screen => screen.scrollTo(0, 0)")
+    page.locator(".screen").evaluate("screen => screen.scrollTo(0, 160)")
     page.mouse.move(0, 0)
     (NOTEBOOKS.parent / "docs" / name).write_bytes(small(page.screenshot()))
     page.close()
