@@ -61,10 +61,16 @@ def ending(log: Log) -> Ending:
 
 
 def is_under_way(log: Log) -> bool:
-    """The same as `not ending(log).is_finished`, but quick enough for each step of a slider."""
+    """`not ending(log).is_finished`, but quick enough for each step of a slider.
+
+    The schedule would read the whole log again for each moment of the past. So at such a moment,
+    a film that might reopen counts as under way.
+    """
     film = project(log)
-    if (gates := _planned_gates(log, film)) and not _has_closed_every_gate(film, gates):
-        return True
+    if gates := _planned_gates(log, film):
+        is_past = len(log) < len(log.unsliced())
+        if not _has_closed_every_gate(film, gates) or (is_past and _may_reopen(log, film)):
+            return True
     return not ending(log).is_finished
 
 

@@ -25,6 +25,14 @@ def test_a_film_stands_as_its_council_says(n):
     assert ending(fork) == (status.state, status.reason)
 
 
+def test_no_step_of_a_slider_runs_the_schedule(monkeypatch):
+    council = fl.Council(fl.example())
+    council.raise_flag("script", "Too slow.")
+    council.run()
+    monkeypatch.delattr("filmlog.projections.endings._from_the_schedule")
+    assert [is_under_way(council.log[:n]) for n in (198, 199, 200)] == [True, False, True]
+
+
 def test_an_act_after_the_wrap_makes_a_film_unfinished_again():
     council = fl.Council(fl.example())
     council.raise_flag("script", "Too slow.")
