@@ -12,9 +12,9 @@ import filmlog as fl
 from filmlog.shipped import DATA
 from filmlog.studies.scoring.contrast import paired_gaps
 from tests.benchmarks import contrast as simulation
-from tests.council.support import Puppet, film
+from tests.council.support import Puppet, film, unchecked
 
-IDEATION = fl.crew().model_copy(update={"gates": fl.crew().gates[:1]})
+IDEATION = unchecked().model_copy(update={"gates": fl.crew().gates[:1]})
 
 
 def study(**arms):
@@ -148,7 +148,7 @@ def test_a_run_lost_from_a_grid_does_not_tilt_the_contrast():
         ("sampling", {"sampling": {"temperature": 1.5}}),
         (
             "skills",
-            {"crew": IDEATION.with_skill("camera", IDEATION.skill("camera", "maker"), "Be bold.")},
+            {"crew": IDEATION.with_skill("camera", "camera@v2", "Be bold.")},
         ),
     ],
 )
