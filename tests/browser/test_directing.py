@@ -2,13 +2,12 @@
 
 import threading
 
-import pytest
 from playwright.sync_api import expect
 
 import filmlog as fl
 from filmlog.log import USER
 from tests.agents.support import Model
-from tests.browser.lab import command, drag, press, wait_until
+from tests.browser.lab import command, drag, press, run_all, wait_until
 from tests.servers import Server
 
 
@@ -123,34 +122,40 @@ import pathlib
 from filmlog.calls.views import console as consoles
 
 consoles._MOST_UNANSWERED = 10**9  # So that only the browser's own word can stop the run.
-council = fl.Council(fl.fork(fl.example(), 10, "{name}.jsonl"), "one", base_url={url!r})
-stop = council.stop
-council.stop = lambda now=False: (stop(now), pathlib.Path("{name}.stopped").touch())
+if "council" not in globals():
+    council = fl.Council(fl.fork(fl.example(), 10, "unwatched.jsonl"), "one", base_url={url!r})
+    stop = council.stop
+    council.stop = lambda now=False: (stop(now), pathlib.Path("stopped").touch())
 fl.console(council)
 """
 
 
-@pytest.mark.parametrize("how", ["reload", "close"])
-def test_leaving_the_page_or_the_notebook_stops_the_run(run, lab, how):
-    may_reply = threading.Event()
+def test_reloading_the_page_or_closing_the_notebook_stops_the_run(run, lab):
+    def reload():
+        page.reload()
+        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.session")
+
+    def close():
+        page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty = false")
+        command(page, "application:close")
+
+    may_reply, stopped = threading.Semaphore(0), lab.folder / "stopped"
     with Server() as server:
-        server.before_reply = lambda _: may_reply.wait(120)
-        page, shell = run(UNWATCHED.format(name=how, url=server.base_url))
-        press(shell, "Run")
-        expect(shell.locator(".flights")).to_be_visible()
-        command(page, "docmanager:save")
-        if how == "reload":
-            page.reload()
-            page.wait_for_function(
-                "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
-            )
-        else:
-            page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty = false")
-            command(page, "application:close")
-        wait_until(page, (lab.folder / f"{how}.stopped").exists)
-        may_reply.set()
-        wait_until(page, lambda: not (lab.folder / f".{how}.jsonl.running").exists())
-    assert len(server.requests) == 1
+        server.before_reply = lambda _: may_reply.acquire(timeout=300)
+        page, shell = run(UNWATCHED.format(url=server.base_url))
+        for calls, leave in enumerate((reload, close), 1):
+            if leave is close:
+                run_all(page)
+            press(shell, "Run")
+            expect(shell.locator(".flights")).to_be_visible()
+            command(page, "docmanager:save")
+            assert not stopped.exists()
+            leave()
+            wait_until(page, stopped.exists)
+            may_reply.release()
+            wait_until(page, lambda: not (lab.folder / ".unwatched.jsonl.running").exists())
+            stopped.unlink()
+            assert len(server.requests) == calls
 
 
 AGENT = """

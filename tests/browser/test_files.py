@@ -110,6 +110,7 @@ def test_a_studys_report_sorts_and_opens_its_runs_from_the_chart_and_side_by_sid
     browser, tmp_path
 ):
     rows = fl.runs(DATA / "critics").filter(pl.col("brief") == pl.col("brief").first())
+    rows = rows.select("run", "crew", "repeat", "grade", "calls", "path")
     page = opened(browser, fl.report(rows, tmp_path / "study.html", prompts=False))
     run = page.locator("#run")
     expect(run).to_be_hidden()

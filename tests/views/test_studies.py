@@ -136,3 +136,13 @@ def test_a_dry_runs_rows_are_called_estimates_and_its_calls_untried():
     assert calls.screens.view["chart"].count(">untried<") == 2
     assert "data-row" not in calls.screens.view["chart"]
     assert "unfinished" not in runs.screens.view["screen"] + runs.screens.view.get("chart", "")
+
+
+def test_a_label_in_a_study_with_no_folder_is_refused_beside_its_form():
+    study = fl.inspector(fl.sweep(fl.example(), 190, {"round_cap": [3]}, progress=False))
+    study.select(0)
+    run = study.opened
+    run.select(run.film[-1])
+    run.receive({"label": run.selection.id, "value": "odd", "sender": {"key": "the form"}})
+    assert "`folder`" in run.screens.view["refused"]["text"]
+    assert (run.screens.view["labelled"], "won't last" in run.screens.view["panel"]) == ([], True)

@@ -16,6 +16,11 @@ class Labels(NamedTuple):
     fault: str = ""  # Why they couldn't be read.
 
     @property
+    def place(self) -> str:
+        """The file and its folder. A whole path would tell too much in a saved notebook."""
+        return str(Path(*self.file.parts[-2:])) if self.file else ""
+
+    @property
     def is_temporary(self) -> bool:
         return not self.file or self.file.resolve().is_relative_to(Path(gettempdir()).resolve())
 
