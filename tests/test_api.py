@@ -14,7 +14,7 @@ TAKE_A_LOG = [
     for it in PUBLIC
     if inspect.isfunction(it)
     and next(iter(inspect.signature(it).parameters)) in ("log", "a")
-    and it not in (fl.inspector, fl.compare, fl.report, fl.sweep)  # These take more than logs.
+    and it not in (fl.inspector, fl.compare, fl.report)  # These take more than logs.
 ]
 
 

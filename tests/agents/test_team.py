@@ -133,7 +133,7 @@ def test_a_value_that_a_stream_quotes_in_pieces_is_served_new(model):
         ("At 2026-12-30T05:39:07.123+00:00.", "At T."),
         ("Wednesday, December 30, 2026 at 5:39 PM", " at "),
         ("Wed 30 Dec 2026, or 12/30/2026", ", or "),
-        (f"{uuid4().hex} {str(uuid4()).upper()}", " "),
+        ("9b1deb4d3b7d4bad9bdd2b0d7b3dcb6d 1B9D6BCD-BBFD-4B2D-9B5D-AB8DFBBD4BED", " "),
         ("May I have 12 of version 1.2.3, at 3:1?", None),
     ],
 )

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ from filmlog.studies.tables.settings import settings_table
 _KINDS = ("film", "program")
 _USAGE = (
     "Sweep a film as fl.sweep(log, at, vary), or a program as fl.sweep(program, vary=…, "
-    "base_url=…). `at` and `follow` are only for a film."
+    "base_url=…). `at` and `follow` are only for a film. Open a file with fl.load(path)."
 )
 _NOTHING_TO_GO_BY = (
     "What a program will call can't be told until it has run, so these estimates are null. "
@@ -103,7 +104,7 @@ def sweep(
         parent = snapshot(log)
         how = {"reuse": reuse, "follow": follow, "retry": retry}
         plans = [*film_runs(parent, at, vary, fixed, repeats, concurrency=concurrency, **how)]
-    elif isinstance(log, Log) or at is not None or follow:
+    elif isinstance(log, Log | str | PathLike) or at is not None or follow:
         raise FilmlogError(_USAGE)
     else:
         parent = None

@@ -30,6 +30,7 @@ from filmlog.studies.tables.settings import (
     setting_columns,
     swept,
 )
+from filmlog.views.run_status import caveats
 
 
 class _RunFigures:
@@ -103,6 +104,7 @@ _COLUMNS: dict[str, Column[_RunFigures]] = {
     "cut_prompts": (INT, lambda run: len(run.marks("prompt_cut"))),
     "filmlog": (TEXT, lambda run: run.version),
     "edition": (INT, lambda run: run.opening and edition_number(run.opening)),
+    "caveat": (TEXT, lambda run: " ".join(caveats(run.log)) or None),
 }
 _ONLY_AN_AGENTS = {"returned", "raised"}
 _ONLY_A_FILMS = {
@@ -157,6 +159,8 @@ def runs(paths: Runs) -> pl.DataFrame:
         table = table.drop(_ONLY_AN_AGENTS)
     elif False not in are_agents:
         table = table.drop(_ONLY_A_FILMS)
+    if table["caveat"].is_null().all():
+        table = table.drop("caveat")
     # A file may have been renamed since it was forked, so a parent is found by its events.
     parents = pl.Series([written_by.get(row.last_inherited) for row in found], dtype=TEXT)
     table = table.with_columns(parent=pl.coalesce(parents, "parent"))

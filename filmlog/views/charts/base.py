@@ -120,6 +120,8 @@ def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
         said.append(f"{count(unpriced, 'call')} unpriced, and in no dollar figure.")
     if "scripted_calls" in rows and rows["scripted_calls"].sum():
         said.append("Scripted: tokens and prices are estimates.")
+    if "caveat" in rows:
+        said += rows["caveat"].drop_nulls().unique(maintain_order=True)
     return said
 
 
