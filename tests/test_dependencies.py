@@ -38,9 +38,10 @@ def imported_by(sources):
 def test_the_notebooks_import_only_what_a_plain_install_has():
     notebooks = [nbformat.read(path, 4) for path in ROOT.glob("notebooks/*.ipynb")]
     cells = [cell for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code"]
-    scripts = {path.stem: path.read_bytes() for path in ROOT.glob("data/*/*.py")}
+    scripts = {path.stem: path.read_bytes() for path in ROOT.glob("data/**/*.py")}
     imported = imported_by(cell.source for cell in cells)
-    imported |= imported_by(scripts[name] for name in imported & scripts.keys())
+    while more := imported_by(scripts[name] for name in imported & scripts.keys()) - imported:
+        imported |= more
     assert {"polars", "scipy.stats", "altair"} <= imported  # Only a script imports altair.
     assert imported - scripts.keys() - modules_installed_with() == set()
 

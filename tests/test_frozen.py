@@ -12,6 +12,6 @@ def test_the_stored_fixtures_and_the_logs_of_scores_are_frozen():
     found = {
         path.relative_to(ROOT).as_posix(): sha256(path.read_bytes()).hexdigest()
         for path in paths
-        if path.is_file()
+        if path.is_file() and path.suffix != ".pyc"
     }
     assert found == {name: digest for digest, name in map(str.split, lines)}

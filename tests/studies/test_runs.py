@@ -226,5 +226,5 @@ def test_a_new_film_says_who_made_it_and_how_its_server_was_asked(server):
 def test_what_a_log_says_of_its_own_figures_reaches_a_studys_table_and_chart():
     rows = fl.runs([fl.example("night-shift"), fl.example("the-fitting")])
     assert rows["caveat"].is_null().to_list() == [False, True]
-    assert "behind a relay" in fl.charts.sweep(rows, x="edition", y="usd").to_json()
+    assert "behind a relay" in " ".join(fl.charts.sweep(rows, x="edition", y="usd").title.subtitle)
     assert "caveat" not in fl.runs(fl.example("the-fitting"))

@@ -121,7 +121,7 @@ def caveats(rows: pl.DataFrame, say_unpriced: bool = True) -> list[str]:
     if "scripted_calls" in rows and rows["scripted_calls"].sum():
         said.append("Scripted: tokens and prices are estimates.")
     if "caveat" in rows:
-        said += rows["caveat"].drop_nulls().unique(maintain_order=True)
+        said += rows["caveat"].drop_nulls().unique(maintain_order=True).to_list()
     return said
 
 
