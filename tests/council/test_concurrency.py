@@ -47,6 +47,16 @@ class Jittery(Puppet):
         return outcome
 
 
+class Overtaken(Jittery):
+    """Camera wakes before sound, but answers after it, however the threads are scheduled."""
+
+    def play(self, wake, log):
+        if wakes([wake]) == [("camera", "review", "script")]:
+            while ("sound", "review", "script") not in arrivals(log[:]):
+                time.sleep(0.005)
+        return super().play(wake, log)
+
+
 @pytest.fixture(scope="module", params=[3, 4])
 def serial(request):
     return film(Jittery(), concurrency=1, round_cap=2, edition=request.param).log
@@ -59,7 +69,7 @@ def arrivals(log):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_film_is_the_same_in_any_order_of_arrival_and_from_any_event(serial, seed):
     edition = serial[0].payload.prompts["edition"]
-    log = film(Jittery(seed), concurrency=8, round_cap=2, edition=edition).log
+    log = film(Overtaken(seed), concurrency=8, round_cap=2, edition=edition).log
     assert arrivals(log) != arrivals(serial)
     assert (fl.compare(serial, log).same, fl.replay(log)) == (True, None)
     for n in random.Random(seed).sample(range(1, len(log)), 6):
