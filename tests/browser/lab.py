@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -128,7 +128,9 @@ def jupyter(browser, folder):
         yield Lab(browser, folder, f"http://127.0.0.1:{port}", token)
     finally:
         server.terminate()
-        server.wait(60)
+        with suppress(subprocess.TimeoutExpired):  # It can hang on a kernel that is starting.
+            server.wait(10)
+        server.kill()
 
 
 def _listening(port):

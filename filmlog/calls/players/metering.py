@@ -3,6 +3,7 @@
 One attempt can make several: a `FallbackModel` may pay for a reply, reject it, and ask another.
 """
 
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,7 +12,6 @@ from functools import partial
 from typing import Any, cast
 
 from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 
@@ -40,12 +40,18 @@ def metered(model: Model, pricings: Iterator[Pricing]) -> Model:
     if isinstance(model, FallbackModel):
         twin.models = [metered(member, pricings) for member in model.models]
         return cast(Model, twin)
-    if isinstance(model, OpenAIChatModel | OpenAIResponsesModel | AnthropicModel):
+    if isinstance(model, OpenAIChatModel | OpenAIResponsesModel) or _is_anthropics(model):
         _wrap(twin, "_process_response", _keep_body)
-    if isinstance(model, AnthropicModel):  # It may stream, even when it isn't asked to.
+    if _is_anthropics(model):  # It may stream, even when it isn't asked to.
         _wrap(twin, "_process_streamed_response", _keep_stream)
     twin.request = partial(_request, twin.request, next(pricings))
     return cast(Model, twin)
+
+
+def _is_anthropics(model: Model) -> bool:
+    """That SDK takes seconds to import, and any model that uses it has imported it already."""
+    module = sys.modules.get("pydantic_ai.models.anthropic")
+    return module is not None and isinstance(model, module.AnthropicModel)
 
 
 def _wrap(model: Model, method: str, wrapper: Any) -> None:
