@@ -54,6 +54,12 @@ class Item:
         return next((take for take in reversed(self.takes) if take.id not in rejected), None)
 
     @property
+    def earlier_rejections(self) -> list[ev.AssetRejected]:
+        """Those of takes from before it last changed. Their reasons still hold."""
+        held = {take.id for take in self.takes}
+        return [event for event in self.rejections if event.payload.asset not in held]
+
+    @property
     def status(self) -> str:
         return "accepted" if self.accepted else "skipped" if self.skipped else "pending"
 

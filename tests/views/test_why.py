@@ -129,5 +129,5 @@ def test_a_long_pause_is_cut_from_the_waterfall_and_a_short_one_is_not():
         at = began + timedelta(seconds=ended)
         log.append("activity.completed", actor=USER, payload=call, at=at)
     found = waterfall(log)
-    assert [bar.offset for bar in found.bars] == [0, 6, 10]
+    assert [found.offsets[bar.start] for bar in found.bars] == [0, 6, 10]
     assert (found.length, found.pauses) == (14, [(10, 8990)])

@@ -1,6 +1,5 @@
 """A log in clock time: a bar for each span and each call."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from filmlog.log.notes import SpanNote
 from filmlog.projections.event_table import seconds_taken
 from filmlog.projections.spend import NOTHING, Spend, paid_for
 from filmlog.projections.summary import task
+from filmlog.projections.timeline import Timeline
 
 SORTS = {"start": "Start", "seconds": "Duration", "tokens": "Tokens", "usd": "Cost"}
 _SIZES = {
@@ -18,8 +18,7 @@ _SIZES = {
 }
 
 
-@dataclass
-class Bar:
+class Bar(NamedTuple):
     event: Event  # What a click on it opens.
     name: str
     kind: str  # "span", "model" or "tool".
@@ -30,12 +29,11 @@ class Bar:
     has_ended: bool = False
     is_call: bool = False
     spend: Spend = NOTHING
-    offset: float = 0  # Where it starts on the axis, in seconds.
 
 
 class Waterfall(NamedTuple):
     bars: list[Bar]
-    began: datetime | None  # None if the run records no times.
+    offsets: dict[datetime, float]  # Where each bar's start is on the axis, in seconds.
     length: float  # Of the axis, in seconds.
     pauses: list[tuple[float, float]]  # Those cut from the axis: where each was, and how long.
 
@@ -46,63 +44,61 @@ def waterfall(log: Log, sort: str = "start") -> Waterfall:
     Such pauses are common: a film waits for your answer, and a fork may come days later.
     """
     found = bars(log, sort)
-    timed = sorted((bar.start, n, bar) for n, bar in enumerate(found) if bar.start)
-    if not timed:
-        return Waterfall(found, None, 0, [])
-    began = timed[0][0]
+    timed = sorted((bar.start, bar.seconds or 0) for bar in found if bar.start)
     longest_call = max([1, *(bar.seconds or 0 for bar in found if bar.is_call)])
-    pauses = []
+    offsets, pauses = {}, []
     length = cut = 0.0
-    for start, _, bar in timed:
-        bar.offset = (start - began).total_seconds() - cut
-        if (pause := bar.offset - length) > longest_call:
+    for start, seconds in timed:
+        offset = (start - timed[0][0]).total_seconds() - cut
+        if (pause := offset - length) > longest_call:
             pauses.append((length, pause))
-            cut, bar.offset = cut + pause, length
-        length = max(length, bar.offset + (bar.seconds or 0))
-    return Waterfall(found, began, length, pauses)
+            cut, offset = cut + pause, length
+        offsets[start], length = offset, max(length, offset + seconds)
+    return Waterfall(found, offsets, length, pauses)
 
 
 def bars(log: Log, sort: str = "start") -> list[Bar]:
     """All bars in the order that they started. With another `sort`, the calls, greatest first."""
-    found = _bars(log)
+    found = list(_Bars.of(log).all_at(len(log)).values())
     if sort not in _SIZES:
         has_times = all(bar.start for bar in found)
         return sorted(found, key=lambda bar: bar.start or 0) if has_times else found
     return sorted((bar for bar in found if bar.is_call), key=_SIZES[sort], reverse=True)
 
 
-def _bars(log: Log) -> list[Bar]:
-    by_id: dict[str | None, Bar] = {}  # By the event that began each.
-    for event in log:
-        outer = by_id.get(event.caused_by)
+class _Bars(Timeline):
+    """Each bar, by the id of the event that began it."""
+
+    def apply(self, event: Event) -> None:
+        outer: Bar | None = self.at(self.n, event.caused_by)
         depth = outer.depth + 1 if outer and outer.kind == "span" else 0
-        if isinstance(event.payload, SpanNote):
-            name = event.payload.name or event.payload.text
-            by_id[event.id] = Bar(event, name, "span", depth, event.at, event.payload.span_id)
+        if isinstance(span := event.payload, SpanNote):
+            name = span.name or span.text
+            self.remember(event.id, Bar(event, name, "span", depth, event.at, span.span_id))
         elif isinstance(event, ev.DeptWoke):
-            by_id[event.id] = Bar(event, _call_name(event), "model", depth, event.at)
+            self.remember(event.id, Bar(event, _call_name(event), "model", depth, event.at))
         elif outer and ev.is_note(event, "span_end"):
-            outer.has_ended = True
-            outer.seconds = _between(outer.start, event.at)
+            seconds = _between(outer.start, event.at)
+            self.remember(event.caused_by, outer._replace(has_ended=True, seconds=seconds))
         elif isinstance(event, ev.CallEnded):
-            seconds = seconds_taken(event)
-            if outer and outer.span_id and outer.span_id == event.payload.span_id:
-                # A tool that has spans inside it, or a span that failed.
-                outer.event = event
-                outer.is_call = seconds is not None
-                outer.spend = paid_for(event)
-                continue
-            start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
-            is_tool = event.payload.kind == "tool"  # It may end inside a model's call.
-            if is_tool or not (outer and outer.kind == "model" and not outer.has_ended):
-                name = event.payload.name or "a tool"
-                outer = by_id[event.id] = Bar(event, name, "tool", depth, start)
-            elif start and outer.start:  # A film's wake may wait its turn before the call starts.
-                outer.start = max(start, outer.start)
-            outer.event, outer.has_ended, outer.is_call = event, True, True
-            outer.seconds = seconds
-            outer.spend = paid_for(event)
-    return list(by_id.values())
+            self._end_call(event, outer, depth)
+
+    def _end_call(self, event: ev.CallEnded, outer: Bar | None, depth: int) -> None:
+        seconds, spend = seconds_taken(event), paid_for(event)
+        if outer and outer.span_id and outer.span_id == event.payload.span_id:
+            # A tool that has spans inside it, or a span that failed.
+            span = outer._replace(event=event, is_call=seconds is not None, spend=spend)
+            self.remember(event.caused_by, span)
+            return
+        start = event.at and event.at - timedelta(seconds=min(seconds or 0, 1e9))
+        is_tool = event.payload.kind == "tool"  # It may end inside a model's call.
+        if outer and outer.kind == "model" and not outer.has_ended and not is_tool:
+            # A film's wake may wait its turn before the call starts.
+            start = max(start, outer.start) if start and outer.start else outer.start
+            id, bar = event.caused_by, outer._replace(event=event, start=start)
+        else:
+            id, bar = event.id, Bar(event, event.payload.name or "a tool", "tool", depth, start)
+        self.remember(id, bar._replace(has_ended=True, is_call=True, seconds=seconds, spend=spend))
 
 
 def _call_name(wake: ev.DeptWoke) -> str:
