@@ -1,7 +1,10 @@
 """How a request follows from the run so far: which replies it quotes."""
 
+import json
 import re
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from filmlog.agents.protocols.base import Said
@@ -9,6 +12,9 @@ from filmlog.agents.request import Request
 
 _SHORTEST_QUOTE = 4  # Characters. Anything shorter counts only as a whole message.
 _SURE_QUOTE = 40  # Anything shorter may be a word that the prompts use anyway.
+SHORTEST_PIECE = 12  # A shorter piece of a reply, such as an id, is in many texts by chance.
+_MOST_PIECES = 2000  # Only the latest are looked for within other texts, as each takes a search.
+_BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -24,18 +30,25 @@ class Lineage:
     def __init__(self) -> None:
         self._whole: dict[str, str] = {}  # The latest reply to have each text or tool call's id.
         self._quotable: dict[str, str] = {}  # The same, for texts that can be told within others.
+        self._pieces: deque[tuple[str, str]] = deque(maxlen=_MOST_PIECES)  # Each with its reply.
         self._turns: dict[str, _Turn] = {}  # By reply.
 
     def add_reply(self, id: str, said: Said, request: Request) -> None:
-        messages = request.messages
+        messages, sent = request.messages, set(_texts(request.body))
         self._turns[id] = _Turn(_speaker(request), len(messages), messages[-1:])
         self._whole |= {call.id: id for call in said.tool_calls if call.id}
         for text in filter(None, map(str.strip, said.texts)):
             self._whole[text] = id
             may_be_a_word = len(text) < _SURE_QUOTE
-            was_in_its_prompt = may_be_a_word and any(text in sent for sent in _texts(request.body))
+            was_in_its_prompt = may_be_a_word and any(text in prompt for prompt in sent)
             if len(text) >= _SHORTEST_QUOTE and not was_in_its_prompt:
                 self._quotable[text] = id
+        # A plan is passed on a step at a time. A piece belongs to the first reply that had it.
+        for piece in pieces_of([*said.texts, *(call.arguments for call in said.tool_calls)]):
+            if len(piece) >= _SHORTEST_QUOTE and piece not in sent and piece not in self._whole:
+                self._whole[piece] = id
+                if len(piece) >= SHORTEST_PIECE and not any(piece in prompt for prompt in sent):
+                    self._pieces.append((piece, id))
 
     def quoted_by(self, request: Request) -> list[str]:
         """The replies that it quotes, in order, since its own last turn in the conversation."""
@@ -62,12 +75,24 @@ class Lineage:
 
     def _quoted_within(self, text: str) -> list[str]:
         """A reply that is there only as a part of a longer one doesn't count."""
-        places = {}
-        for quote in sorted((q for q in self._quotable if q in text), key=len, reverse=True):
+        places, quotable = {}, dict(self._pieces) | self._quotable
+        for quote in sorted((q for q in quotable if q in text), key=len, reverse=True):
             if quote in text and _is_in_words(quote, text):
-                places[text.rfind(quote)] = self._quotable[quote]
+                places[text.rfind(quote)] = quotable[quote]
                 text = text.replace(quote, " " * len(quote))
         return [places[place] for place in sorted(places)]
+
+
+def pieces_of(reply: Any) -> Iterator[str]:
+    """What a program might pass on: a reply, its lines less their bullets, and its JSON's texts."""
+    if isinstance(reply, str):
+        lines = (_BULLET.sub("", line) for line in reply.splitlines())
+        yield from filter(None, map(str.strip, [reply, *lines]))
+        with suppress(ValueError, RecursionError):
+            yield from pieces_of(json.loads(reply))
+    elif isinstance(reply, dict | list):
+        for item in reply.values() if isinstance(reply, dict) else reply:
+            yield from pieces_of(item)
 
 
 def _speaker(request: Request) -> int:

@@ -73,6 +73,35 @@ def test_a_call_that_quotes_several_replies_lists_them_all(plain):
     assert [wake.payload.quotes for wake in others] == [None] * (CALLS - 1)
 
 
+def test_each_worker_follows_from_the_planner_though_it_gets_one_line_of_the_plan(plain):
+    planner, *others = fl.calls(plain).iter_rows(named=True)
+    causes = [plain[call["wake"]].caused_by for call in others]
+    assert causes.count(planner["event"]) == 2
+    assert planner["event"] in fl.why(plain, plain[-1].id)["id"]
+
+
+STEPS = ["Find the tide tables.", "Book the early ferry."]
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "My plan:\n1. {}\n2. {}".format(*STEPS),
+        json.dumps({"steps": STEPS}),
+        {"name": "plan", "arguments": json.dumps({"steps": [{"do": step} for step in STEPS]})},
+    ],
+)
+def test_a_step_of_a_plan_leads_back_to_it_unless_the_planner_was_given_that_step(plan):
+    def program(url):
+        ask(gpt(url), f"Plan the trip. You must include this: {STEPS[1]}")
+        for step in (*STEPS, "Pack a warm coat."):
+            ask(gpt(url), f"Do this step: {step} Then report.")
+
+    with Model(lambda request: plan if "Plan the" in json.dumps(request) else "OK") as model:
+        calls = fl.calls(log := recorded(program, model).log)
+    assert [log[wake].caused_by for wake in calls["wake"]] == [None, calls["event"][0], None, None]
+
+
 def test_departments_that_begin_alike_are_told_apart_and_an_ignored_value_parts_none(model):
     def program(url):
         opening = "You are a careful and helpful assistant. Your job is to"

@@ -1,11 +1,11 @@
 """What a study would pay, worked out from recorded calls with no model asked."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from filmlog.agents.lineage import SHORTEST_PIECE, pieces_of
 from filmlog.calls.budget import OtherRuns, Outlay
 from filmlog.council.council import Council
 from filmlog.errors import FilmlogError
@@ -14,8 +14,6 @@ from filmlog.projections.bundles import whole_bundle
 from filmlog.projections.spend import Spend, first_cost
 from filmlog.studies.running.runnable import Runnable
 from filmlog.studies.running.runner import Permit, Work
-
-_QUOTABLE = 12  # A shorter text, such as an id, is in many requests by chance.
 
 
 class _Call(NamedTuple):
@@ -53,8 +51,8 @@ def redraws(runnable: Runnable, events: list[str]) -> list[Spend]:
     requests = ["\n".join(part.text for part in whole_bundle(log, call.wake)) for call in calls]
     changed_by: dict[int, set[int]] = {}
     for i, call in reversed(list(enumerate(calls))):
-        texts = sorted(_texts_in(call.reply.payload.plain().get("reply")), key=len)
-        new = [text for text in texts if len(text) >= _QUOTABLE and text not in requests[i]]
+        texts = sorted(pieces_of(call.reply.payload.plain().get("reply")), key=len)
+        new = [text for text in texts if len(text) >= SHORTEST_PIECE and text not in requests[i]]
         readers = (
             j
             for j in range(i + 1, len(calls))
@@ -67,17 +65,6 @@ def redraws(runnable: Runnable, events: list[str]) -> list[Spend]:
         Spend.total(costs[i] for i in by_reply[event]) if event in by_reply else unknown
         for event in events
     ]
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    """The pieces of a reply that a program might pass on: its lines, and the texts in its JSON."""
-    if isinstance(value, str):
-        yield from filter(None, map(str.strip, [value, *value.splitlines()]))
-        with suppress(ValueError, RecursionError):
-            yield from _texts_in(json.loads(value))
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
 
 
 class _WouldCall(Exception):
