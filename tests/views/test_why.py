@@ -131,3 +131,12 @@ def test_a_long_pause_is_cut_from_the_waterfall_and_a_short_one_is_not():
     found = waterfall(log)
     assert [found.offsets[bar.start] for bar in found.bars] == [0, 6, 10]
     assert (found.length, found.pauses) == (14, [(10, 8990)])
+
+
+def test_the_time_after_a_call_with_no_duration_is_no_pause():
+    log, began = fl.create(), datetime(2026, 1, 1, tzinfo=UTC)
+    for second in (0, 40, 100):
+        at, cost = began + timedelta(seconds=second), {"input_tokens": 9, "output_tokens": 9}
+        log.append("activity.completed", actor=USER, payload={"kind": "model"}, cost=cost, at=at)
+    found = waterfall(log)
+    assert (list(found.offsets.values()), found.pauses) == ([0, 40, 100], [])

@@ -41,19 +41,21 @@ class Waterfall(NamedTuple):
 def waterfall(log: Log, sort: str = "start") -> Waterfall:
     """The bars on one axis. A pause that is longer than any call would squeeze them, so it is cut.
 
-    Such pauses are common: a film waits for your answer, and a fork may come days later.
+    Such pauses are common: a film waits for your answer, and a fork may come days later. The time
+    after a paid call with no duration is never cut, since that call may have been running.
     """
     found = bars(log, sort)
     timed = sorted((bar.start, bar.seconds or 0) for bar in found if bar.start)
     longest_call = max([1, *(bar.seconds or 0 for bar in found if bar.is_call)])
-    offsets, pauses = {}, []
-    length = cut = 0.0
+    untimed = {bar.start for bar in found if bar.spend.calls and bar.seconds is None}
+    offsets: dict[datetime, float] = {}
+    pauses, length, cut, last = [], 0.0, 0.0, None
     for start, seconds in timed:
         offset = (start - timed[0][0]).total_seconds() - cut
-        if (pause := offset - length) > longest_call:
+        if (pause := offset - length) > longest_call and last not in untimed:
             pauses.append((length, pause))
             cut, offset = cut + pause, length
-        offsets[start], length = offset, max(length, offset + seconds)
+        offsets[start], length, last = offset, max(length, offset + seconds), start
     return Waterfall(found, offsets, length, pauses)
 
 
