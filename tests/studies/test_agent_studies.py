@@ -181,6 +181,18 @@ def test_sixteen_workers_keep_an_attribution_within_a_call_of_its_budget(model):
     assert rows["new_calls"].sum() == len(model.bills) - 3 == 4
 
 
+def test_a_studys_chart_opens_on_its_prompts_and_not_on_the_tasks_that_pair_them(sweep):
+    rows = sweep(echo, vary={"task": ["one", "two"], "prompt": ["Say", "Sing"]})
+    assert ", by prompt" in fl.inspector(rows).screens.view["chart"]
+
+
+def test_a_comparison_of_scored_agents_says_nothing_of_a_films_checks(sweep):
+    study = fl.inspector(fl.score(sweep(echo, vary={"task": ["one", "two"]}), {"length": len}))
+    study.select(0, 1)
+    screen = study.opened.screens.view["screen"]
+    assert ("length: " in screen, "checks" in screen.lower()) == (True, False)
+
+
 def test_a_sweeps_budget_holds_and_what_it_stopped_is_unscored_until_it_resumes(sweep, model):
     study = partial(sweep, echo, vary={"task": list("abcdef")}, workers=6)
     runs = study(budget_usd=1e-9)

@@ -157,6 +157,8 @@ def test_without_prompts_a_swept_task_or_prompt_is_in_no_name_chart_or_reply(rep
     assert [word for word in WORDS if word in shown["text"]] == WORDS
     assert [word for word in WORDS if word in hidden["text"]] == []
     assert [len(data["comparisons"]) for data in (shown, hidden)] == [2, 2]
+    table = joined(hidden["study"]["tables"][""][0], hidden["pieces"])
+    assert set(re.findall(r">\[prompt (\d+)", table)) == {"1", "2"}
     assert "film" not in joined(shown["study"]["tables"][""][0], shown["pieces"])
     assert not any(
         "film" in joined(svg, shown["pieces"]) for svg in shown["study"]["charts"].values()

@@ -13,7 +13,7 @@ from filmlog.words import clip, count
 
 # Where a run started from. These come with its brief, so arms with other briefs may differ in them.
 _STARTS = ("parent", "forked_at", "parent_event", "running_time")
-_UNITS = ("brief", "task")  # What a film or an agent was set. Runs that share one are alike.
+UNITS = ("brief", "task")  # What a film or an agent was set. Runs that share one are alike.
 HAS_SCORE = pl.col("finished") & pl.col("score").is_not_null()
 
 
@@ -52,7 +52,7 @@ def matched(rows: Any, score: str, by: str, paired: str | None, baseline: Any) -
     arms = _baseline_first(rows[by].unique(maintain_order=True), baseline)
     numbers = arms.to_frame("label").with_row_index("arm")
     arm = rows.select(label=by).join(numbers, "label", nulls_equal=True, maintain_order="left")
-    units = (name for name in _UNITS if name in rows and name != by and rows[name].n_unique() > 1)
+    units = (name for name in UNITS if name in rows and name != by and rows[name].n_unique() > 1)
     unit = paired or next(units, None)
     runs = rows.select(
         arm=arm["arm"],

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from filmlog.log import Log, create
+from filmlog.studies.scoring.matching import UNITS
 from filmlog.studies.tables.files import find
 from filmlog.studies.views.screens import MOST_COMPARED, RunsStudy, Study, study_of
 from filmlog.views.reports.page import ReportPage, check_size
@@ -17,7 +18,7 @@ from filmlog.views.reports.pieces import Pieces, Stretches
 from filmlog.views.reports.without_prompts import WithoutPrompts
 from filmlog.words import count
 
-_ALIKE_IN = ("brief", "task", "repeat")  # Runs go side by side if they are alike in these.
+_ALIKE_IN = (*UNITS, "repeat")  # Runs go side by side if they are alike in these.
 
 
 def study_page(source: Any, shows_prompts: bool) -> str:
@@ -94,6 +95,9 @@ def _tables(study: Study, pieces: Pieces) -> dict[str, list[Stretches]]:
 def _hide_prompts(study: Study, logs: list[Log], runs: list[int]) -> list[Log]:
     """Take the prompts out of the study's rows, and return its logs without them."""
     hider = WithoutPrompts()
+    for name in study.settings:  # First, so that the arms are numbered 1, 2 and so on.
+        for value in study.rows[name]:
+            hider.stand_in(str(value), name)
     hidden = [hider.of(log) for log in logs]
     study.shown = lambda log: hider.of(log).log
     # A dry run has no log to tell its prompts by.

@@ -14,6 +14,7 @@ from filmlog.projections.causes import last_outcome, wake_of
 from filmlog.projections.endings import Ending
 from filmlog.projections.index import inherited_count
 from filmlog.projections.summary import task
+from filmlog.studies.scoring.matching import UNITS
 from filmlog.studies.tables.files import Runs, checked_rows, is_table, logs_in
 from filmlog.studies.tables.runs import runs, score_columns
 from filmlog.studies.views import charts
@@ -152,9 +153,10 @@ class RunsStudy(Study):
         with_a_value = [name for name in (*scores, *figures) if rows[name].count()]
         with_a_value = [name for name in with_a_value if name not in settings]
         others = (name for name in ("outcome", "brief", "run") if name in rows)
+        arms = sorted(settings, key=lambda name: name in UNITS)  # Prompts come before tasks.
         self.choices = {
             "y": sorted(with_a_value, key=lambda name: (name not in scores, name != "usd")),
-            "x": list(dict.fromkeys([*settings, *(name for name in others if rows[name].count())])),
+            "x": list(dict.fromkeys([*arms, *(name for name in others if rows[name].count())])),
         }
         if self.is_dry_run:  # Only these are estimated, and there are no runs to chart.
             estimated = ("run", *settings, "new_calls", "new_usd")
