@@ -69,7 +69,10 @@ class Lab:
 
 def run_all(page):
     command(page, "notebook:run-all-cells")
-    assert page.locator("[data-mime-type='application/vnd.jupyter.error']").all_inner_texts() == []
+    cells = page.evaluate("jupyterapp.shell.currentWidget.content.model.toJSON().cells")
+    outputs = (output for cell in cells for output in cell.get("outputs", ()))
+    errors = [output["evalue"] for output in outputs if output["output_type"] == "error"]
+    assert not errors, errors
 
 
 def command(page, name, **arguments):

@@ -16,6 +16,11 @@ def test_the_server_wants_its_token(lab):
         urllib.request.urlopen(f"{lab.url}/api/contents")
 
 
+def test_a_cell_that_raises_fails_its_test(cell):
+    with pytest.raises(AssertionError, match="division by zero"):
+        cell("1 / 0")
+
+
 def test_the_first_notebook_shows_its_film_and_its_charts(run):
     page, shell = run(notebook="notebooks/01-replay.ipynb")
     expect(page.locator(".vega-embed :is(canvas, svg.marks)")).to_have_count(2)
