@@ -196,10 +196,7 @@ class Agent:
 
         The calls in flight are waited for, so that their cost is kept, unless it is to stop `now`.
         """
-        run = run_of(self.log)
-        run.stopping.set()
-        if now:
-            run.cancelling.set()
+        run_of(self.log).stop(now)
 
     def intervene(self, event: str, reply: Any = None, path: StrPath | None = None) -> "Agent":
         """An agent on a fork in which one call goes another way. Run it to see what follows.

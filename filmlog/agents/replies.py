@@ -203,7 +203,7 @@ def failed(error: str, cost: Cost | None = None) -> Outcome:
 
 def checked_reply(reply: Any) -> Body:
     """The user's reply as a `text` and `tool_calls`. It may come as `fl.calls` shows one."""
-    value = _from_json(reply) if isinstance(reply, str) else reply
+    value = json_object(reply) if isinstance(reply, str) else reply
     try:
         if not isinstance(value, Mapping) or "tool_calls" not in value:
             return {
@@ -221,10 +221,3 @@ def _checked_call(call: Mapping[str, Any]) -> Body:
     if not isinstance(json.loads(text), dict):
         raise TypeError(text)
     return {"name": str(call["name"]), "arguments": text}
-
-
-def _from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text

@@ -51,7 +51,7 @@ class Session:
             raise Stopped("The program has ended.")
 
     def stop(self) -> None:
-        self.run.stopping.set()
+        self.run.stop()
         self.must_end()
 
     def must_end(self) -> bool:

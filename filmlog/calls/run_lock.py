@@ -61,6 +61,13 @@ class Run:
     def is_active(self) -> bool:
         return self._lock.locked()
 
+    def stop(self, now: bool = False) -> None:
+        """Start no more calls. With `now`, cancel those in flight too."""
+        self.stopping.set()
+        if now:
+            self.cancelling.set()
+        self.wake_up.set()
+
     @contextmanager
     def alone(self, wait: bool = False) -> Iterator[list[str]]:
         """Keep other runs out. Yields the ids of the wakes whose calls an earlier run started.

@@ -204,11 +204,7 @@ class Council(Acts):
 
     def stop(self, now: bool = False) -> None:
         """From another thread: end the run once its calls are recorded. `now` cancels them."""
-        run = run_of(self.log)
-        run.stopping.set()
-        if now:
-            run.cancelling.set()
-        run.wake_up.set()
+        run_of(self.log).stop(now)
 
     def retry(self, failure: str, model: Any = None, base_url: str | None = None) -> Event:
         """Try a `failure`'s call again. Give a `model` and `base_url` to use another for this call.
