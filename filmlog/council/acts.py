@@ -215,7 +215,7 @@ class Acts:
 
     def _append(self, draft: Draft) -> Event:
         with self.log.lock:
-            draft = self._state.numbered(draft)
+            draft = draft.numbered(self._state.film)
             if draft.type in _STANDING or draft.payload.get("kind") == "skip":
                 draft = replace(draft, payload=draft.payload | {"stands": True})
             return draft.append_to(self.log)

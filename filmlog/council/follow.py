@@ -100,7 +100,7 @@ class Follower:
                 before is None or self._id_in_fork(before.id) or (is_wrapped and can_be_done_late)
             )
             if is_time and (draft := self._repeated(state, act)):
-                draft = state.numbered(draft)
+                draft = draft.numbered(state.film)
                 if ev.stands(act):
                     draft = replace(draft, payload=draft.payload | {"stands": True})
                 return self._propose(id, draft)

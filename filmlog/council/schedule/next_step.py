@@ -38,7 +38,7 @@ def next_step(tracker: BatchTracker) -> Step:
         return step
     if step.type == "dept.woke" and tracker.intervention:
         step = _intervened(step, tracker.intervention)
-    return state.numbered(step)
+    return step.numbered(state.film)
 
 
 def _intervened(draft: Draft, note: InterventionNote) -> Draft:

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from filmlog.council.config.crew import Crew, RoleName, validated
 from filmlog.council.config.edition import FIRST, Prompts, edition_of
 from filmlog.council.config.settings import Settings
 from filmlog.council.schedule.records import CheckKey, Inputs, OpenJob, Turn
-from filmlog.council.schedule.steps import Draft
 from filmlog.council.schedule.yours import Yours
 from filmlog.errors import FilmlogError
 from filmlog.log import YOU, Event, events as ev
@@ -129,24 +127,6 @@ class CouncilState:
             {a: film.artifacts[a].payload.version for a in artifacts if a in film.artifacts},
             {name: film.locks[name].lock.version for name in locks if name in film.locks},
         )
-
-    def numbered(self, draft: Draft) -> Draft:
-        """Fill in a draft's version numbers. Do it just before appending, as they can change.
-
-        Until then, the payload of a lock change is a plain dict of each lock's new value.
-        """
-        if draft.type == "artifact.committed":
-            before = self.film.artifacts.get(str(draft.target))
-            version = before.payload.version + 1 if before else 1
-            return replace(draft, payload={"version": version, **draft.payload})
-        if draft.type == "lock.changed":
-            held = self.versions((), draft.payload).locks
-            locks = [
-                {"name": name, "version": held.get(name, 0) + 1, "value": value}
-                for name, value in draft.payload.items()
-            ]
-            return replace(draft, payload={"locks": locks})
-        return draft
 
     def requests_for(self, target: str | None) -> list[ev.RevisionRequested]:
         """The requests that are due on an artifact, less those whose flags have all closed."""

@@ -1,10 +1,11 @@
 """What the schedule can say comes next: write this event, make these calls, or stop."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from filmlog.log import Event, Log
 from filmlog.log.events import DeptWoke
+from filmlog.projections.state import State
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,24 @@ class Draft:
 
     def fields(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "when"} | self.when
+
+    def numbered(self, film: State) -> "Draft":
+        """Fill in its version numbers. Do it just before appending, as they can change.
+
+        Until then, the payload of a lock change is a plain dict of each lock's new value.
+        """
+        if self.type == "artifact.committed":
+            before = film.artifacts.get(str(self.target))
+            version = before.payload.version + 1 if before else 1
+            return replace(self, payload={"version": version, **self.payload})
+        if self.type == "lock.changed":
+            held = {name: change.lock.version for name, change in film.locks.items()}
+            locks = [
+                {"name": name, "version": held.get(name, 0) + 1, "value": value}
+                for name, value in self.payload.items()
+            ]
+            return replace(self, payload={"locks": locks})
+        return self
 
     def append_to(self, log: Log) -> Event:
         return log.append(**self.fields())
