@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from filmlog.agents.protocols.base import Said
@@ -28,8 +29,10 @@ class _Turn(NamedTuple):
 
 class Lineage:
     def __init__(self) -> None:
-        self._whole: dict[str, str] = {}  # The latest reply to have each text or tool call's id.
-        self._quotable: dict[str, str] = {}  # The same, for texts that can be told within others.
+        self._whole: dict[str, str] = {}  # The reply that has each text, piece or tool call's id.
+        self._quotable: dict[
+            str, str
+        ] = {}  # The same, for whole texts that are told within others.
         self._pieces: deque[tuple[str, str]] = deque(maxlen=_MOST_PIECES)  # Each with its reply.
         self._turns: dict[str, _Turn] = {}  # By reply.
 
@@ -43,7 +46,10 @@ class Lineage:
             was_in_its_prompt = may_be_a_word and any(text in prompt for prompt in sent)
             if len(text) >= _SHORTEST_QUOTE and not was_in_its_prompt:
                 self._quotable[text] = id
-        # A plan is passed on a step at a time. A piece belongs to the first reply that had it.
+        self._add_pieces(id, said, sent)
+
+    def _add_pieces(self, id: str, said: Said, sent: set[str]) -> None:
+        """A plan is passed on a step at a time. A piece belongs to the first reply that had it."""
         for piece in pieces_of([*said.texts, *(call.arguments for call in said.tool_calls)]):
             if len(piece) >= _SHORTEST_QUOTE and piece not in sent and piece not in self._whole:
                 self._whole[piece] = id
@@ -75,10 +81,11 @@ class Lineage:
 
     def _quoted_within(self, text: str) -> list[str]:
         """A reply that is there only as a part of a longer one doesn't count."""
-        places, quotable = {}, dict(self._pieces) | self._quotable
-        for quote in sorted((q for q in quotable if q in text), key=len, reverse=True):
+        quotable = chain(self._pieces, self._quotable.items())
+        found, places = {quote: id for quote, id in quotable if quote in text}, {}
+        for quote in sorted(found, key=len, reverse=True):
             if quote in text and _is_in_words(quote, text):
-                places[text.rfind(quote)] = quotable[quote]
+                places[text.rfind(quote)] = found[quote]
                 text = text.replace(quote, " " * len(quote))
         return [places[place] for place in sorted(places)]
 
