@@ -52,7 +52,9 @@ class Overtaken(Jittery):
 
     def play(self, wake, log):
         if wakes([wake]) == [("camera", "review", "script")]:
+            patience = time.monotonic() + 60  # So that serial calls fail the test, and don't hang.
             while ("sound", "review", "script") not in arrivals(log[:]):
+                assert time.monotonic() < patience
                 time.sleep(0.005)
         return super().play(wake, log)
 
